@@ -1,0 +1,192 @@
+"""The outcome record, and how each accepted form of ``y`` becomes one."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skinterp._checks import Bools, Floats, check_times
+from skinterp.exceptions import UncensoredTargetWarning
+
+_CODES_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Follow-up of each subject: how long it lasted, and whether the event ended it."""
+
+    time: Floats
+    event: Bools
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: Any) -> "Outcome":
+        return Outcome(self.time[rows], self.event[rows])
+
+    def to_array(self) -> NDArray[np.void]:
+        """Return the structured array that scikit-survival takes."""
+        array = np.empty(len(self), dtype=[("event", np.bool_), ("time", np.float64)])
+        array["event"], array["time"] = self.event, self.time
+        return array
+
+
+def check_outcome(y: Any, name: str = "y") -> Outcome:
+    """Read a structured array, a two-column frame or array, or times alone."""
+    if isinstance(y, Outcome):
+        return y
+    columns = _split_columns(y, name)
+    if len(columns) == 1:
+        return _uncensored(columns[0], name)
+    if len(columns) != 2:
+        raise ValueError(
+            f"{name} must have two columns, a time and an event; it has {len(columns)}: "
+            f"{[column.name for column in columns[:_CODES_SHOWN]]}. Entry times and competing "
+            "causes are not supported. Build it with make_target(time, event)."
+        )
+    event, time = _event_first(columns, name)
+    return Outcome(
+        read_time(time, f"The time in {name} (column {time.name!r})"),
+        read_event(event, f"The event in {name} (column {event.name!r})"),
+    )
+
+
+def as_column(values: Any, name: str, label: Any = None) -> pd.Series:
+    """Hold one column of any library's making in a Series of its natural type."""
+    array = np.asarray(values)
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional; got shape {array.shape}.")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty; it must hold at least one subject.")
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}.")
+    if isinstance(values, list | tuple):
+        # NumPy would spell a NaN among strings as the text "nan".
+        array = np.array(values, dtype=object)
+    return pd.Series(array, name=label).infer_objects()
+
+
+def read_time(column: pd.Series, name: str) -> Floats:
+    """Return durations as numbers; timedeltas are counted in days."""
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
+    kind = pd.api.types.infer_dtype(column)
+    if kind.startswith("date"):
+        raise ValueError(f"{name} holds dates; pass durations, such as end_date - start_date.")
+    if kind == "boolean":
+        raise ValueError(
+            f"{name} holds booleans; make_target takes the time first, then the event."
+        )
+    if kind == "string":
+        raise ValueError(
+            f"{name} holds text such as {column.dropna().iloc[0]!r}; convert it to numbers, "
+            "for example with pandas.to_numeric."
+        )
+    return check_times(column.to_numpy(na_value=np.nan, dtype=_numeric_or_object(column)), name)
+
+
+def read_event(column: pd.Series, name: str) -> Bools:
+    """Return a boolean or 0/1 column as booleans, and never guess another coding."""
+    check_complete(column, name)
+    if not _is_binary(column):
+        raise ValueError(f"{name} {_coding_advice(column)}")
+    return column.to_numpy(dtype=np.bool_, copy=True)
+
+
+def check_complete(column: pd.Series, name: str) -> None:
+    """Refuse missing event codes, which are neither an event nor a censoring."""
+    missing = column.isna().to_numpy()
+    if missing.any():
+        raise ValueError(
+            f"{name} holds {missing.sum()} missing (NaN) value(s), the first at position "
+            f"{missing.argmax()}; drop those rows or fill in their status."
+        )
+
+
+def codes_of(column: pd.Series) -> list[Any]:
+    """List the distinct values of a column, sorted as they are spelt."""
+    return sorted(column.dropna().drop_duplicates().tolist(), key=str)
+
+
+def _numeric_or_object(column: pd.Series) -> type:
+    return np.float64 if column.dtype.kind in "iuf" else object
+
+
+def _split_columns(y: Any, name: str) -> list[pd.Series]:
+    if y is None:
+        raise ValueError(
+            f"A survival model requires {name} to be passed, but the target {name} is None."
+        )
+    if isinstance(y, pd.DataFrame):
+        return [as_column(values, name, label) for label, values in y.items()]
+    if nw.dependencies.is_into_dataframe(y):
+        frame = nw.from_native(y, eager_only=True)
+        return [as_column(frame[label].to_numpy(), name, label) for label in frame.columns]
+    array = np.asarray(y)
+    if array.dtype.names is not None:
+        return [as_column(array[label], name, label) for label in array.dtype.names]
+    if array.ndim == 2:
+        return [as_column(values, name, position) for position, values in enumerate(array.T)]
+    return [as_column(array, name)]
+
+
+def _uncensored(column: pd.Series, name: str) -> Outcome:
+    if _is_binary(column):
+        raise ValueError(
+            f"{name} holds only booleans or 0 and 1 in its {len(column)} sample(s), so it is the "
+            "event column alone. Pass the times too: make_target(time, event)."
+        )
+    time = read_time(column, name)
+    warnings.warn(
+        f"{name} holds times alone, so every event is taken as observed. If any subject is "
+        "censored, pass make_target(time, event).",
+        UncensoredTargetWarning,
+        stacklevel=5,
+    )
+    return Outcome(time, np.ones(len(time), dtype=np.bool_))
+
+
+def _event_first(columns: list[pd.Series], name: str) -> list[pd.Series]:
+    # A boolean type settles it even where the times happen to be 0 and 1.
+    for could_be_event in (_is_boolean, _is_binary):
+        first, second = map(could_be_event, columns)
+        if first != second:
+            return columns if first else columns[::-1]
+    if first:
+        raise ValueError(
+            f"Both columns of {name} hold only booleans or 0 and 1, so either could be the "
+            "event. Say which with make_target(time, event)."
+        )
+    likeliest = min(columns, key=lambda column: (column.dtype.kind in "iufm", column.nunique()))
+    raise ValueError(
+        f"Neither column of {name} is boolean or 0/1, so neither can be taken as the event. "
+        f"Column {likeliest.name!r} {_coding_advice(likeliest)}"
+    )
+
+
+def _is_boolean(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column) == "boolean")
+
+
+def _is_binary(column: pd.Series) -> bool:
+    if column.dtype.kind in "mM":
+        return False
+    present = column.dropna()
+    return len(present) > 0 and bool(((present == 0) | (present == 1)).all())
+
+
+def _coding_advice(column: pd.Series) -> str:
+    codes = codes_of(column)
+    if not 0 < len(codes) <= _CODES_SHOWN:
+        return (
+            f"holds {len(codes)} distinct values; pass make_target(time, event, event_value=...) "
+            "with the time first and the code that marks the event."
+        )
+    return (
+        f"holds the codes {codes}; pass make_target(time, event, event_value={codes[-1]!r}) "
+        f"if {codes[-1]!r} marks the event."
+    )

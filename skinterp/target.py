@@ -1,0 +1,82 @@
+"""Build the outcome ``y`` from a time and an event column."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from skinterp._checks import Bools
+from skinterp._outcome import Outcome, as_column, check_complete, codes_of, read_event, read_time
+
+__all__ = ["make_target"]
+
+
+def make_target(time: ArrayLike, event: ArrayLike, *, event_value: Any = None) -> NDArray[np.void]:
+    """Join follow-up times and event codes into the outcome ``y``.
+
+    Parameters
+    ----------
+    time : array-like of shape (n_samples,)
+        Time to the event or to censoring, 0 or more, in any unit. Timedeltas become days.
+    event : array-like of shape (n_samples,)
+        How follow-up ended. Without `event_value` it must be boolean or 0/1, where true
+        or 1 is the event. No other coding is guessed.
+    event_value : scalar or list, default=None
+        The code, or codes, that mark the event. Every other code is a censoring.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        Structured array with the fields ``event`` (bool) and ``time`` (float), which
+        scikit-survival takes too.
+
+    Examples
+    --------
+    >>> from skinterp import make_target
+    >>> y = make_target([5, 8, 2], ["Dead", "Alive", "Dead"], event_value="Dead")
+    >>> y["time"], y["event"]
+    (array([5., 8., 2.]), array([ True, False,  True]))
+    """
+    times, codes = as_column(time, "time"), as_column(event, "event")
+    if len(times) != len(codes):
+        raise ValueError(f"time has {len(times)} values, but event has {len(codes)}.")
+    _check_same_order(time, event)
+    durations = read_time(times, "time")
+    events = read_event(codes, "event") if event_value is None else _match(codes, event_value)
+    return Outcome(durations, events).to_array()
+
+
+def _check_same_order(time: Any, event: Any) -> None:
+    if (
+        isinstance(time, pd.Series)
+        and isinstance(event, pd.Series)
+        and not time.index.equals(event.index)
+        and time.index.isin(event.index).all()
+    ):
+        raise ValueError(
+            "time and event hold the same row labels in different orders, and rows are paired "
+            "by position. Pass event.loc[time.index]."
+        )
+
+
+def _match(column: pd.Series, event_value: Any) -> Bools:
+    check_complete(column, "event")
+    wanted = list(event_value) if pd.api.types.is_list_like(event_value) else [event_value]
+    codes = codes_of(column)
+    found = [code for code in codes if code in wanted]
+    if not found:
+        raise ValueError(
+            f"event_value={event_value!r} does not occur in event, which holds {codes[:10]}."
+        )
+    # "dead" beside "Dead" would silently become a censoring.
+    spellings = {str(code).strip().casefold() for code in wanted}
+    near = [
+        code for code in codes if code not in wanted and str(code).strip().casefold() in spellings
+    ]
+    if near:
+        raise ValueError(
+            f"event holds {near} beside {found}, differing only in case, spaces or type; pass "
+            f"event_value={found + near} if they all mark the event."
+        )
+    return column.isin(found).to_numpy(dtype=np.bool_)
