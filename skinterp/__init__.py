@@ -1,0 +1,18 @@
+"""Survival curves per patient, for scikit-learn."""
+
+from skinterp._unwrap import predict_survival_function
+from skinterp._version import __version__
+from skinterp.curves import CumulativeHazards, SurvivalCurves
+from skinterp.linear import KaplanMeier
+from skinterp.preprocessing._tabular import tabular_pipeline
+from skinterp.target import make_target
+
+__all__ = [
+    "CumulativeHazards",
+    "KaplanMeier",
+    "SurvivalCurves",
+    "__version__",
+    "make_target",
+    "predict_survival_function",
+    "tabular_pipeline",
+]

@@ -1,0 +1,168 @@
+"""The contract that every estimator shares. Nothing here is public."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+# Importing scikit-survival gives Pipeline the two curve methods, in the importing process
+# only. Every worker that unpickles one of our estimators passes through here.
+import sksurv  # noqa: F401
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skinterp._checks import Floats, check_weights
+from skinterp._cohort import Cohort, check_learnable, merge_rows
+from skinterp._outcome import Outcome, check_outcome
+from skinterp.curves import CumulativeHazards, SurvivalCurves
+from skinterp.metrics import concordance_index
+from skinterp.preprocessing._columns import check_finite, check_numeric_columns
+
+__all__: list[str] = []
+
+
+class SurvivalEstimator(BaseEstimator, ABC):
+    """A model that gives a survival curve per row.
+
+    A subclass sets ``unique_times_`` last in ``fit`` and implements ``_curves``.
+    """
+
+    unique_times_: Floats
+
+    @abstractmethod
+    def _curves(self, X: Any) -> SurvivalCurves:
+        """Return the curves of rows that have not been validated yet."""
+
+    def _curves_on(self, X: Any, times: Floats) -> SurvivalCurves:
+        """Return the curves with `times` as their anchors."""
+        return self._curves(X)._resample(times)
+
+    def predict(self, X: Any) -> Floats:
+        """Predict a risk score: the share of follow-up that each row is expected to lose.
+
+        That is ``1 - restricted_mean(t) / t``, where ``t`` is the last anchor.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Higher means an earlier event.
+        """
+        return self._curves(X)._share_lost()
+
+    def predict_survival_function(
+        self, X: Any, *, times: ArrayLike | None = None, return_array: bool = False
+    ) -> Any:
+        """Predict the chance of staying free of the event, as a function of time.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        times : array-like of shape (n_times,), default=None
+            If given, return the values at these times, in the order asked.
+        return_array : bool, default=False
+            Without `times`, return the values at ``unique_times_``.
+
+        Returns
+        -------
+        SurvivalCurves or ndarray of shape (n_samples, n_times)
+            The curves, or their values if `times` or `return_array` is given.
+        """
+        return self._read(self._curves(X), times, return_array)
+
+    def predict_cumulative_hazard_function(
+        self, X: Any, *, times: ArrayLike | None = None, return_array: bool = False
+    ) -> Any:
+        """Predict the cumulative hazard ``H(t) = -log S(t)``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        times : array-like of shape (n_times,), default=None
+            If given, return the values at these times, in the order asked.
+        return_array : bool, default=False
+            Without `times`, return the values at ``unique_times_``.
+
+        Returns
+        -------
+        CumulativeHazards or ndarray of shape (n_samples, n_times)
+            The functions, or their values if `times` or `return_array` is given.
+        """
+        return self._read(CumulativeHazards(self._curves(X)), times, return_array)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return Harrell's concordance index of ``predict(X)``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to score.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights.
+
+        Returns
+        -------
+        float
+            0.5 is chance and 1 a perfect ranking.
+        """
+        risk = self.predict(X)
+        return concordance_index(y, risk, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.target_tags.positive_only = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "unique_times_")
+
+    def _validate_cohort(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Cohort:
+        """Check what ``fit`` was given, and return it as distinct rows in a fixed order."""
+        self._forget_fit()
+        features = self._validate_features(X, reset=True)
+        return merge_rows(features, *self._validate_outcome(y, sample_weight, len(features)))
+
+    def _validate_rows(self, X: Any) -> Floats:
+        """Check rows to predict. The result may be the caller's own array."""
+        check_is_fitted(self)
+        return self._validate_features(X, reset=False)
+
+    def _forget_fit(self) -> None:
+        """Leave a model whose new fit fails unfitted, not a mixture of two fits."""
+        vars(self).pop("unique_times_", None)
+
+    @staticmethod
+    def _validate_outcome(
+        y: Any, sample_weight: ArrayLike | None, n_rows: int
+    ) -> tuple[Outcome, Floats]:
+        outcome = check_outcome(y)
+        weight = check_weights(sample_weight, len(outcome))
+        check_learnable(outcome, weight, n_rows)
+        return outcome, weight
+
+    def _validate_features(self, X: Any, *, reset: bool) -> Floats:
+        check_numeric_columns(X)
+        features = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        check_finite(features, getattr(self, "feature_names_in_", None))
+        return features
+
+    def _read(
+        self,
+        functions: SurvivalCurves | CumulativeHazards,
+        times: ArrayLike | None,
+        return_array: bool,
+    ) -> Any:
+        if times is None and not return_array:
+            return functions
+        return functions(self.unique_times_ if times is None else times)

@@ -1,0 +1,1 @@
+"""Features and anchors. The public names are offered by the top-level package."""

@@ -1,0 +1,96 @@
+"""What kind of values each column of a table holds."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from skinterp._checks import Floats
+
+Kind = Literal["number", "category", "date"]
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+# A CSV file leaves dates as text unless asked otherwise.
+_DATE_TEXT = (
+    r"\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{4})(?:[ T].*)?"
+)
+_NAMES_SHOWN = 10
+
+
+def is_frame(X: Any) -> bool:
+    """Tell a frame of any library from an array."""
+    return bool(nw.dependencies.is_into_dataframe(X))
+
+
+def as_pandas(X: Any) -> pd.DataFrame:
+    """Hold a frame of any library in pandas, without the need for pyarrow."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    return pd.DataFrame({column.name: _as_series(column) for column in frame.iter_columns()})
+
+
+def column_kind(column: pd.Series) -> Kind:
+    """Type a column by its values; booleans count as numbers."""
+    if column.dtype.kind in "biuf":
+        return "number"
+    values = pd.Series(column.dropna().unique().tolist(), dtype=object)
+    held = pd.api.types.infer_dtype(values)
+    if held in _DATES or (held == "string" and values.str.fullmatch(_DATE_TEXT).mean() > 0.5):
+        return "date"
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    return "number" if held in _NUMBERS and not declared else "category"
+
+
+def refuse_dates(names: Sequence[Any]) -> None:
+    """Raise if there are date columns: as numbers they would leak or mislead."""
+    if len(names):
+        raise ValueError(
+            f"X holds dates or durations in the column(s) {list(names[:_NAMES_SHOWN])}. Turn each "
+            "into a number known at the start of follow-up, such as an age or a calendar year, "
+            "or drop it. Dates that define follow-up belong in make_target."
+        )
+
+
+def check_numeric_columns(X: Any) -> None:
+    """Refuse the columns of a frame that a model cannot take as numbers, by name."""
+    if not is_frame(X):
+        if getattr(getattr(X, "dtype", None), "kind", None) in ("m", "M"):
+            refuse_dates(range(X.shape[-1]))
+        return
+    frame = as_pandas(X)
+    others = [frame.iloc[:, j] for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufc"]
+    refuse_dates([column.name for column in others if column_kind(column) == "date"])
+    text = [column.name for column in others if not _spells_numbers(column)]
+    if text:
+        raise ValueError(
+            f"X holds text or categories in the column(s) {text[:_NAMES_SHOWN]}, but this model "
+            "takes numbers. Wrap it in tabular_pipeline(model), which encodes them."
+        )
+
+
+def check_finite(X: Floats, names: Sequence[str] | None) -> None:
+    """Refuse missing and infinite values, naming their columns."""
+    if np.isfinite(X).all():
+        return
+    missing = np.isnan(X).any(axis=0)
+    columns = np.flatnonzero(missing if missing.any() else np.isinf(X).any(axis=0))
+    shown = [int(j) if names is None else names[j] for j in columns[:_NAMES_SHOWN]]
+    if missing.any():
+        raise ValueError(
+            f"X holds missing values (NaN) in the column(s) {shown}. Wrap the model in "
+            "tabular_pipeline(model), which imputes them."
+        )
+    raise ValueError(f"X holds infinite values (inf) in the column(s) {shown}; replace them.")
+
+
+def _spells_numbers(column: pd.Series) -> bool:
+    return bool(pd.to_numeric(column.dropna().astype(object), errors="coerce").notna().all())
+
+
+def _as_series(column: Any) -> pd.Series:
+    declared = column.dtype in (nw.Categorical, nw.Enum)
+    return pd.Series(column.to_numpy(), dtype="category" if declared else None)

@@ -1,0 +1,30 @@
+"""Standardisation in which a weight counts as repeated rows."""
+
+import numpy as np
+
+from skinterp._checks import Floats
+
+_BLOCK_VALUES = 1 << 20
+
+
+def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and standard deviation of each column.
+
+    A column that is constant, up to rounding, has the scale ``inf``: nothing was learnt
+    about it, so ``(x - mean) / scale`` is 0 whatever it holds later.
+    """
+    share = weight / weight.sum()
+    counted = (weight > 0)[:, None]
+    low = X.min(axis=0, where=counted, initial=np.inf)
+    high = X.max(axis=0, where=counted, initial=-np.inf)
+    half_range = high / 2 - low / 2
+    varies = half_range > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
+    mean = np.clip(share @ X, low, high)
+    # Measured against the range, squares neither overflow nor vanish.
+    unit = np.where(varies, half_range, np.inf)
+    variance = np.zeros(X.shape[1])
+    step = max(1, _BLOCK_VALUES // X.shape[1])
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        variance += share[rows] @ np.square((X[rows] - mean) / unit)
+    return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)

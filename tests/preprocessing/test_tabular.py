@@ -1,0 +1,165 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sksurv import datasets
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+from skinterp import tabular_pipeline
+from skinterp.exceptions import DataQualityWarning
+
+N = 300
+
+
+def preparer():
+    return tabular_pipeline(None)["prepare"]
+
+
+@pytest.fixture
+def columns():
+    return {
+        "age": [None, *(40.0 + np.arange(N - 1) % 41)],
+        "smoker": ["no", "no", "yes", None, "no"] * 60,
+        "diabetic": [True, False, None, False] * 75,
+        "site": ["lung"] * 200 + ["colon"] * 96 + ["eye", "eye", "ear", "ear"],
+        "empty": [None] * N,
+        "constant": [7] * N,
+        "ward": ["A"] * N,
+    }
+
+
+def test_numbers_are_scaled_and_levels_encoded(columns):
+    table = pd.DataFrame(columns)
+    prepare = preparer().set_output(transform="pandas")
+    out = prepare.fit_transform(table)
+    assert list(out) == [
+        *("age", "diabetic", "smoker_(missing)", "smoker_yes", "site_colon", "site_(rare)")
+    ]
+    age = table["age"].fillna(table["age"].median())
+    assert_allclose(out["age"], (age - age.mean()) / age.std(ddof=0))
+    assert_array_equal(out["smoker_yes"], table["smoker"] == "yes")
+    assert_array_equal(out["smoker_(missing)"], table["smoker"].isna())
+    assert_array_equal(out["site_(rare)"], table["site"].isin(["eye", "ear"]))
+    assert out["diabetic"][2] == out["diabetic"][1] < out["diabetic"][0]
+
+
+def as_polars(columns, **types):
+    polars = pytest.importorskip("polars")
+    return polars.DataFrame(columns).cast({k: getattr(polars, v) for k, v in types.items()})
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda c: pd.DataFrame(c).convert_dtypes(),
+        lambda c: pd.DataFrame(c, dtype=object),
+        lambda c: pd.DataFrame(c).astype({"smoker": "category", "site": "category"}),
+        lambda c: pd.DataFrame(c, index=[0] * N),
+        lambda c: pd.DataFrame(c).to_numpy(),
+        lambda c: pd.DataFrame(c).to_numpy().tolist(),
+        as_polars,
+        lambda c: as_polars(c, site="Categorical", age="Int32"),
+    ],
+)
+def test_every_kind_of_table_gives_the_same_numbers(columns, convert):
+    expected = preparer().fit_transform(pd.DataFrame(columns))
+    table = convert(columns)
+    prepare = preparer().fit(table)
+    assert_allclose(prepare.transform(table), expected)
+    for row in range(4):  # each has a column that is all missing, and so of another type
+        one = convert({name: values[row : row + 1] * N for name, values in columns.items()})
+        assert_allclose(prepare.transform(one)[0], expected[row])
+
+
+def test_integer_codes_are_the_same_levels_as_floats():
+    prepare = preparer().fit(pd.DataFrame({"stage": pd.Categorical([1, 1, 2, 3])}))
+    assert_array_equal(prepare.transform(pd.DataFrame({"stage": [3.0, 1.0]})), [[0, 1], [0, 0]])
+
+
+def test_global_pandas_output(columns):
+    with config_context(transform_output="pandas"):
+        assert preparer().fit_transform(pd.DataFrame(columns)).shape == (N, 6)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "message"),
+    [
+        ("code", [f"P{i:04}" for i in range(N)], "identifier"),
+        ("row", np.arange(N)[::-1], "identifier"),
+        ("patient_id", np.arange(N) * 9973 % 100_003, "identifier"),
+        ("weight", ["70,5", "81,2", "66"] * 100, "numbers stored as text.*decimal=','"),
+        ("weight", pd.Categorical(["70,5", "81,2", "66"] * 100), "numbers stored as text"),
+        ("crp", ["1.5", "2.25", "n.d."] * 100, "numbers stored as text.*'n.d.'"),
+        ("pulse", [str(50 + i % 40) for i in range(N)], "numbers stored as text"),
+    ],
+)
+def test_suspect_training_columns_are_named(columns, name, values, message):
+    with pytest.warns(DataQualityWarning, match=f"'{name}'.*{message}"):
+        preparer().fit(pd.DataFrame({**columns, name: values}))
+
+
+def test_text_identifiers_stay_out_of_the_model(columns):
+    table = pd.DataFrame({**columns, "code": [f"PATIENT{i}" for i in range(N)]})
+    with pytest.warns(DataQualityWarning):
+        prepare = preparer().fit(table)
+    assert b"PATIENT" not in pickle.dumps(prepare)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"smoker": "Yes"}, "'smoker' holds 'Yes', unseen.*'yes'.*most frequent"),
+        ({"site": "skin"}, "'site' holds 'skin', unseen.*rare levels"),
+        ({"age": 999}, "'age'.*999, far outside the training range of 40 to 80"),
+        ({"age": -99}, "'age'.*-99, far outside"),
+    ],
+)
+def test_suspect_new_values_are_named(columns, change, message):
+    table = pd.DataFrame(columns)
+    prepare = preparer().fit(table)
+    with pytest.warns(DataQualityWarning, match=message):
+        assert np.isfinite(prepare.transform(table[:2].assign(**change))).all()
+
+
+@pytest.mark.parametrize(
+    ("age", "message"),
+    [
+        ("old", "'age' held numbers in training, but now holds 'old'"),
+        (np.inf, "'age' holds infinite"),
+        (pd.Timestamp("2020"), "dates.*'age'"),
+    ],
+)
+def test_a_number_that_is_none_is_refused(columns, age, message):
+    table = pd.DataFrame(columns)
+    with pytest.raises(ValueError, match=message):
+        preparer().fit(table).transform(table.assign(age=age))
+
+
+DAYS = pd.Series(pd.date_range("2020-01-01", periods=N))
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        DAYS,
+        DAYS.dt.tz_localize("UTC"),
+        DAYS.dt.date,
+        DAYS - DAYS[0],
+        DAYS.astype("category"),
+        DAYS.dt.strftime("%Y-%m-%d"),
+        DAYS.dt.strftime("%d/%m/%Y"),
+        DAYS.dt.strftime("%d.%m.%Y"),
+    ],
+)
+def test_dates_are_refused_with_advice(columns, dates):
+    with pytest.raises(ValueError, match=r"dates.*\['visit'\].*such as an age"):
+        preparer().fit(pd.DataFrame({**columns, "visit": dates}))
+
+
+@pytest.mark.parametrize("name", ["gbsg2", "whas500", "veterans_lung_cancer"])
+def test_clean_cohorts_are_quiet_and_need_no_penalty(name):
+    X, y = getattr(datasets, f"load_{name}")()
+    assert tabular_pipeline(CoxPHSurvivalAnalysis()).fit(X, y).score(X, y) > 0.68
