@@ -4,12 +4,15 @@ from skinterp._unwrap import predict_survival_function
 from skinterp._version import __version__
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.linear import KaplanMeier
+from skinterp.neural import DeepSurv, NeuralDiscreteSurvival
 from skinterp.preprocessing._tabular import tabular_pipeline
 from skinterp.target import make_target
 
 __all__ = [
     "CumulativeHazards",
+    "DeepSurv",
     "KaplanMeier",
+    "NeuralDiscreteSurvival",
     "SurvivalCurves",
     "__version__",
     "make_target",

@@ -1,0 +1,58 @@
+"""Adam on one flat buffer, with an L2 penalty on the matrices."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from skinterp.neural._network import Stack
+
+_BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
+# The weights and moments of a dead unit decay into denormal numbers, on which a CPU is many
+# times slower. They are set to 0 well before.
+_FLUSH_STEPS, _NEGLIGIBLE = 64, 1e-15
+
+
+class Adam:
+    """Takes the steps of ``torch.optim.Adam``, with ``weight_decay`` on all but intercepts."""
+
+    mean: Tensor
+    square: Tensor
+    matrices: Tensor
+    matrix_slopes: Tensor
+
+    def __init__(self, stack: Stack, learning_rate: float, penalty: float) -> None:
+        self.learning_rate = learning_rate
+        self.penalty = penalty
+        self.n_steps = 0
+        self._attach(stack, torch.zeros_like(stack.flat), torch.zeros_like(stack.flat))
+
+    def step(self) -> None:
+        """Move the weights against the gradient that the stack holds."""
+        self.n_steps += 1
+        flat, gradient = self.stack.flat, self.stack.gradient
+        if self.penalty:
+            self.matrix_slopes.add_(self.matrices, alpha=self.penalty)
+        self.mean.lerp_(gradient, 1 - _BETA1)
+        self.square.lerp_(gradient.mul_(gradient), 1 - _BETA2)
+        unbias = math.sqrt(1 - _BETA2**self.n_steps)
+        size = torch.sqrt(self.square, out=gradient).add_(_EPSILON * unbias)
+        rate = self.learning_rate * unbias / (1 - _BETA1**self.n_steps)
+        flat.addcdiv_(self.mean, size, value=-rate)
+        if self.n_steps % _FLUSH_STEPS == 0:
+            flat.copy_(flat.hardshrink(_NEGLIGIBLE))
+            self.mean = self.mean.hardshrink(_NEGLIGIBLE)
+            self.square = self.square.hardshrink(_NEGLIGIBLE**2)
+
+    def keep(self, members: Tensor) -> None:
+        """Go on with only some of the members, in a new stack."""
+        layout = self.stack.layout
+        buffers = (self.stack.flat, self.mean, self.square)
+        flat, mean, square = (layout.select(buffer, members) for buffer in buffers)
+        self._attach(Stack(layout, flat), mean, square)
+
+    def _attach(self, stack: Stack, mean: Tensor, square: Tensor) -> None:
+        self.stack, self.mean, self.square = stack, mean, square
+        n_penalised = sum(matrix.numel() for matrix in stack.arrays[: stack.layout.n_matrices])
+        self.matrices = stack.flat[:n_penalised]
+        self.matrix_slopes = stack.gradient[:n_penalised]

@@ -1,0 +1,134 @@
+"""What the neural estimators share: training arguments, their checks and the fitted weights."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from skinterp._checks import Floats, Ints, check_choice, check_number
+from skinterp._cohort import Cohort
+from skinterp.base import SurvivalEstimator
+from skinterp.neural._labels import Labels
+from skinterp.neural._losses import Loss
+from skinterp.neural._splits import split_members
+from skinterp.neural._weights import Weights, draw_weights, standardise, training_inputs
+from skinterp.preprocessing._scaling import weighted_moments
+
+if TYPE_CHECKING:
+    import torch
+
+# Beyond this, a penalty only pins the weights at 0, and its square overflows in float32.
+_LARGEST_PENALTY = 1e9
+
+
+class NeuralSurvivalEstimator(SurvivalEstimator):
+    """An ensemble of small networks on standardised columns."""
+
+    hidden_layer_sizes: Any
+    dropout: float
+    linear_path: bool
+    alpha: float
+    n_estimators: int
+    init: str
+    learning_rate: float
+    batch_size: int | str
+    max_epochs: int
+    patience: int
+    validation_fraction: float | None
+    device: str
+    random_state: Any
+    verbose: bool
+
+    def _check_training_arguments(self) -> None:
+        for size in self._hidden_sizes():
+            check_number("Each of hidden_layer_sizes", size, low=1, integer=True)
+        check_number("dropout", self.dropout, low=0, high=1, closed="left")
+        check_number("alpha", self.alpha, low=0)
+        check_number("learning_rate", self.learning_rate, low=0, high=1e30, closed="right")
+        for name in ("n_estimators", "max_epochs", "patience"):
+            check_number(name, getattr(self, name), low=1, integer=True)
+        if not (isinstance(self.batch_size, str) and self.batch_size == "auto"):
+            check_number("batch_size, unless 'auto',", self.batch_size, low=1, integer=True)
+        if self.validation_fraction is not None:
+            name = "validation_fraction, unless None,"
+            check_number(name, self.validation_fraction, low=0, high=1, closed="neither")
+        if not isinstance(self.linear_path, bool | np.bool_):
+            raise ValueError(f"linear_path must be True or False; got {self.linear_path!r}.")
+        check_choice("init", self.init, ("null", "random"))
+
+    def _hidden_sizes(self) -> list[Any]:
+        sizes = self.hidden_layer_sizes
+        return list(sizes) if isinstance(sizes, Iterable) else [sizes]
+
+    @abstractmethod
+    def _batch_sizes(self, n_rows: int) -> tuple[int, int]:
+        """Return the rows per training batch under ``"auto"``, and per validation batch."""
+
+    def _train(
+        self,
+        cohort: Cohort,
+        labels: Labels,
+        pieces: Ints,
+        n_outputs: int,
+        make_loss: Callable[[torch.device], Loss],
+    ) -> None:
+        """Fit the ensemble to the cohort, each row cut into its number of `pieces`."""
+        from skinterp.neural._batches import Table
+        from skinterp.neural._trainer import Schedule, Trainer, find_device
+
+        device = find_device(self.device)
+        rng = _generator(self.random_state)
+        self.mean_, self.scale_ = weighted_moments(cohort.X, cohort.weight)
+        inputs = training_inputs(cohort.X, self.mean_, self.scale_)
+        if pieces.max() > 1:
+            inputs = np.repeat(inputs, pieces, axis=0)
+            labels = labels._replace(weight=labels.weight / pieces)
+            labels = Labels(*(np.repeat(column, pieces) for column in labels))
+
+        train, held = split_members(labels.event, self.validation_fraction, self.n_estimators, rng)
+        automatic, validation_batch_size = self._batch_sizes(train.shape[1])
+        schedule = Schedule(
+            learning_rate=float(self.learning_rate),
+            penalty=min(float(self.alpha) / float(cohort.weight.sum()), _LARGEST_PENALTY),
+            dropout=float(self.dropout),
+            batch_size=automatic if self.batch_size == "auto" else int(self.batch_size),
+            validation_batch_size=validation_batch_size,
+            max_epochs=self.max_epochs,
+            patience=self.patience,
+            verbose=bool(self.verbose),
+        )
+        sizes = [inputs.shape[1], *self._hidden_sizes(), n_outputs]
+        start = draw_weights(
+            sizes, self.n_estimators, rng, linear_path=self.linear_path, silent=self.init == "null"
+        )
+        trainer = Trainer(Table(inputs, labels, device), make_loss(device), schedule, rng)
+        weights, progress = trainer.run(start, train, held)
+
+        self.coefs_, self.intercepts_, self.linear_coefs_ = weights
+        self.history_ = progress.history()
+        self.best_epoch_ = progress.best_epoch
+        self.n_epochs_ = len(progress.train_loss)
+
+    def _weights(self) -> Weights:
+        return Weights(self.coefs_, self.intercepts_, self.linear_coefs_)
+
+    def _standardised_rows(self, X: Any) -> Floats:
+        return standardise(self._validate_rows(X), self.mean_, self.scale_)
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    if random_state is None:
+        # scikit-learn would hand out NumPy's global state, which a draw would advance.
+        return np.random.default_rng()
+    try:
+        seed = check_random_state(random_state).randint(2**31 - 1, size=4)
+    except ValueError:
+        raise ValueError(
+            "random_state must be None, an integer in [0, 2**32) or a numpy.random.RandomState; "
+            f"got {random_state!r}."
+        ) from None
+    return np.random.default_rng(seed)

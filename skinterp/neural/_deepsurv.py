@@ -1,0 +1,212 @@
+"""A proportional-hazards model whose log risk is a network."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._checks import Floats, check_choice
+from skinterp._cohort import Cohort
+from skinterp._cox import TIES, log_baseline_hazard
+from skinterp.curves import SurvivalCurves
+from skinterp.curves._sources import Average, ProportionalHazards
+from skinterp.neural._base import NeuralSurvivalEstimator
+from skinterp.neural._labels import rank_labels
+from skinterp.neural._splits import heavy_row_pieces
+from skinterp.neural._weights import standardise
+
+_LARGEST_AUTOMATIC_BATCH = 8192
+
+
+class DeepSurv(NeuralSurvivalEstimator):
+    """An ensemble of proportional-hazards networks (Katzman et al. 2018).
+
+    Each member predicts ``S(t | x) = exp(-H0(t) exp(network(x)))``. The network minimises
+    minus Cox's log partial likelihood, and ``H0`` is then estimated from all training rows.
+
+    Parameters
+    ----------
+    ties : {"breslow", "efron"}, default="breslow"
+        The rule for events at the same time, in the loss and in the baseline hazard.
+    hidden_layer_sizes : tuple of int, default=(32, 32)
+        Units in each ReLU layer; ``()`` gives a linear model.
+    dropout : float, default=0.1
+        Share of the hidden units left out of each training step.
+    linear_path : bool, default=True
+        Add a linear function of the columns to the output of the hidden layers.
+    alpha : float, default=6.0
+        L2 penalty: ``alpha / 2`` times the squared weights is added to the loss summed over
+        the subjects, so it fades as the cohort grows.
+    n_estimators : int, default=10
+        Members of the ensemble. Their curves are averaged.
+    init : {"null", "random"}, default="null"
+        Start with the same risk for everyone, or with a random last layer.
+    learning_rate : float, default=0.01
+        Step size of Adam.
+    batch_size : int or "auto", default="auto"
+        Most rows per step; they are each other's risk sets. ``"auto"`` takes all rows, up to
+        8,192.
+    max_epochs : int, default=300
+        Most passes over the training rows.
+    patience : int, default=10
+        A member stops after this many epochs without a better validation loss, and goes back
+        to its best weights.
+    validation_fraction : float or None, default=0.2
+        Share of the rows that each member holds out, stratified by event and time. None
+        trains on all rows for `max_epochs`.
+    device : str, default="cpu"
+        Where to train: ``"cpu"``, ``"cuda"`` or ``"cuda:<index>"``. Prediction needs no GPU.
+    random_state : int, RandomState or None, default=None
+        Seeds the weights, splits, batches and dropout.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    unique_times_ : ndarray of shape (n_times,)
+        The distinct training times.
+    log_baseline_hazards_ : ndarray of shape (n_estimators, n_times)
+        Each member's ``log H0`` at those times.
+    history_ : dict of ndarray of shape (n_epochs_, n_estimators)
+        ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
+        subject without the penalty, NaN once a member has stopped.
+    best_epoch_ : ndarray of shape (n_estimators,)
+        The number of epochs behind each member's weights; 0 if training never helped it.
+    n_epochs_ : int
+        Epochs until the last member stopped.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights, with the member as the first axis.
+    linear_coefs_ : ndarray of shape (n_estimators, n_features, n_outputs) or None
+        The linear path.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The standardisation of the columns.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skinterp import DeepSurv, make_target
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 2))
+    >>> time = rng.exponential(np.exp(-X[:, 0]))
+    >>> y = make_target(np.minimum(time, 3), time < 3)
+    >>> model = DeepSurv(random_state=0).fit(X, y)
+    >>> model.predict([[-1, 0], [1, 0]]) > 0
+    array([False,  True])
+    """
+
+    def __init__(
+        self,
+        *,
+        ties: str = "breslow",
+        hidden_layer_sizes: tuple[int, ...] = (32, 32),
+        dropout: float = 0.1,
+        linear_path: bool = True,
+        alpha: float = 6.0,
+        n_estimators: int = 10,
+        init: str = "null",
+        learning_rate: float = 0.01,
+        batch_size: int | str = "auto",
+        max_epochs: int = 300,
+        patience: int = 10,
+        validation_fraction: float | None = 0.2,
+        device: str = "cpu",
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.ties = ties
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.dropout = dropout
+        self.linear_path = linear_path
+        self.alpha = alpha
+        self.n_estimators = n_estimators
+        self.init = init
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the ensemble, then estimate each member's baseline hazard from all rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numeric columns, on any scale.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights. Under Breslow's rule, a weight of 2 counts as the row given twice.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        self._forget_fit()
+        check_choice("ties", self.ties, TIES)
+        self._check_training_arguments()
+        if self.batch_size == 1:
+            raise ValueError(
+                "batch_size must be at least 2 for DeepSurv, whose loss compares the rows of a "
+                "batch with each other; got 1."
+            )
+        cohort = self._validate_cohort(X, y, sample_weight)
+
+        from skinterp.neural._cox_loss import PartialLikelihood
+
+        # Efron's rule counts tied subjects, so merged rows must come apart again.
+        pieces = cohort.count if self.ties == "efron" else heavy_row_pieces(cohort.weight)
+        labels = rank_labels(cohort.outcome, cohort.weight)
+        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties))
+        self.unique_times_ = self._fit_baselines(cohort)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the log risk, averaged over the members and centred on the training rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Higher means an earlier event.
+        """
+        log_risks = self._log_risks(X)
+        # Member by member, so that a row is summed alike on its own and in a batch.
+        return sum(log_risks[1:], log_risks[0]) / len(log_risks)
+
+    def _fit_baselines(self, cohort: Cohort) -> Floats:
+        """Centre each member, store its baseline hazard and return the times of that."""
+        rows = standardise(cohort.X, self.mean_, self.scale_)
+        log_risks = self._weights().outputs(rows)[..., 0]
+        centre = np.average(log_risks, axis=1, weights=cohort.weight)
+        self.intercepts_[-1] -= centre[:, None, None]
+        baselines = [
+            log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, self.ties)
+            for log_risk in log_risks - centre[:, None]
+        ]
+        self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
+        return baselines[0][0]
+
+    def _batch_sizes(self, n_rows: int) -> tuple[int, int]:
+        return _LARGEST_AUTOMATIC_BATCH, _LARGEST_AUTOMATIC_BATCH
+
+    def _log_risks(self, X: Any) -> Floats:
+        rows = self._standardised_rows(X)
+        return self._weights().outputs(rows)[..., 0]
+
+    def _curves(self, X: Any) -> SurvivalCurves:
+        log_risks = self._log_risks(X)
+        members = list(map(ProportionalHazards, self.log_baseline_hazards_, log_risks))
+        return SurvivalCurves._from_source(self.unique_times_, Average(members), method="step_fwd")

@@ -1,0 +1,268 @@
+"""Networks that predict survival at a fixed set of times."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._checks import Floats, check_choice, check_number
+from skinterp.curves import SurvivalCurves
+from skinterp.curves._sources import Average, Computed, Dense, Source
+from skinterp.neural._base import NeuralSurvivalEstimator
+from skinterp.neural._labels import interval_labels
+from skinterp.neural._losses import LOSSES, DeepHit, DiscreteLoss
+from skinterp.neural._splits import heavy_row_pieces
+from skinterp.neural._time_axis import cosine_basis, starting_hazard
+from skinterp.neural._weights import Weights, row_by_row
+from skinterp.preprocessing._anchors import choose_anchors
+
+MAX_ANCHORS = 10_000
+
+
+class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
+    """An ensemble of networks that predict survival at a set of anchor times.
+
+    Each member gives one number per interval between anchors,
+    ``z = offset_ + network(x) @ basis_``. The offset is the Kaplan-Meier curve and the basis is
+    smooth in time, so the size of the network does not depend on the number of anchors.
+    `loss` says how ``z`` becomes a curve. Hazards need not be proportional.
+
+    Parameters
+    ----------
+    loss : {"logistic_hazard", "mtlr", "deephit", "pc_hazard"}, default="logistic_hazard"
+        - ``"logistic_hazard"``: ``S_k = prod(1 - sigmoid(z_j) for j <= k)``.
+        - ``"pc_hazard"``: ``S_k = exp(-sum(softplus(z_j) for j <= k))``, with a constant
+          hazard inside each interval.
+        - ``"deephit"``: the chances of failing in each interval, or later, are
+          ``softmax(z_1, ..., z_K, 0)``. A ranking term is added to the likelihood.
+        - ``"mtlr"``: the same softmax of the sums ``z_k + ... + z_K``.
+    n_anchors : int, default=20
+        Number of anchors, at most 10,000. Fewer quantiles remain where times are tied.
+    anchors : {"quantile", "uniform"} or array-like, default="quantile"
+        Quantiles of the event times, even steps up to the longest time, or the times
+        themselves, in which case `n_anchors` is not read.
+    time_basis : int or None, default=5
+        Number of cosines along which the effect of the columns may change over time. None
+        gives every interval a free output, which overfits when there are many.
+    ranking_weight : float, default=0.1
+        Weight of DeepHit's ranking term beside the likelihood, whose weight is 1.
+    ranking_sigma : float, default=0.1
+        Scale of that term, at least 0.02: a pair costs ``exp((F_j - F_i) / sigma)``, where
+        ``F = 1 - S`` is read at the event of ``i``, which ``j`` outlives.
+    hidden_layer_sizes : tuple of int, default=(32, 32)
+        Units in each ReLU layer; ``()`` gives a linear model.
+    dropout : float, default=0.1
+        Share of the hidden units left out of each training step.
+    linear_path : bool, default=True
+        Add a linear function of the columns to the output of the hidden layers.
+    alpha : float, default=6.0
+        L2 penalty: ``alpha / 2`` times the squared weights is added to the loss summed over
+        the subjects, so it fades as the cohort grows.
+    n_estimators : int, default=10
+        Members of the ensemble. Their curves are averaged.
+    init : {"null", "random"}, default="null"
+        Start at the Kaplan-Meier curve, or with a random last layer and no offset.
+    learning_rate : float, default=0.01
+        Step size of Adam.
+    batch_size : int or "auto", default="auto"
+        Most rows per step. ``"auto"`` is an eighth of them, between 128 and 1,024.
+    max_epochs : int, default=300
+        Most passes over the training rows.
+    patience : int, default=10
+        A member stops after this many epochs without a better validation loss, and goes back
+        to its best weights.
+    validation_fraction : float or None, default=0.2
+        Share of the rows that each member holds out, stratified by event and time. None
+        trains on all rows for `max_epochs`.
+    device : str, default="cpu"
+        Where to train: ``"cpu"``, ``"cuda"`` or ``"cuda:<index>"``. Prediction needs no GPU.
+    random_state : int, RandomState or None, default=None
+        Seeds the weights, splits, batches and dropout.
+    verbose : bool, default=False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    anchors_, unique_times_ : ndarray of shape (n_intervals,)
+        The anchor times.
+    loss_ : str
+        The loss that was trained.
+    offset_ : ndarray of shape (n_intervals,)
+        The outputs at which training started.
+    basis_ : ndarray of shape (time_basis, n_intervals) or None
+        The time basis.
+    history_ : dict of ndarray of shape (n_epochs_, n_estimators)
+        ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
+        subject without the penalty, NaN once a member has stopped.
+    best_epoch_ : ndarray of shape (n_estimators,)
+        The number of epochs behind each member's weights; 0 if training never helped it.
+    n_epochs_ : int
+        Epochs until the last member stopped.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights, with the member as the first axis.
+    linear_coefs_ : ndarray of shape (n_estimators, n_features, n_outputs) or None
+        The linear path.
+    mean_, scale_ : ndarray of shape (n_features,)
+        The standardisation of the columns.
+    n_features_in_ : int
+        Number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    See Also
+    --------
+    InterpolatedSurvival : Chooses how the curve runs between the anchors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skinterp import NeuralDiscreteSurvival, make_target
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 2))
+    >>> time = rng.exponential(np.exp(-X[:, 0]))
+    >>> y = make_target(np.minimum(time, 3), time < 3)
+    >>> model = NeuralDiscreteSurvival(random_state=0).fit(X, y)
+    >>> curves = model.predict_survival_function([[-1, 0], [1, 0]])
+    >>> curves([1.0]).ravel() > 0.5
+    array([ True, False])
+    >>> curves.spread([0.5, 1.0, 2.0]).shape
+    (2, 3)
+    """
+
+    def __init__(
+        self,
+        loss: str = "logistic_hazard",
+        *,
+        n_anchors: int = 20,
+        anchors: str | ArrayLike = "quantile",
+        time_basis: int | None = 5,
+        ranking_weight: float = 0.1,
+        ranking_sigma: float = 0.1,
+        hidden_layer_sizes: tuple[int, ...] = (32, 32),
+        dropout: float = 0.1,
+        linear_path: bool = True,
+        alpha: float = 6.0,
+        n_estimators: int = 10,
+        init: str = "null",
+        learning_rate: float = 0.01,
+        batch_size: int | str = "auto",
+        max_epochs: int = 300,
+        patience: int = 10,
+        validation_fraction: float | None = 0.2,
+        device: str = "cpu",
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.n_anchors = n_anchors
+        self.anchors = anchors
+        self.time_basis = time_basis
+        self.ranking_weight = ranking_weight
+        self.ranking_sigma = ranking_sigma
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.dropout = dropout
+        self.linear_path = linear_path
+        self.alpha = alpha
+        self.n_estimators = n_estimators
+        self.init = init
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_epochs = max_epochs
+        self.patience = patience
+        self.validation_fraction = validation_fraction
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose the anchors and train the ensemble.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numeric columns, on any scale.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights: a weight of 2 counts as the row given twice.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        self._forget_fit()
+        self._check_arguments()
+        cohort = self._validate_cohort(X, y, sample_weight)
+        anchors = choose_anchors(cohort.outcome, cohort.weight, self.n_anchors, self.anchors)
+        labels = interval_labels(cohort.outcome, cohort.weight, anchors)
+        if not labels.event.any():
+            raise ValueError(
+                f"anchors end at {anchors[-1]:g}, before the first event at "
+                f"{cohort.outcome.time[cohort.outcome.event][0]:g}, so there is nothing to learn. "
+                "Give anchors in the unit of the times in y."
+            )
+
+        loss = self._make_loss()
+        hazard = starting_hazard(cohort.outcome, cohort.weight, anchors)
+        offset = loss.outputs_for(hazard) if self.init == "null" else np.zeros(len(anchors))
+        basis = None
+        if self.time_basis is not None:
+            basis = loss.directions(cosine_basis(labels, len(anchors), self.time_basis), hazard)
+
+        from skinterp.neural._head import Head
+
+        n_outputs = len(anchors) if basis is None else len(basis)
+        pieces = heavy_row_pieces(cohort.weight)
+        self._train(cohort, labels, pieces, n_outputs, partial(Head, loss, offset, basis))
+        self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
+        self.anchors_ = self.unique_times_ = anchors
+        return self
+
+    def _check_arguments(self) -> None:
+        check_choice("loss", self.loss, LOSSES)
+        if isinstance(self.anchors, str):
+            check_number("n_anchors", self.n_anchors, low=1, integer=True)
+            _check_anchor_limit("n_anchors", self.n_anchors)
+        else:
+            _check_anchor_limit("anchors", np.size(self.anchors))
+        if self.time_basis is not None:
+            name = "time_basis, unless None,"
+            check_number(name, self.time_basis, low=1, high=MAX_ANCHORS, integer=True)
+        check_number("ranking_weight", self.ranking_weight, low=0)
+        # A pair can cost exp(1 / sigma), whose square the optimiser must hold in float32.
+        check_number("ranking_sigma", self.ranking_sigma, low=0.02)
+        self._check_training_arguments()
+
+    def _make_loss(self) -> DiscreteLoss:
+        if self.loss == "deephit":
+            return DeepHit(float(self.ranking_weight), float(self.ranking_sigma))
+        return LOSSES[self.loss]()
+
+    def _batch_sizes(self, n_rows: int) -> tuple[int, int]:
+        return int(np.clip(-(-n_rows // 8), 128, 1024)), 1024
+
+    def _curves(self, X: Any) -> SurvivalCurves:
+        rows = self._standardised_rows(X)
+        loss = LOSSES[self.loss_]()
+        members = partial(_member_curves, self._weights(), loss, self.offset_, self.basis_)
+        source = Computed(members, rows, len(self.anchors_), len(self.best_epoch_))
+        return SurvivalCurves._from_source(self.anchors_, source, method=loss.method)
+
+
+def _check_anchor_limit(name: str, n_anchors: int) -> None:
+    if n_anchors > MAX_ANCHORS:
+        raise ValueError(
+            f"{name} asks for {n_anchors:,} anchors; a network takes at most {MAX_ANCHORS:,}. "
+            f"Give fewer in {name}: the curves can still be read at any time."
+        )
+
+
+def _member_curves(
+    weights: Weights, loss: DiscreteLoss, offset: Floats, basis: Floats | None, rows: Floats
+) -> Source:
+    outputs = weights.outputs(rows)
+    if basis is not None:
+        outputs = row_by_row(outputs, basis)
+    return Average([Dense(values) for values in loss.survival(outputs + offset)])

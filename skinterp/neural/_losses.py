@@ -1,0 +1,219 @@
+"""The discrete-time models. Each maps outputs to a curve, and has a loss.
+
+Curves are NumPy. Losses take tensors and use only their methods, so this module does not
+import torch. Gradients are written out because recording a graph costs more than the
+arithmetic of a small network.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from scipy.special import logit, softmax
+
+from skinterp._checks import Floats
+from skinterp.neural._labels import Labels
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# Keeps logarithms and quotients finite in float32.
+TINY = 1e-30
+# Past this, softplus is the identity and the sigmoid is 1, even in float64.
+_SATURATED = 40.0
+
+
+class Loss(Protocol):
+    """What the trainer minimises."""
+
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        """Return each member's weighted sum of losses, and its gradient in `outputs`.
+
+        `outputs` has shape (n_members, n_rows, n_outputs), and is left unchanged.
+        """
+
+
+class DiscreteLoss(Loss, ABC):
+    """A model with one output per interval between anchors."""
+
+    method = "step_fwd"
+
+    @abstractmethod
+    def survival(self, outputs: Floats) -> Floats:
+        """Return the survival at the anchors, which run along the last axis."""
+
+    @abstractmethod
+    def outputs_for(self, hazard: Floats) -> Floats:
+        """Return the outputs that give each interval this chance of an event."""
+
+    def directions(self, basis: Floats, hazard: Floats) -> Floats:
+        """Return the changes of the outputs that add each row of `basis` to the log hazard."""
+        return basis
+
+
+class LogisticHazard(DiscreteLoss):
+    """The chance of an event in interval k, given survival to it, is ``sigmoid(z_k)``."""
+
+    def survival(self, outputs: Floats) -> Floats:
+        return np.cumprod(1 / (1 + np.exp(np.minimum(outputs, 700.0))), axis=-1)
+
+    def outputs_for(self, hazard: Floats) -> Floats:
+        return logit(hazard)
+
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        interval, fraction, event, weight = labels
+        at_risk = _passed(interval + fraction.maximum(event), outputs).mul_(weight)
+        softplus, hazard = _softplus_and_sigmoid(outputs)
+        pull = -event * weight
+        loss = softplus.mul_(at_risk).sum(2, keepdim=True)
+        loss.addcmul_(outputs.gather(2, interval), pull)
+        return loss.sum((1, 2)), hazard.mul_(at_risk).scatter_add_(2, interval, pull)
+
+
+class PiecewiseConstantHazard(DiscreteLoss):
+    """The hazard is constant inside interval k, and sums to ``softplus(z_k)`` over it."""
+
+    method = "pwe"
+
+    def survival(self, outputs: Floats) -> Floats:
+        return np.exp(-np.cumsum(np.logaddexp(0.0, outputs), axis=-1))
+
+    def outputs_for(self, hazard: Floats) -> Floats:
+        # softplus(logit(h)) = -log(1 - h).
+        return logit(hazard)
+
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        interval, fraction, event, weight = labels
+        exposure = _passed(interval + fraction, outputs).mul_(weight)
+        rate, slope = _softplus_and_sigmoid(outputs)
+        # The logarithm of a small rate needs its relative precision, hence log1p.
+        own = outputs.gather(2, interval).clamp_(min=-_SATURATED)
+        own_rate = own.clamp(max=_SATURATED).exp_().log1p_().maximum(own)
+        pull = -event * weight
+        loss = rate.mul_(exposure).sum(2, keepdim=True).addcmul_(own_rate.log(), pull)
+        pull.mul_(own.sigmoid_()).div_(own_rate)
+        return loss.sum((1, 2)), slope.mul_(exposure).scatter_add_(2, interval, pull)
+
+
+class DeepHit(DiscreteLoss):
+    """A softmax over the intervals and "later", whose logit is 0, with a ranking term."""
+
+    def __init__(self, ranking_weight: float = 0.0, ranking_sigma: float = 0.1) -> None:
+        self.ranking_weight = ranking_weight
+        self.ranking_sigma = ranking_sigma
+
+    def survival(self, outputs: Floats) -> Floats:
+        return _softmax_survival(outputs)
+
+    def outputs_for(self, hazard: Floats) -> Floats:
+        log_survival = np.append(0.0, np.cumsum(np.log1p(-hazard)))
+        return np.log(hazard) + log_survival[:-1] - log_survival[-1]
+
+    def directions(self, basis: Floats, hazard: Floats) -> Floats:
+        # The derivative of `outputs_for` in the logits of the hazards.
+        later = np.cumsum((basis * hazard)[:, ::-1], axis=1)[:, ::-1] - basis * hazard
+        return basis + later
+
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        logits = _with_column(outputs)
+        logits[..., :-1] = outputs
+        mass = logits.softmax(2).clamp_(min=TINY)
+        loss, gradient = _mass_loss_gradient(mass, labels)
+        if self.ranking_weight:
+            self._add_ranking(mass, labels, loss, gradient)
+        return loss, gradient[..., :-1]
+
+    def _add_ranking(self, mass: Tensor, labels: Labels, loss: Tensor, gradient: Tensor) -> None:
+        """Add the sum of ``w_i w_j exp((F_j - F_i) / sigma)``, with F at i's event, over pairs.
+
+        The exponential factorises, so the pairs reduce to two sums per interval: over those
+        who fail in it and over those who outlive it.
+        """
+        interval, fraction, event, weight = labels
+        # Centred on 1/2, neither factor overflows before their product does.
+        risk = mass.cumsum(2).sub_(0.5).div_(self.ranking_sigma).exp_()
+        failing = (event * weight).div_(risk.gather(2, interval))
+        reach = fraction.addcmul(fraction, event, value=-1).add_(interval)
+        outliving = risk.mul_(_passed(reach, mass)).mul_(weight)
+        all_outliving = outliving.sum(1, keepdim=True)
+        all_failing = all_outliving.new_zeros(all_outliving.shape)
+        all_failing.scatter_add_(2, interval.mT, failing.mT)
+        loss.add_((all_failing * all_outliving).sum((1, 2)), alpha=self.ranking_weight)
+
+        own = failing.mul_(all_outliving.mT.gather(1, interval)).neg_()
+        slope = outliving.mul_(all_failing).scatter_add_(2, interval, own)
+        # A softmax ignores a shift, so minus the sum over earlier intervals can stand in
+        # for the sum over this and later ones.
+        slope.sub_(slope.cumsum(2)).mul_(mass)
+        slope.addcmul_(mass, slope.sum(2, keepdim=True), value=-1)
+        gradient.add_(slope, alpha=self.ranking_weight / self.ranking_sigma)
+
+
+class MultiTaskLogistic(DiscreteLoss):
+    """N-MTLR: the softmax of DeepHit, whose logit k is the sum of the outputs from k on."""
+
+    def survival(self, outputs: Floats) -> Floats:
+        return _softmax_survival(np.cumsum(outputs[..., ::-1], axis=-1)[..., ::-1])
+
+    def outputs_for(self, hazard: Floats) -> Floats:
+        return -np.diff(DeepHit().outputs_for(hazard), append=0.0)
+
+    def directions(self, basis: Floats, hazard: Floats) -> Floats:
+        return -np.diff(DeepHit().directions(basis, hazard), append=0.0)
+
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        # Less the sum of all outputs, logit k is minus the sum of those before k.
+        logits = _with_column(outputs)
+        logits[..., 1:].sub_(outputs)
+        mass = logits.cumsum_(2).softmax(2).clamp_(min=TINY)
+        loss, gradient = _mass_loss_gradient(mass, labels)
+        return loss, gradient.cumsum_(2)[..., :-1]
+
+
+LOSSES: dict[str, type[DiscreteLoss]] = {
+    "logistic_hazard": LogisticHazard,
+    "mtlr": MultiTaskLogistic,
+    "deephit": DeepHit,
+    "pc_hazard": PiecewiseConstantHazard,
+}
+
+
+def _passed(reach: Tensor, outputs: Tensor) -> Tensor:
+    """Return the part of each interval that lies before `reach`, counted in intervals."""
+    import torch
+
+    starts = torch.arange(outputs.shape[2], dtype=outputs.dtype, device=outputs.device)
+    return (reach - starts).clamp_(0.0, 1.0)
+
+
+def _softplus_and_sigmoid(outputs: Tensor) -> tuple[Tensor, Tensor]:
+    """Compute both from one exponential."""
+    odds = outputs.clamp(-_SATURATED, _SATURATED).exp_()
+    total = odds + 1
+    sigmoid = odds.div_(total)
+    return total.log_().clamp_(min=outputs), sigmoid
+
+
+def _with_column(outputs: Tensor) -> Tensor:
+    n_members, n_rows, n_outputs = outputs.shape
+    return outputs.new_zeros((n_members, n_rows, n_outputs + 1))
+
+
+def _mass_loss_gradient(mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+    """Return minus the log of the mass that fits each outcome, and its gradient in the logits."""
+    interval, fraction, event, weight = labels
+    # A censored row fits the rest of its interval and all later ones; an event, its own.
+    reach = (interval + fraction).add_(event, alpha=mass.shape[2])
+    fitting = mass.addcmul(mass, _passed(reach, mass), value=-1)
+    fitting.scatter_add_(2, interval, mass.gather(2, interval).mul_(event))
+    likelihood = fitting.sum(2, keepdim=True)
+    gradient = fitting.div_(-likelihood).add_(mass).mul_(weight)
+    return likelihood.log_().mul_(weight).sum((1, 2)).neg_(), gradient
+
+
+def _softmax_survival(logits: Floats) -> Floats:
+    mass = softmax(np.concatenate([logits, np.zeros_like(logits[..., :1])], axis=-1), axis=-1)
+    # Summed from the end, a small survival keeps its precision.
+    return np.minimum(np.cumsum(mass[..., :0:-1], axis=-1)[..., ::-1], 1.0)

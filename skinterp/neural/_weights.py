@@ -1,0 +1,94 @@
+"""The weights of an ensemble as NumPy arrays, and its outputs without torch."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skinterp._checks import Floats
+
+_BLOCK_VALUES = 1 << 18
+# A million standard deviations saturate any curve, and keep every product finite.
+_FURTHEST = 1e6
+# Training amplifies rounding, so its inputs go on a grid much coarser than the error that a
+# shift of a column leaves behind.
+_GRID = 2.0**-18
+
+
+class Weights(NamedTuple):
+    """Arrays whose first axis is the member.
+
+    Attributes
+    ----------
+    coefs : list of ndarray of shape (n_members, n_inputs, n_units)
+    intercepts : list of ndarray of shape (n_members, 1, n_units)
+    linear : ndarray of shape (n_members, n_features, n_outputs) or None
+        The path that bypasses the hidden layers.
+    """
+
+    coefs: list[Floats]
+    intercepts: list[Floats]
+    linear: Floats | None
+
+    def outputs(self, X: Floats) -> Floats:
+        """Return the outputs for standardised rows, of shape (n_members, n_rows, n_outputs)."""
+        n_members, _, n_outputs = self.coefs[-1].shape
+        outputs = np.empty((n_members, len(X), n_outputs))
+        widest = max(coef.shape[2] for coef in self.coefs)
+        step = max(1, _BLOCK_VALUES // (n_members * widest))
+        for start in range(0, len(X), step):
+            outputs[:, start : start + step] = self._forward(X[None, start : start + step])
+        return outputs
+
+    def _forward(self, X: Floats) -> Floats:
+        hidden = X
+        for coef, intercept in zip(self.coefs[:-1], self.intercepts[:-1], strict=True):
+            hidden = np.maximum(row_by_row(hidden, coef) + intercept, 0.0)
+        outputs = row_by_row(hidden, self.coefs[-1]) + self.intercepts[-1]
+        return outputs if self.linear is None else outputs + row_by_row(X, self.linear)
+
+
+def row_by_row(rows: Floats, matrix: Floats) -> Floats:
+    """Multiply each row on its own, so that its rounding does not depend on its neighbours."""
+    return (rows[..., None, :] @ matrix[..., None, :, :])[..., 0, :]
+
+
+def draw_weights(
+    sizes: Sequence[int],
+    n_members: int,
+    rng: np.random.Generator,
+    *,
+    linear_path: bool,
+    silent: bool,
+) -> Weights:
+    """Draw layers as ``torch.nn.Linear`` does; `silent` makes every output start at 0."""
+    coefs, intercepts = [], []
+    for n_inputs, n_units in pairwise(sizes):
+        bound = 1 / np.sqrt(n_inputs)
+        coefs.append(rng.uniform(-bound, bound, (n_members, n_inputs, n_units)))
+        intercepts.append(rng.uniform(-bound, bound, (n_members, 1, n_units)))
+    if silent:
+        coefs[-1][:] = intercepts[-1][:] = 0.0
+    # Without hidden layers the network is the linear path.
+    bypass = linear_path and len(sizes) > 2
+    linear = np.zeros((n_members, sizes[0], sizes[-1])) if bypass else None
+    return Weights(coefs, intercepts, linear)
+
+
+def standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
+    """Return a new array of finite values."""
+    # Halves cannot overflow in the subtraction; an overflowing quotient is clipped.
+    with np.errstate(over="ignore"):
+        return np.clip((X / 2 - mean / 2) / scale * 2, -_FURTHEST, _FURTHEST)
+
+
+def training_inputs(X: Floats, mean: Floats, scale: Floats) -> NDArray[np.float32]:
+    """Standardise and round, without a second copy of `X` in float64."""
+    inputs = np.empty(X.shape, dtype=np.float32)
+    step = max(1, _BLOCK_VALUES // X.shape[1])
+    for start in range(0, len(X), step):
+        rows = slice(start, start + step)
+        inputs[rows] = np.rint(standardise(X[rows], mean, scale) / _GRID) * _GRID
+    return inputs
