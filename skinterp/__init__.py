@@ -3,8 +3,9 @@
 from skinterp._unwrap import predict_survival_function
 from skinterp._version import __version__
 from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.linear import KaplanMeier
+from skinterp.linear import KaplanMeier, RandomProjectionCox, RidgeCox
 from skinterp.neural import DeepSurv, NeuralDiscreteSurvival
+from skinterp.preprocessing._projection import RandomNonlinearProjection
 from skinterp.preprocessing._tabular import tabular_pipeline
 from skinterp.target import make_target
 
@@ -13,6 +14,9 @@ __all__ = [
     "DeepSurv",
     "KaplanMeier",
     "NeuralDiscreteSurvival",
+    "RandomNonlinearProjection",
+    "RandomProjectionCox",
+    "RidgeCox",
     "SurvivalCurves",
     "__version__",
     "make_target",

@@ -1,0 +1,87 @@
+"""The coordinates in which a fit is solved: one route each for tall, wide and collinear data."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from skinterp._checks import Floats
+
+_ROWS_SAMPLED = 33
+_LARGEST_SUM_OF_SQUARES = 1e200
+# Directions this much shorter than the longest count as exact collinearity.
+_RANK_TOLERANCE = 1e-8
+
+
+class Design(NamedTuple):
+    """Columns to solve on, and the map from their coefficients to those of the input."""
+
+    X: Floats
+    expand: Callable[[Floats], Floats]
+
+
+def centre_in_place(X: Floats) -> Floats:
+    """Subtract a typical value from each column, and return those values.
+
+    The likelihood ignores a shift, so this only saves digits. A median leaves a constant
+    column exactly 0 and is not dragged by an outlier, neither of which holds for the mean.
+    """
+    sample = np.sort(X[:: max(1, len(X) // _ROWS_SAMPLED)], axis=0)
+    centre = sample[len(sample) // 2]
+    with np.errstate(over="ignore"):
+        X -= centre
+        if not np.vdot(X, X) < _LARGEST_SUM_OF_SQUARES:
+            raise ValueError(
+                "X holds values that differ by 1e100 or so, too much for a Cox model on the "
+                "columns as given. Scale them first."
+            )
+    # Values that differ by rounding alone must not be magnified into a feature.
+    rounding = 8 * np.spacing(np.abs(centre))
+    suspects = np.flatnonzero((sample[-1] - sample[0] <= rounding) & (centre != 0))
+    X[:, suspects[np.abs(X[:, suspects]).max(axis=0) <= rounding[suspects]]] = 0.0
+    return centre
+
+
+def penalised_design(X: Floats) -> Design:
+    """Keep a tall matrix, and rotate a wide one into its row space.
+
+    A ridge solution lies in that space and a rotation leaves the penalty alone, so the
+    answer is the same with as many unknowns as rows.
+    """
+    if X.shape[1] <= len(X):
+        return Design(X, lambda coef: coef)
+    # With the longest first, Householder's method keeps small columns accurate beside large
+    # ones. A Gram matrix would be quicker, and would lose them.
+    order = np.argsort(-np.einsum("ij,ij->j", X, X), kind="stable")
+    (reflectors, scales), triangle = linalg.qr(
+        X.take(order, axis=1).T, mode="raw", overwrite_a=True, check_finite=False
+    )
+
+    def expand(coef: Floats) -> Floats:
+        padded = np.zeros((len(order), 1))
+        padded[: len(coef), 0] = coef
+        rotated = linalg.lapack.dormqr("L", "N", reflectors, scales, padded, 1)[0]
+        return rotated[np.argsort(order), 0]
+
+    return Design(np.ascontiguousarray(triangle.T), expand)
+
+
+def unpenalised_design(X: Floats, first_at_risk: int) -> Design:
+    """Return orthonormal columns that span what the likelihood can see.
+
+    Of the equally good solutions on collinear columns, this gives the shortest in
+    standardised units: duplicates share their effect, and a constant gets none.
+    """
+    seen = X[first_at_risk:] - X[first_at_risk]
+    seen -= seen.mean(axis=0)
+    extent = np.abs(seen).max(axis=0)
+    if not extent.any():
+        return Design(np.zeros((len(X), 1)), lambda coef: np.zeros(X.shape[1]))
+    extent[extent == 0] = np.inf
+    seen /= extent
+    length = np.maximum(np.linalg.norm(seen, axis=0), 1.0)
+    _, singular, directions = linalg.svd(np.linalg.qr(seen, mode="r") / length, full_matrices=False)
+    kept = singular > _RANK_TOLERANCE * singular[0]
+    basis = directions[kept].T / singular[kept] / (extent * length)[:, None]
+    return Design(X @ basis, lambda coef: basis @ coef)

@@ -1,0 +1,86 @@
+"""A whole ridge Cox fit: coordinates, choice of the penalty, coefficients and baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skinterp._checks import Floats
+from skinterp._cohort import Cohort
+from skinterp._cox._baseline import log_baseline_hazard
+from skinterp._cox._design import Design, centre_in_place, penalised_design, unpenalised_design
+from skinterp._cox._folds import Folds
+from skinterp._cox._likelihood import PartialLikelihood
+from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._search import FoldFits, Trial, search_path
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A fitted model, whose log-risk is ``(x - mean) @ coef``."""
+
+    coef: Floats
+    mean: Floats
+    times: Floats
+    log_baseline: Floats
+    log_likelihood: float
+    n_iter: int
+    converged: bool
+
+
+class RidgeProblem:
+    """A cohort to be fitted at any penalty. It takes over ``cohort.X`` and changes it."""
+
+    def __init__(self, cohort: Cohort, ties: str, tol: float, max_iter: int) -> None:
+        self.cohort = cohort
+        self.ties = ties
+        self.tol = tol
+        self.max_iter = max_iter
+        self._centre = centre_in_place(cohort.X)
+        self._designs: dict[bool, Design] = {}
+
+    def search(self, alphas: Floats | None, folds: Folds) -> list[Trial]:
+        """Cross-validate the penalties given, or else a path, from the largest down."""
+        if alphas is None:
+            return list(search_path(self._fold_fits(folds, penalised=True), self.cohort))
+        trials: list[Trial] = []
+        descending = np.unique(alphas)[::-1]
+        for penalised in (True, False):
+            if chosen := descending[(descending > 0) == penalised].tolist():
+                trials += map(self._fold_fits(folds, penalised).fit, chosen)
+        return trials
+
+    def solve(self, alpha: float, guess: Floats | None = None) -> Solution:
+        """Fit all rows; `guess` is the ``coef`` of a trial at this penalty."""
+        cohort, design = self.cohort, self._design(alpha > 0)
+        likelihood = PartialLikelihood(cohort.outcome, cohort.weight, cohort.count, self.ties)
+        # Only the exact Hessian tells an infinite coefficient from one that has converged.
+        solver = NewtonSolver(design.X, likelihood, exact=alpha == 0)
+        if guess is not None:
+            solver.try_step(guess[None], (design.X @ guess)[None], alpha)
+        converged = solver.solve(alpha, self.tol, self.max_iter)
+
+        coef = design.expand(solver.coef[0])
+        mean = cohort.weight @ cohort.X / cohort.weight.sum()
+        log_risk = solver.point.predictor[0]
+        log_risk = log_risk - np.average(log_risk, weights=cohort.weight)
+        return Solution(
+            coef,
+            self._centre + mean,
+            *log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, self.ties),
+            log_likelihood=-float(solver.point.loss[0]),
+            n_iter=solver.n_iter,
+            converged=converged,
+        )
+
+    def _fold_fits(self, folds: Folds, penalised: bool) -> FoldFits:
+        X = self._design(penalised).X
+        return FoldFits(X, self.cohort, folds, self.ties, self.tol, self.max_iter)
+
+    def _design(self, penalised: bool) -> Design:
+        if penalised not in self._designs:
+            # Events come first among tied rows, so all rows before the first are at no risk.
+            X, first = self.cohort.X, int(self.cohort.outcome.event.argmax())
+            self._designs[penalised] = (
+                penalised_design(X) if penalised else unpenalised_design(X, first)
+            )
+        return self._designs[penalised]

@@ -1,0 +1,97 @@
+"""Choice of the penalty by cross-validated partial likelihood."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skinterp._checks import Floats
+from skinterp._cohort import Cohort
+from skinterp._cox._folds import Folds
+from skinterp._cox._likelihood import PartialLikelihood
+from skinterp._cox._newton import NewtonSolver
+
+_STEPS_PER_DECADE = 3
+# In log-likelihood at unit weights: a fall that marks overfitting, and a change that is none.
+_CLEAR_FALL = 10.0
+_NO_CHANGE = 0.01
+
+
+class Trial(NamedTuple):
+    """One penalty: each fold's held-out log-likelihood, and the folds' mean coefficients."""
+
+    alpha: float
+    scores: Floats
+    coef: Floats
+    converged: bool
+
+
+class FoldFits:
+    """The fits of all folds, which move together from one penalty to the next.
+
+    A fold's score is Verweij and van Houwelingen's: the log partial likelihood of its
+    training and test rows together, less that of the training rows. Unlike the likelihood of
+    the test rows alone, it uses whole risk sets, so a fold may be as small as one row.
+    """
+
+    def __init__(
+        self, X: Floats, cohort: Cohort, folds: Folds, ties: str, tol: float, max_iter: int
+    ) -> None:
+        self.solver = NewtonSolver(X, PartialLikelihood(cohort.outcome, *folds.train, ties))
+        self.whole = PartialLikelihood(cohort.outcome, *folds.whole, ties)
+        # Ranking penalties needs half the digits that reporting coefficients does.
+        self.tol = max(tol, np.sqrt(tol))
+        self.max_iter = max_iter
+        self._solved: list[tuple[float, Floats, Floats]] = []
+
+    def fit(self, alpha: float) -> Trial:
+        """Solve every fold at a penalty below the last one."""
+        solver = self.solver
+        self._extrapolate(alpha)
+        converged = solver.solve(alpha, self.tol, self.max_iter)
+        self._solved = [*self._solved[-1:], (alpha, solver.coef, solver.point.predictor)]
+        scores = solver.point.loss - self.whole.at(solver.point.predictor).loss
+        return Trial(alpha, scores, solver.coef.mean(axis=0), converged)
+
+    def _extrapolate(self, alpha: float) -> None:
+        """Continue the path in a straight line over the log of the penalty."""
+        if len(self._solved) < 2 or alpha == 0:
+            return
+        (alpha_0, coef_0, predictor_0), (alpha_1, coef_1, predictor_1) = self._solved
+        ahead = min(2.0, np.log(alpha_1 / alpha) / np.log(alpha_0 / alpha_1))
+        self.solver.try_step(ahead * (coef_1 - coef_0), ahead * (predictor_1 - predictor_0), alpha)
+
+
+def search_path(fits: FoldFits, cohort: Cohort) -> Iterator[Trial]:
+    """Try ever smaller penalties, until the score has clearly fallen or has settled.
+
+    The path starts where the penalty dwarfs the curvature of all columns together, so it
+    follows the scale of the columns, of the weights and of the cohort.
+    """
+    curvature = _column_curvature(cohort)
+    highest, lowest = 10 * curvature.sum(), curvature.min()
+    unit = cohort.weight[cohort.outcome.event].mean()
+    best = last = -np.inf
+    for step in range(int(_STEPS_PER_DECADE * (np.log10(highest) - np.log10(lowest) + 6))):
+        trial = fits.fit(highest * 10 ** (-step / _STEPS_PER_DECADE))
+        yield trial
+        score = trial.scores.sum() / unit
+        # Above that bound, a column on a small scale may not have come into play yet.
+        settled = trial.alpha < lowest / 100 and abs(score - last) < _NO_CHANGE
+        if score < best - _CLEAR_FALL or settled or not trial.converged:
+            return
+        best, last = max(best, score), score
+
+
+def best_trial(trials: list[Trial]) -> Trial:
+    """Return the best of trials in descending order; the larger penalty wins a tie."""
+    totals = np.array([trial.scores.sum() for trial in trials])
+    return trials[int(np.argmax(totals >= totals.max() - 1e-10 * abs(totals.max())))]
+
+
+def _column_curvature(cohort: Cohort) -> Floats:
+    """Return events times variance, about the Hessian's diagonal, of the columns that vary."""
+    share = cohort.weight / cohort.weight.sum()
+    variance = np.einsum("i,ij,ij->j", share, cohort.X, cohort.X) - np.square(share @ cohort.X)
+    curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
+    return curvature if curvature.size else np.ones(1)

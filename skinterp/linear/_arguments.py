@@ -1,0 +1,87 @@
+"""How the Cox models read ``alpha`` and ``cv``."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.model_selection import (
+    RepeatedStratifiedKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+    check_cv,
+)
+
+from skinterp._checks import Floats, Ints, check_non_negative, check_number
+from skinterp._cohort import Cohort, merge_rows
+from skinterp._cox import Folds, deal_folds, follow_splits
+from skinterp._outcome import Outcome
+
+_STRATIFIED = (RepeatedStratifiedKFold, StratifiedKFold, StratifiedShuffleSplit)
+
+
+def read_alpha(alpha: Any) -> float | Floats | None:
+    """Return the penalty, the penalties to search, or None for the automatic path."""
+    if isinstance(alpha, str) and alpha == "auto":
+        return None
+    if isinstance(alpha, str | bool) or alpha is None or np.size(alpha) == 0:
+        raise ValueError(
+            f"alpha must be a number, a sequence of numbers to search, or 'auto'; got {alpha!r}."
+        )
+    if np.isscalar(alpha):
+        check_number("alpha", alpha, low=0)
+    values = check_non_negative(alpha, "alpha")
+    return float(values[0]) if np.ndim(alpha) == 0 else values
+
+
+def check_folds(cv: Any) -> None:
+    """Refuse a `cv` that is no number of folds, splitter or list of splits."""
+    if isinstance(cv, Integral):
+        check_number("cv", cv, low=2, integer=True)
+    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+        raise ValueError(
+            "cv must be a number of folds, a scikit-learn splitter or a list of (train, test) "
+            f"indices; got {cv!r}."
+        )
+
+
+def validate_training(
+    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None
+) -> tuple[Cohort, Callable[[], Folds]]:
+    """Return the merged rows, and a function that makes their folds if a search needs them."""
+    model._forget_fit()
+    features = model._validate_features(X, reset=True)
+    outcome, weight = model._validate_outcome(y, sample_weight, len(features))
+    cohort = merge_rows(features, outcome, weight)
+    return cohort, partial(_make_folds, model.cv, cohort, features, outcome, weight)
+
+
+def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) -> Folds:
+    """Make the inner folds. A splitter sees the rows as the user gave them."""
+    if isinstance(cv, Integral):
+        return deal_folds(cohort, int(cv))
+    labels = y.event if isinstance(cv, _STRATIFIED) else y.to_array()
+    try:
+        splits = [
+            (_positions(train, len(y)), _positions(test, len(y)))
+            for train, test in check_cv(cv).split(X, labels)
+        ]
+    except (IndexError, ValueError) as error:
+        raise ValueError(
+            f"cv could not split the {len(y)} rows: {error} To split by groups, pass "
+            "cv=list(splitter.split(X, y, groups))."
+        ) from error
+    if not splits:
+        raise ValueError("cv gave no split. A generator serves only one fit; pass a list.")
+    folds = follow_splits(cohort, weight, splits)
+    if not (folds.whole.subjects > folds.train.subjects).any():
+        raise ValueError("cv holds out no row of positive weight, so no penalty can be scored.")
+    return folds
+
+
+def _positions(rows: ArrayLike, n_rows: int) -> Ints:
+    """Turn indices or a mask into checked positions."""
+    rows = np.asarray(rows)
+    return np.arange(n_rows)[rows] if rows.size else np.empty(0, dtype=np.intp)

@@ -1,0 +1,202 @@
+"""Random non-linear projections of the features."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skinterp._checks import MAX_DENSE_VALUES, Floats, check_choice, check_number, check_weights
+from skinterp.preprocessing._columns import check_finite, check_numeric_columns
+from skinterp.preprocessing._scaling import weighted_moments
+
+MAX_COMPONENTS = 100_000
+_BLOCK_VALUES = 1 << 20
+# Standardised values are clipped here, so that sums of them never overflow into NaN.
+_FARTHEST = 1e100
+
+
+def _sigmoid(values: Floats) -> None:
+    # Through exp, which NumPy computes faster than SciPy does expit.
+    np.negative(values, out=values)
+    with np.errstate(over="ignore"):
+        np.exp(values, out=values)
+    values += 1
+    np.reciprocal(values, out=values)
+
+
+_ACTIVATIONS: dict[str, Callable[[Floats], object]] = {
+    "sigmoid": _sigmoid,
+    "tanh": lambda values: np.tanh(values, out=values),
+    "relu": lambda values: np.maximum(values, 0, out=values),
+}
+
+
+def _draw_uniform(rng: np.random.RandomState, n_features: int, n_components: int) -> Floats:
+    return rng.uniform(-2, 2, (n_features, n_components))
+
+
+def _draw_mixed(rng: np.random.RandomState, n_features: int, n_components: int) -> Floats:
+    weights = _draw_uniform(rng, n_features, n_components)
+    weights /= np.sqrt(n_features)
+    sparse = np.arange(1, n_components, 2)
+    weights[:, sparse] = 0
+    for units in (sparse, sparse[1::2]):
+        weights[rng.randint(n_features, size=len(units)), units] = rng.uniform(-2, 2, len(units))
+    return weights
+
+
+_DRAWS = {"mixed": _draw_mixed, "uniform": _draw_uniform}
+
+
+class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Map the features to many random non-linear ones, for a linear model to combine.
+
+    The result is ``activation((X - mean_) / scale_ @ weights_ + bias_)``. Only the mean and
+    the scale are learnt; weights and biases are drawn once.
+
+    Parameters
+    ----------
+    n_components : int, default=1000
+        Number of projections, at most 100,000.
+    activation : {"sigmoid", "tanh", "relu"}, default="sigmoid"
+        The non-linear function.
+    projection : {"mixed", "uniform"}, default="mixed"
+        ``"uniform"`` is the draw of Branders, Frénay and Dupont: every weight and bias
+        uniform on (-2, 2). With many inputs that saturates the activation. In ``"mixed"``,
+        some units read all inputs, with weights divided by the root of their number, and the
+        others read one or two, which finds non-linear effects of single features.
+    random_state : int, RandomState or None, default=None
+        Seed of the draw.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray of shape (n_features,)
+        Mean and standard deviation of each column. A constant column has the scale ``inf``
+        and no effect.
+    weights_ : ndarray of shape (n_features, n_components)
+    bias_ : ndarray of shape (n_components,)
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if `X` has column names that are all strings.
+
+    Examples
+    --------
+    >>> from skinterp import RandomNonlinearProjection
+    >>> projection = RandomNonlinearProjection(20, random_state=0)
+    >>> projection.fit_transform([[54, 0.2], [61, 1.4], [70, 0.9]]).shape
+    (3, 20)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1000,
+        *,
+        activation: str = "sigmoid",
+        projection: str = "mixed",
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.activation = activation
+        self.projection = projection
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the scale of the columns, and draw the weights.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numeric features.
+        y : object, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights of the mean and the scale.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        vars(self).pop("bias_", None)
+        self._check_params()
+        features = self._validate_features(X, reset=True)
+        n_features = features.shape[1]
+        check_projected_size(n_features, "features", self.n_components)
+        self.mean_, self.scale_ = weighted_moments(
+            features, check_weights(sample_weight, len(features))
+        )
+        # Without a seed, scikit-learn would hand out NumPy's global generator.
+        seed = self.random_state
+        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        self._activation = self.activation
+        self.weights_ = _DRAWS[self.projection](rng, n_features, self.n_components)
+        self.bias_ = rng.uniform(-2, 2, self.n_components)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Project rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numeric features.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The projections, in float64.
+        """
+        check_is_fitted(self)
+        features = self._validate_features(X, reset=False)
+        check_projected_size(len(features), "rows", len(self.bias_))
+        return self._project(features)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "bias_")
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.bias_)
+
+    def _check_params(self) -> None:
+        check_number("n_components", self.n_components, low=1, high=MAX_COMPONENTS, integer=True)
+        check_choice("activation", self.activation, _ACTIVATIONS)
+        check_choice("projection", self.projection, _DRAWS)
+
+    def _validate_features(self, X: Any, *, reset: bool) -> Floats:
+        check_numeric_columns(X)
+        features = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+        check_finite(features, getattr(self, "feature_names_in_", None))
+        return features
+
+    def _chunks(self, n_rows: int) -> list[slice]:
+        """Split rows into chunks whose projections take a few megabytes."""
+        step = max(128, _BLOCK_VALUES // max(self.weights_.shape))
+        return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+    def _project(self, X: Floats) -> Floats:
+        """Project validated rows into an array, whatever ``set_output`` says."""
+        projected = np.empty((len(X), len(self.bias_)))
+        for rows in self._chunks(len(X)):
+            with np.errstate(over="ignore"):
+                scaled = (X[rows] / 2 - self.mean_ / 2) / (self.scale_ / 2)
+            block = np.matmul(
+                scaled.clip(-_FARTHEST, _FARTHEST), self.weights_, out=projected[rows]
+            )
+            block += self.bias_
+            _ACTIVATIONS[self._activation](block)
+        return projected
+
+
+def check_projected_size(size: int, noun: str, n_components: int) -> None:
+    """Refuse at once a matrix that would exhaust memory."""
+    if size * int(n_components) > MAX_DENSE_VALUES:
+        raise ValueError(
+            f"n_components={n_components:,} with {size:,} {noun} needs a matrix of "
+            f"{size * int(n_components) * 8 / 1e9:,.1f} GB; the limit is {MAX_DENSE_VALUES:,} "
+            f"values. Lower n_components to {MAX_DENSE_VALUES // size:,} or fewer."
+        )
