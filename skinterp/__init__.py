@@ -4,6 +4,7 @@ from skinterp._unwrap import predict_survival_function
 from skinterp._version import __version__
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.linear import KaplanMeier, RandomProjectionCox, RidgeCox
+from skinterp.meta import InterpolatedSurvival, LifelinesSurvival
 from skinterp.neural import DeepSurv, NeuralDiscreteSurvival
 from skinterp.preprocessing._projection import RandomNonlinearProjection
 from skinterp.preprocessing._tabular import tabular_pipeline
@@ -12,7 +13,9 @@ from skinterp.target import make_target
 __all__ = [
     "CumulativeHazards",
     "DeepSurv",
+    "InterpolatedSurvival",
     "KaplanMeier",
+    "LifelinesSurvival",
     "NeuralDiscreteSurvival",
     "RandomNonlinearProjection",
     "RandomProjectionCox",

@@ -109,7 +109,10 @@ def check_complete(column: pd.Series, name: str) -> None:
 
 def codes_of(column: pd.Series) -> list[Any]:
     """List the distinct values of a column, sorted as they are spelt."""
-    return sorted(column.dropna().drop_duplicates().tolist(), key=str)
+    codes = column.dropna().drop_duplicates().tolist()
+    return sorted(
+        (int(c) if isinstance(c, float) and c.is_integer() else c for c in codes), key=str
+    )
 
 
 def _numeric_or_object(column: pd.Series) -> type:

@@ -1,0 +1,250 @@
+"""Any model's curves, pinned at anchors and interpolated between them."""
+
+import dataclasses
+import os
+from collections.abc import Sized
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
+
+from skinterp._checks import Floats, check_choice, check_number
+from skinterp._environment import library_versions
+from skinterp._outcome import Outcome
+from skinterp._unwrap import (
+    check_gives_curves,
+    final_step,
+    fit_weighted,
+    innermost,
+    model_curves,
+    seeded_clone,
+    unwrap,
+)
+from skinterp.base import SurvivalEstimator
+from skinterp.curves import SurvivalCurves
+from skinterp.curves._piecewise import check_shape
+from skinterp.metrics import make_survival_scorer
+from skinterp.neural import NeuralDiscreteSurvival
+from skinterp.preprocessing._anchors import RULES, choose_anchors, nearest_anchors
+
+
+class InterpolatedSurvival(SurvivalEstimator):
+    """Interpolate a model's survival curves between anchors, as a choice that can be tuned.
+
+    A discrete-time model, also at the end of a Pipeline, is *trained* with `n_anchors`
+    outputs. A continuous model (Cox, a forest, a lifelines fitter) has its curve *read* at
+    that many times. A discrete model that cannot be retrained, being frozen or inside its
+    own search, keeps those of its anchors that lie nearest the ones asked for.
+
+    Unlike any other estimator here, its `score` is minus the integrated Brier score,
+    because concordance can hardly see interpolation.
+
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        A model that gives curves, or a Pipeline, search or ``FrozenEstimator`` around one.
+        It gets ``X`` untouched. None is ``NeuralDiscreteSurvival()``.
+    method : {"step_fwd", "step_bwd", "linear", "pwe", "spline"}, default="linear"
+        The shape between anchors; see `SurvivalCurves`.
+    n_anchors : int, default=None
+        Number of positive anchor times; fewer remain where times are tied. None leaves
+        the model's own number.
+    anchors : {"quantile", "uniform"} or array-like of shape (n_anchors,), default=None
+        Quantiles of the event times, even steps to the end of follow-up, or the times
+        themselves (then leave `n_anchors` at None). None is the model's own rule, or
+        quantiles if it has none.
+    extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default="hold"
+        The shape past the last anchor; see `SurvivalCurves`.
+    memory : str, path or joblib.Memory, default=None
+        Caches the inner fit, so that a search over `method` and `extrapolation` does not
+        repeat it. A fit is reused for the same data, weights, inner arguments and library
+        versions, even if it was not seeded.
+    random_state : int or numpy.random.RandomState, default=None
+        Seeds every part of `estimator` that has ``random_state=None``.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted clone of `estimator`.
+    anchors_ : ndarray of shape (n_anchors,)
+        The positive anchor times.
+    unique_times_ : ndarray of shape (n_anchors,) or (n_anchors + 1,)
+        The same, after time 0 if the model has a value of its own there.
+    n_features_in_ : int
+        Number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had string names.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import InterpolatedSurvival, RidgeCox, tabular_pipeline
+    >>> X, y = load_gbsg2()
+    >>> model = InterpolatedSurvival(tabular_pipeline(RidgeCox()), method="spline", n_anchors=4)
+    >>> model.fit(X, y).anchors_
+    array([ 426.,  646., 1105., 2456.])
+    >>> model.predict_survival_function(X[:2])([365, 1825]).shape
+    (2, 2)
+    """
+
+    # Weights given to the wrapper are always meant for the model inside.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        method: str = "linear",
+        n_anchors: int | None = None,
+        anchors: str | ArrayLike | None = None,
+        extrapolation: str = "hold",
+        memory: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.method = method
+        self.n_anchors = n_anchors
+        self.anchors = anchors
+        self.extrapolation = extrapolation
+        self.memory = memory
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the inner model and place the anchors.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows, as the inner estimator takes them.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events; see `make_target`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights, for the anchors and for the last step of an inner Pipeline.
+
+        Returns
+        -------
+        self
+        """
+        self._forget_fit()
+        self._check_arguments()
+        X = X if isinstance(X, Sized) else np.asarray(X)
+        validate_data(self, X, skip_check_array=True)
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        outcome, weight = self._validate_outcome(y, sample_weight, n_rows)
+
+        estimator = seeded_clone(self._inner(), self.random_state)
+        retrained = self._ask_for_anchors(final_step(estimator))
+        self.estimator_ = self._fit_inner(
+            estimator, X, outcome, None if sample_weight is None else weight
+        )
+
+        model, first_row = unwrap(self.estimator_, _safe_indexing(X, [0]))
+        own = _own_times(model, first_row)
+        self.anchors_ = own[own > 0]
+        if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
+            self.anchors_ = self._place_anchors(model, outcome, weight)
+        self.unique_times_ = np.concatenate([own[own == 0], self.anchors_])
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return minus the integrated Brier score of the interpolated curves.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to score.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events. The score runs from the 10th to the 90th percentile of
+            these event times.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights.
+
+        Returns
+        -------
+        float
+            0 is perfect, and -0.25 is what a constant 0.5 gets.
+        """
+        check_is_fitted(self)
+        scorer = make_survival_scorer("neg_integrated_brier")
+        return scorer(self, X, y, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self._inner(), "__sklearn_tags__"):
+            tags.input_tags = dataclasses.replace(get_tags(self._inner()).input_tags)
+        return tags
+
+    def _curves(self, X: Any) -> SurvivalCurves:
+        check_is_fitted(self)
+        model, features = unwrap(self.estimator_, X)
+        if isinstance(model, SurvivalEstimator):
+            curves = model._curves_on(features, self.unique_times_)
+        else:
+            curves = model_curves(model, features)._resample(self.unique_times_)
+        return curves.with_method(self.method, extrapolation=self.extrapolation)
+
+    def _inner(self) -> Any:
+        return NeuralDiscreteSurvival() if self.estimator is None else self.estimator
+
+    def _check_arguments(self) -> None:
+        check_shape(self.method, self.extrapolation)
+        if isinstance(self.anchors, str):
+            check_choice("anchors", self.anchors, RULES)
+        if self.n_anchors is not None:
+            check_number("n_anchors", self.n_anchors, low=1, integer=True)
+            if np.ndim(self.anchors) > 0:
+                raise ValueError(
+                    f"anchors is an array of times and n_anchors={self.n_anchors}; give only one."
+                )
+        check_gives_curves(innermost(self._inner()))
+
+    def _ask_for_anchors(self, model: Any) -> bool:
+        """Pass the anchors on to a discrete model, and say whether it is one."""
+        own = model.get_params(deep=False)
+        if not {"n_anchors", "anchors"} <= own.keys():
+            return False
+        if self.n_anchors is not None and self.anchors is None and _is_array(own["anchors"]):
+            raise ValueError(
+                f"n_anchors={self.n_anchors}, but the inner model has an array of anchors. Remove "
+                "one of the two, or set anchors='quantile' or 'uniform' to replace the array."
+            )
+        asked = {"n_anchors": self.n_anchors, "anchors": self.anchors}
+        model.set_params(**{name: value for name, value in asked.items() if value is not None})
+        return True
+
+    def _fit_inner(self, estimator: Any, X: Any, outcome: Outcome, weight: Floats | None) -> Any:
+        if isinstance(estimator, FrozenEstimator):
+            return estimator.fit(X, None)
+        memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
+        fit = check_memory(memory).cache(_fit_under)
+        return fit((library_versions(), get_config()), estimator, X, outcome.to_array(), weight)
+
+    def _place_anchors(self, model: Any, outcome: Outcome, weight: Floats) -> Floats:
+        rule = self.anchors
+        if rule is None:
+            own_rule = getattr(model, "anchors", None)
+            rule = own_rule if isinstance(own_rule, str) else "quantile"
+        wanted = choose_anchors(outcome, weight, self.n_anchors, rule)
+        return nearest_anchors(model.anchors_, wanted) if hasattr(model, "anchors_") else wanted
+
+
+def _fit_under(setting: object, estimator: Any, X: Any, y: Any, weight: Floats | None) -> Any:
+    """Fit; `setting` is only there to be part of the cache key."""
+    return fit_weighted(estimator, X, y, weight)
+
+
+def _own_times(model: Any, first_row: Any) -> Floats:
+    """Ask a fitted model for one curve, as some have the method but lack the means."""
+    try:
+        return model_curves(model, first_row).times
+    except ValueError as error:
+        raise ValueError(f"{type(model).__name__} cannot give survival curves: {error}") from error
+
+
+def _is_array(anchors: Any) -> bool:
+    return anchors is not None and not isinstance(anchors, str)

@@ -1,0 +1,233 @@
+"""A lifelines regression fitter as a scikit-learn estimator."""
+
+import copy
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from skinterp._checks import Floats, check_number, import_extra
+from skinterp._cohort import Cohort
+from skinterp.base import SurvivalEstimator
+from skinterp.curves import SurvivalCurves
+from skinterp.curves._input import check_survival
+from skinterp.curves._sources import Computed, Dense, ProportionalHazards, Source
+from skinterp.preprocessing._scaling import weighted_moments
+
+_TIME, _EVENT, _WEIGHT = "__time__", "__event__", "__weight__"
+_MOST_REPEATED_ROWS = 1_000_000
+_RESCUE_PENALIZER = 0.01
+
+
+class LifelinesSurvival(SurvivalEstimator):
+    """Fit a lifelines Cox or accelerated failure time model inside scikit-learn.
+
+    lifelines' fitters cannot be cloned or tuned themselves. This needs the ``lifelines``
+    extra. Constant columns are left out. Whole-number weights become repeated rows, up to a
+    million; other weights go to lifelines' ``weights_col``.
+
+    Parameters
+    ----------
+    fitter : lifelines regression fitter, default=None
+        An unfitted instance, such as ``WeibullAFTFitter()``; it is copied. None is
+        ``CoxPHFitter()``.
+    penalizer : float, default=None
+        Replaces the fitter's own. If it is None, the fitter has no penalty and lifelines
+        finds no solution, the fit is made with 0.01 and a ``ConvergenceWarning`` says so.
+    l1_ratio : float, default=None
+        Replaces the fitter's own share of L1 penalty.
+    fit_params : dict, default=None
+        Further arguments of the fitter's ``fit``, such as ``strata`` or ``formula``. They
+        know columns by their names, or as ``x0``, ``x1``, ... if ``X`` has none.
+
+    Attributes
+    ----------
+    fitter_ : lifelines regression fitter
+        The fitted copy, with its ``summary``.
+    unique_times_ : ndarray of shape (n_times,)
+        The distinct training times.
+    n_features_in_ : int
+        Number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if ``X`` had string names.
+
+    Examples
+    --------
+    >>> from lifelines import WeibullAFTFitter
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import LifelinesSurvival, tabular_pipeline
+    >>> X, y = load_gbsg2()
+    >>> model = tabular_pipeline(LifelinesSurvival(WeibullAFTFitter(), penalizer=0.01))
+    >>> model.fit(X, y).predict_survival_function(X[:3], times=[365, 1825]).shape
+    (3, 2)
+    """
+
+    def __init__(
+        self,
+        fitter: Any = None,
+        *,
+        penalizer: float | None = None,
+        l1_ratio: float | None = None,
+        fit_params: dict[str, Any] | None = None,
+    ) -> None:
+        self.fitter = fitter
+        self.penalizer = penalizer
+        self.l1_ratio = l1_ratio
+        self.fit_params = fit_params
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a copy of the fitter.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events; see `make_target`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights.
+
+        Returns
+        -------
+        self
+        """
+        fitter = self._new_fitter()
+        cohort = self._validate_cohort(X, y, sample_weight)
+        self._varying = np.isfinite(weighted_moments(cohort.X, cohort.weight)[1])
+        table = self._training_table(cohort)
+        try:
+            self.fitter_ = self._solve(fitter, table)
+        except ArithmeticError as error:
+            self.fitter_ = self._rescue(table, error)
+        self.unique_times_ = np.unique(cohort.outcome.time)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Predict a risk score.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The centred linear predictor of a Cox model without strata; for any other, the
+            expected share of follow-up lost. Higher means an earlier event.
+        """
+        rows = self._validate_rows(X)
+        if not self._is_proportional():
+            return super().predict(X)
+        return self._log_risk(rows)
+
+    def _curves(self, X: Any) -> SurvivalCurves:
+        return self._read_at(self._validate_rows(X), self.unique_times_)
+
+    def _curves_on(self, X: Any, times: Floats) -> SurvivalCurves:
+        # lifelines joins the steps of a Breslow baseline with lines; a parametric one is exact.
+        if self._has_steps():
+            return super()._curves_on(X, times)
+        return self._read_at(self._validate_rows(X), times)
+
+    def _read_at(self, rows: Floats, times: Floats) -> SurvivalCurves:
+        source: Source
+        if self._is_proportional():
+            with np.errstate(divide="ignore"):
+                log_baseline = np.log(self.fitter_.baseline_cumulative_hazard_.to_numpy()[:, 0])
+            source = ProportionalHazards(log_baseline, self._log_risk(rows))
+        else:
+            read = partial(_read_fitter, self.fitter_, self._names(), times)
+            source = Computed(read, rows[:, self._varying], len(times))
+        return SurvivalCurves._from_source(times, source)
+
+    def _new_fitter(self) -> Any:
+        lifelines = import_extra("lifelines", "lifelines")
+        fitter = lifelines.CoxPHFitter() if self.fitter is None else copy.deepcopy(self.fitter)
+        if not isinstance(
+            fitter, lifelines.CoxPHFitter | lifelines.fitters.ParametricRegressionFitter
+        ):
+            raise ValueError(
+                "fitter must be an instance of lifelines' CoxPHFitter or of a parametric "
+                f"regression fitter, such as WeibullAFTFitter(); got {self.fitter!r}."
+            )
+        for name, high in (("penalizer", np.inf), ("l1_ratio", 1)):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), low=0, high=high)
+                setattr(fitter, name, float(getattr(self, name)))
+        return fitter
+
+    def _training_table(self, cohort: Cohort) -> pd.DataFrame:
+        table = pd.DataFrame(cohort.X[:, self._varying], columns=self._names())
+        table[_TIME], table[_EVENT] = cohort.outcome.time, cohort.outcome.event
+        # lifelines counts rows in its tie rule and its penalty, so merged rows are split again.
+        repeats = cohort.count
+        if (cohort.weight % 1 == 0).all() and cohort.weight.sum() <= _MOST_REPEATED_ROWS:
+            repeats = cohort.weight.astype(np.intp)
+        if (repeats != cohort.weight).any():
+            table[_WEIGHT] = cohort.weight / repeats
+        return table.loc[table.index.repeat(repeats)].reset_index(drop=True)
+
+    def _solve(self, fitter: Any, table: pd.DataFrame) -> Any:
+        """Fit, and raise an ArithmeticError for each way in which lifelines finds no solution."""
+        errors = import_extra("lifelines.exceptions", "lifelines")
+        weights = {"weights_col": _WEIGHT} if _WEIGHT in table else {}
+        try:
+            with warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
+                warnings.simplefilter("always")
+                fitter.fit(table, _TIME, _EVENT, **weights, **(self.fit_params or {}))
+        except (errors.ConvergenceError, np.linalg.LinAlgError) as error:
+            raise ArithmeticError(str(error).strip()) from error
+        baseline = getattr(fitter, "baseline_cumulative_hazard_", 0.0)
+        if not (np.isfinite(fitter.params_).all() and np.isfinite(np.asarray(baseline)).all()):
+            raise ArithmeticError("its estimates are not finite.")
+        for warning in caught:
+            unsettled = issubclass(warning.category, errors.ConvergenceWarning)
+            category = ConvergenceWarning if unsettled else warning.category
+            warnings.warn(str(warning.message), category, stacklevel=3)
+        return fitter
+
+    def _rescue(self, table: pd.DataFrame, error: ArithmeticError) -> Any:
+        fitter = self._new_fitter()
+        failure = (
+            f"{type(fitter).__name__} found no solution, as happens when columns of X are "
+            "collinear or order the times perfectly."
+        )
+        if self.penalizer is None and not np.any(fitter.penalizer):
+            fitter.penalizer = _RESCUE_PENALIZER
+            warnings.warn(
+                f"{failure} It is refitted with penalizer={_RESCUE_PENALIZER}; set penalizer to "
+                "choose your own.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+            try:
+                return self._solve(fitter, table)
+            except ArithmeticError as second:
+                error = second
+        raise ValueError(f"{failure} Raise penalizer. lifelines said: {error}") from error
+
+    def _names(self) -> list[str]:
+        unnamed = [f"x{j}" for j in range(self.n_features_in_)]
+        return list(np.asarray(getattr(self, "feature_names_in_", unnamed))[self._varying].tolist())
+
+    def _log_risk(self, rows: Floats) -> Floats:
+        table = pd.DataFrame(rows[:, self._varying], columns=self._names())
+        return np.array(self.fitter_.predict_log_partial_hazard(table), dtype=np.float64)
+
+    def _has_steps(self) -> bool:
+        return getattr(self.fitter_, "baseline_estimation_method", None) == "breslow"
+
+    def _is_proportional(self) -> bool:
+        return self._has_steps() and not self.fitter_.strata
+
+
+def _read_fitter(fitter: Any, names: list[str], times: Floats, rows: Floats) -> Source:
+    table = pd.DataFrame(rows, columns=names)
+    # Times are down the rows, and a stratified fitter lists subjects by stratum.
+    survival = fitter.predict_survival_function(table, times=times)[table.index]
+    return Dense(check_survival(survival.to_numpy().T, len(times)))

@@ -1,0 +1,52 @@
+"""Every estimator of the package, small enough to be fitted many times."""
+
+from importlib.util import find_spec
+
+import pytest
+from sklearn.base import clone
+from sksurv.ensemble import RandomSurvivalForest
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+from skinterp import (
+    DeepSurv,
+    InterpolatedSurvival,
+    KaplanMeier,
+    LifelinesSurvival,
+    NeuralDiscreteSurvival,
+    RandomProjectionCox,
+    RidgeCox,
+)
+
+SMALL = {"hidden_layer_sizes": (8,), "n_estimators": 2, "max_epochs": 12, "random_state": 0}
+needs_lifelines = pytest.mark.skipif(not find_spec("lifelines"), reason="needs lifelines")
+
+OWN = {
+    "kaplan_meier": KaplanMeier(),
+    "ridge_cox": RidgeCox(),
+    "projection_cox": RandomProjectionCox(30, cv=3, random_state=0),
+    **{
+        loss: NeuralDiscreteSurvival(loss, n_anchors=6, **SMALL)
+        for loss in ("logistic_hazard", "mtlr", "deephit", "pc_hazard")
+    },
+    "deepsurv": DeepSurv(**SMALL),
+    "interpolated_cox": InterpolatedSurvival(RidgeCox(1.0), method="spline", n_anchors=5),
+    "interpolated_network": InterpolatedSurvival(
+        NeuralDiscreteSurvival(**SMALL), n_anchors=5, anchors="uniform"
+    ),
+}
+WITH_LIFELINES = {**OWN, "lifelines": LifelinesSurvival(penalizer=0.01)}
+FOREIGN = {
+    "interpolated_sksurv_cox": InterpolatedSurvival(CoxPHSurvivalAnalysis(1.0), n_anchors=5),
+    "interpolated_forest": InterpolatedSurvival(
+        RandomSurvivalForest(5, min_samples_leaf=10), random_state=0
+    ),
+}
+
+
+def each_of(estimators):
+    """A fixture that gives a new copy of each estimator in turn."""
+    params = [
+        pytest.param(name, marks=needs_lifelines if name == "lifelines" else ())
+        for name in estimators
+    ]
+    return pytest.fixture(params=params)(lambda request: clone(estimators[request.param]))

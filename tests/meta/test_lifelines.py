@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
+
+from skinterp import InterpolatedSurvival, LifelinesSurvival, make_target
+from tests._cohorts import assert_valid_curves, simulate
+
+lifelines = pytest.importorskip("lifelines")
+
+ROWS, Y = simulate()
+X = pd.DataFrame(np.round(ROWS), columns=list("abc"), index=np.arange(len(Y))[::-1])
+X["c"] = (X["c"] > 0).astype(float)
+TABLE = X.assign(time=Y["time"], event=Y["event"])
+
+
+def test_the_cohort_holds_identical_rows():
+    assert TABLE.duplicated().any()  # which count in lifelines' tie rule and in its penalty
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "fit_params"),
+    [
+        ("CoxPHFitter", {}, {}),
+        ("CoxPHFitter", {}, {"strata": ["c"]}),
+        ("CoxPHFitter", {}, {"formula": "a + a:b"}),
+        ("CoxPHFitter", {"baseline_estimation_method": "piecewise", "breakpoints": [9]}, {}),
+        ("WeibullAFTFitter", {}, {}),
+        ("LogNormalAFTFitter", {}, {}),
+        ("LogLogisticAFTFitter", {}, {"ancillary": True}),
+    ],
+)
+def test_curves_are_the_fitters_own(name, options, fit_params):
+    fitter = getattr(lifelines, name)(**options)
+    model = LifelinesSurvival(fitter, penalizer=0.1, fit_params=fit_params).fit(X, Y)
+    assert fitter.penalizer == 0
+    direct = getattr(lifelines, name)(penalizer=0.1, **options)
+    direct.fit(TABLE, "time", "event", **fit_params)
+    times = model.unique_times_
+    expected = direct.predict_survival_function(X, times=times)[X.index].to_numpy().T
+    assert_allclose(model.predict_survival_function(X, times=times), expected, atol=1e-5)
+    assert model.score(X, Y) > 0.7
+
+
+def test_a_parametric_curve_is_read_exactly_between_training_times():
+    aft = LifelinesSurvival(lifelines.WeibullAFTFitter()).fit(X, Y)
+    model = InterpolatedSurvival(FrozenEstimator(aft), anchors=[0.5, 7.5, 500]).fit(X, Y)
+    expected = aft.fitter_.predict_survival_function(X, times=[0.5, 7.5, 500]).to_numpy().T
+    assert_allclose(model.predict_survival_function(X).values, expected)
+
+
+def test_fractional_weights_go_to_lifelines():
+    weight = 1.5 + X["a"].abs() / 3
+    with pytest.warns(lifelines.exceptions.StatisticalWarning):
+        model = LifelinesSurvival().fit(X, Y, sample_weight=weight)
+    direct = lifelines.CoxPHFitter()
+    direct.fit(TABLE.assign(w=weight), "time", "event", weights_col="w", robust=True)
+    assert_allclose(model.fitter_.params_, direct.params_, atol=1e-8)
+
+
+def test_the_penalty_is_tuned():
+    grid = {"estimator__penalizer": [100, 0.01], "estimator__l1_ratio": [0.5]}
+    search = GridSearchCV(InterpolatedSurvival(LifelinesSurvival()), grid, cv=2).fit(X, Y)
+    fitter = search.best_estimator_.estimator_.fitter_
+    assert (fitter.penalizer, fitter.l1_ratio) == (0.01, 0.5)
+
+
+@pytest.mark.filterwarnings("ignore:.*(collinear|ill-cond)")
+def test_collinear_columns_get_a_penalty_only_if_none_was_set():
+    twice = X.assign(d=X["a"])
+    with pytest.warns(ConvergenceWarning, match="refitted with penalizer=0.01"):
+        assert_valid_curves(
+            LifelinesSurvival().fit(twice, Y).predict_survival_function(twice).values
+        )
+    with pytest.raises(ValueError, match=r"found no solution.*Raise penalizer"):
+        LifelinesSurvival(penalizer=0).fit(twice, Y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "message"),
+    [
+        (InterpolatedSurvival(lifelines.CoxPHFitter()), Y, r"LifelinesSurvival\(CoxPHFitter\(\)\)"),
+        (LifelinesSurvival(lifelines.KaplanMeierFitter()), Y, "fitter must be an instance"),
+        (LifelinesSurvival(l1_ratio=2), Y, "l1_ratio"),
+        (
+            LifelinesSurvival(lifelines.WeibullAFTFitter()),
+            make_target(Y["time"] - 1, Y["event"]),
+            "non-positive durations",
+        ),
+    ],
+)
+def test_refusals(model, y, message):
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y)

@@ -1,0 +1,40 @@
+"""scikit-learn's own checks, on default arguments, with none skipped or expected to fail."""
+
+import pytest
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    check_estimator,
+)
+
+from skinterp import (
+    DeepSurv,
+    InterpolatedSurvival,
+    KaplanMeier,
+    LifelinesSurvival,
+    NeuralDiscreteSurvival,
+    RandomNonlinearProjection,
+    RandomProjectionCox,
+    RidgeCox,
+)
+from tests._estimators import needs_lifelines
+
+MODELS = [KaplanMeier, RidgeCox, RandomProjectionCox, NeuralDiscreteSurvival, DeepSurv]
+ESTIMATORS = [
+    RandomNonlinearProjection(),
+    InterpolatedSurvival(),
+    *(model() for model in MODELS),
+    *(InterpolatedSurvival(model()) for model in MODELS),
+    pytest.param(LifelinesSurvival(), marks=needs_lifelines),
+    pytest.param(InterpolatedSurvival(LifelinesSurvival()), marks=needs_lifelines),
+]
+
+
+# The checks pass times without events, and tables that no unpenalised model can fit.
+@pytest.mark.filterwarnings("ignore::skinterp.exceptions.UncensoredTargetWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_check_estimator(estimator):
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    assert [(r["check_name"], r["exception"]) for r in results if r["status"] != "passed"] == []
+    assert len(results) > 40
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
