@@ -9,6 +9,7 @@ from scipy import linalg
 from skinterp._checks import Floats
 
 _ROWS_SAMPLED = 33
+_CACHED_VALUES = 1 << 15
 _LARGEST_SUM_OF_SQUARES = 1e200
 # Directions this much shorter than the longest count as exact collinearity.
 _RANK_TOLERANCE = 1e-8
@@ -21,8 +22,8 @@ class Design(NamedTuple):
     expand: Callable[[Floats], Floats]
 
 
-def centre_in_place(X: Floats) -> Floats:
-    """Subtract a typical value from each column, and return those values.
+def centre_in_place(X: Floats, weight: Floats) -> Floats:
+    """Move columns that lie far from 0 near it, and return the weighted means that they had.
 
     The likelihood ignores a shift, so this only saves digits. A median leaves a constant
     column exactly 0 and is not dragged by an outlier, neither of which holds for the mean.
@@ -30,17 +31,30 @@ def centre_in_place(X: Floats) -> Floats:
     sample = np.sort(X[:: max(1, len(X) // _ROWS_SAMPLED)], axis=0)
     centre = sample[len(sample) // 2]
     with np.errstate(over="ignore"):
+        spread = sample[-1] - sample[0]
+        if (np.abs(centre) / 10 <= spread).all():
+            return _checked_mean(X, weight)
         X -= centre
-        if not np.vdot(X, X) < _LARGEST_SUM_OF_SQUARES:
-            raise ValueError(
-                "X holds values that differ by 1e100 or so, too much for a Cox model on the "
-                "columns as given. Scale them first."
-            )
     # Values that differ by rounding alone must not be magnified into a feature.
     rounding = 8 * np.spacing(np.abs(centre))
-    suspects = np.flatnonzero((sample[-1] - sample[0] <= rounding) & (centre != 0))
+    suspects = np.flatnonzero((spread <= rounding) & (centre != 0))
     X[:, suspects[np.abs(X[:, suspects]).max(axis=0) <= rounding[suspects]]] = 0.0
-    return centre
+    return centre + _checked_mean(X, weight)
+
+
+def _checked_mean(X: Floats, weight: Floats) -> Floats:
+    """Return the means, and in the same pass refuse values whose squares could overflow."""
+    total = np.zeros(X.shape[1])
+    step = max(1, _CACHED_VALUES // X.shape[1])
+    for start in range(0, len(X), step):
+        block = X[start : start + step]
+        if not np.vdot(block, block) < _LARGEST_SUM_OF_SQUARES:
+            raise ValueError(
+                "X holds values as large as 1e100, too much for a Cox model on the columns as "
+                "given. Scale them first."
+            )
+        total += weight[start : start + step] @ block
+    return total / weight.sum()
 
 
 def penalised_design(X: Floats) -> Design:

@@ -35,7 +35,7 @@ class RidgeProblem:
         self.ties = ties
         self.tol = tol
         self.max_iter = max_iter
-        self._centre = centre_in_place(cohort.X)
+        self._mean = centre_in_place(cohort.X, cohort.weight)
         self._designs: dict[bool, Design] = {}
 
     def search(self, alphas: Floats | None, folds: Folds) -> list[Trial]:
@@ -60,12 +60,11 @@ class RidgeProblem:
         converged = solver.solve(alpha, self.tol, self.max_iter)
 
         coef = design.expand(solver.coef[0])
-        mean = cohort.weight @ cohort.X / cohort.weight.sum()
         log_risk = solver.point.predictor[0]
         log_risk = log_risk - np.average(log_risk, weights=cohort.weight)
         return Solution(
             coef,
-            self._centre + mean,
+            self._mean,
             *log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, self.ties),
             log_likelihood=-float(solver.point.loss[0]),
             n_iter=solver.n_iter,

@@ -130,8 +130,14 @@ class Evaluation:
         """Return the derivative with respect to each row's predictor."""
         return self.expected - self.likelihood.event_weight
 
+    def curvature(self, change: Floats) -> Floats:
+        """Return each problem's second derivative along a change of its predictor."""
+        means = self._gather(self.risk * change) / self.denominator
+        squares = np.vecdot(self.expected * change, change)
+        return squares - np.vecdot(self.likelihood.term_weight * means, means)
+
     def hessian_dot(self, vectors: Floats) -> Floats:
-        """Multiply each problem's Hessian by its vector, or a lone problem's by several."""
+        """Multiply a lone problem's Hessian by vectors of shape (n_vectors, n_rows)."""
         means = self._gather(self.risk * vectors) / self.denominator
         product = self.expected * vectors
         product -= self._scatter(means * self.likelihood.term_weight / self.denominator)

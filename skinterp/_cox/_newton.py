@@ -1,21 +1,42 @@
-"""Newton's method for ``loss(X @ coef) + alpha / 2 * ||coef||^2``, on several problems at once."""
+"""Newton's method for ``loss(X @ coef) + alpha / 2 * ||coef||^2``, on several problems at once.
+
+A lone problem with few columns gets its exact Hessian. Otherwise all problems share an
+approximate one, which each corrects by its own latest steps as in L-BFGS, and only the
+length of a step comes from the exact curvature. A step costs two products with X.
+"""
+
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Bools, Floats
+from skinterp._checks import Floats
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._preconditioner import Preconditioner
 
-# Up to here an exact Hessian costs a lone problem no more than conjugate gradients do.
+# Up to here an exact Hessian costs little more than the steps that it saves.
 _FEW_COLUMNS = 64
-_MAX_CG_STEPS = 100
+_STEPS_REMEMBERED = 8
 _MAX_HALVINGS = 50
-# A step that moves no log-risk by more than this changes the curvature by a fifth at most,
+# A step that moves no log-risk by more than this changes the curvature by a tenth at most,
 # so it descends, also where rounding would hide that from a comparison of objectives.
 _SHORT_STEP = 0.05
-# Where a coefficient is infinite, long steps go on while the gain per event falls below this.
+# On the way to an infinite coefficient, steps stay long while the gain per event vanishes.
+_LONG_STEP = 0.5
 _FLAT_GAIN = 1e-9
 _FLAT_STEPS = 3
+
+# Where each of the latest steps began, and the gradient there.
+History = deque[tuple[Floats, Floats]]
+
+
+class Step(NamedTuple):
+    """A move of each problem to the lowest point of a parabola along its direction."""
+
+    coef: Floats
+    predictor: Floats
+    decrement: Floats  # twice the gain that it promises
+    reach: Floats  # its largest change of a log-risk
 
 
 class NewtonSolver:
@@ -27,7 +48,7 @@ class NewtonSolver:
     point : Evaluation
         The likelihood at `coef`.
     n_iter : int
-        Newton steps of the last `solve`.
+        Steps of the last `solve`.
     """
 
     def __init__(self, X: Floats, likelihood: PartialLikelihood, *, exact: bool = False) -> None:
@@ -44,24 +65,28 @@ class NewtonSolver:
         """Step until one moves the log-risks by less than `tol`; return whether that happened.
 
         The move is the root mean square within risk sets. Its square, times the number of
-        events, is Newton's decrement: twice the gain that the step promises.
+        events, is Newton's decrement.
         """
-        enough = tol**2 * self.n_events
-        n_flat = np.zeros(len(self.coef))
-        for self.n_iter in range(1, max_iter + 1):  # noqa: B020
+        history: History = deque(maxlen=1 if self.preconditioner.exact else _STEPS_REMEMBERED + 1)
+        active = self.n_events > 0
+        n_flat = np.zeros(len(active))
+        for self.n_iter in range(1, max_iter + 1):
             gradient = self._backward(self.point.gradient()) + alpha * self.coef
+            history.append((self.coef, gradient))
             self.preconditioner.update(self.point, alpha)
-            step, change, residual = self._newton_step(gradient, alpha, enough)
-            decrement = -np.vecdot(gradient, step)
-            reach = np.abs(change).max(axis=1)
-            self._line_search(step, change, decrement, reach, alpha)
-            done = (decrement + residual <= enough) & (reach <= max(_SHORT_STEP, tol))
-            n_flat = (n_flat + 1) * (decrement <= _FLAT_GAIN * self.n_events) * (reach > 0.5)
-            if done.all():
-                return True
-            if alpha == 0 and (done | (n_flat >= _FLAT_STEPS)).all():
+            direction = self._direction(history) * active[:, None]
+            descent = -np.vecdot(gradient, direction)
+            step = self._newton_step(direction, descent, alpha)
+            self._line_search(step, alpha)
+            self.preconditioner.record(step.decrement.sum())
+
+            # A poor direction gains little, so the approximate Hessian must agree as well.
+            gain, long = np.maximum(step.decrement, np.abs(descent)), step.reach > _LONG_STEP
+            active &= long | ~(gain <= tol**2 * self.n_events)
+            n_flat = (n_flat + 1) * (long & (step.decrement <= _FLAT_GAIN * self.n_events))
+            if not active.any() or (alpha == 0 and n_flat[active].min() >= _FLAT_STEPS):
                 break
-        return False
+        return not active.any()
 
     def try_step(self, step: Floats, change: Floats, alpha: float) -> None:
         """Take a guessed step, with its change of predictor, if it lowers the objective."""
@@ -75,57 +100,45 @@ class NewtonSolver:
     def _backward(self, values: Floats) -> Floats:
         return values @ self.X
 
-    def _newton_step(
-        self, gradient: Floats, alpha: float, enough: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """Solve for the step by conjugate gradients.
+    def _direction(self, history: History) -> Floats:
+        """Apply the corrected inverse Hessian to the latest gradient, by the two-loop rule."""
+        coefs, gradients = np.array(history).swapaxes(0, 1)
+        moves, turns = coefs[1:] - coefs[:-1], gradients[1:] - gradients[:-1]
+        curvature = np.vecdot(moves, turns)[..., None]
+        duals = _ratio(moves, curvature)
+        direction, shares = -gradients[-1], []
+        for dual, turn in zip(duals[::-1], turns[::-1], strict=True):
+            shares.append(np.vecdot(dual, direction)[:, None])
+            direction -= shares[-1] * turn
+        direction = self.preconditioner.solve(direction)
+        for move, dual, turn in zip(moves, duals, turns, strict=True):
+            direction += shares.pop() * move - np.vecdot(turn, direction)[:, None] * dual
+        return direction
 
-        Returns the step, its change of the predictor, and the decrement left unclaimed.
-        """
-        residual = -gradient
-        direction = self.preconditioner.solve(residual)
-        size = np.vecdot(residual, direction)
-        # Far from the optimum the quadratic model does not deserve an accurate solution.
-        goal = np.maximum(size * np.minimum(0.01, _ratio(size, self.n_events)), enough / 10)
-        step, change = np.zeros_like(gradient), np.zeros_like(self.point.predictor)
-        active: Bools = (size > 0) & (self.n_events > 0)
-        for _ in range(_MAX_CG_STEPS):
-            moved = self._forward(direction)
-            product = self._backward(self.point.hessian_dot(moved)) + alpha * direction
-            curvature = np.vecdot(direction, product)
-            active &= curvature > 0
-            length = (active * _ratio(size, curvature))[:, None]
-            step += length * direction
-            moved *= length
-            change += moved
-            residual -= length * product
-            preconditioned = self.preconditioner.solve(residual)
-            size, previous = np.vecdot(residual, preconditioned), size
-            active &= size > goal
-            if not active.any():
-                break
-            direction = preconditioned + (active * _ratio(size, previous))[:, None] * direction
-        return step, change, size * (self.n_events > 0)
+    def _newton_step(self, direction: Floats, descent: Floats, alpha: float) -> Step:
+        change = self._forward(direction)
+        curvature = self.point.curvature(change) + np.vecdot(alpha * direction, direction)
+        extent = np.maximum(change.max(axis=1), -change.min(axis=1))
+        # Where the curvature has all but vanished, Newton's step can be of any size.
+        limit = 30 + 10 * np.maximum(self.point.predictor.max(1), -self.point.predictor.min(1))
+        length = _ratio(descent, np.maximum(curvature, np.abs(descent) * extent / limit))
+        change *= length[:, None]
+        return Step(length[:, None] * direction, change, length * descent, np.abs(length) * extent)
 
-    def _line_search(
-        self, step: Floats, change: Floats, decrement: Floats, reach: Floats, alpha: float
-    ) -> None:
+    def _line_search(self, step: Step, alpha: float) -> None:
         """Halve each problem's step until it gains enough. No product with X is needed."""
         start = _objective(self.coef, self.point, alpha)
-        length = np.ones(len(step))
-        if reach.max() > 30:
-            # Where the curvature has all but vanished, Newton's step can be of any size.
-            limit = 30 + 10 * np.abs(self.point.predictor).max(axis=1)
-            length = limit / np.maximum(reach, limit)
+        length = np.ones(len(start))
         for _ in range(_MAX_HALVINGS):
-            coef = self.coef + length[:, None] * step
-            point = self.likelihood.at(self.point.predictor + length[:, None] * change)
+            coef = self.coef + step.coef
+            point = self.likelihood.at(self.point.predictor + step.predictor)
             gain = start - _objective(coef, point, alpha)
-            accepted = (gain >= 1e-4 * length * decrement) | (length * reach <= _SHORT_STEP)
-            if accepted.all():
+            passed = (gain >= 1e-4 * length * step.decrement) | (length * step.reach <= _SHORT_STEP)
+            if passed.all():
                 self.coef, self.point = coef, point
                 return
-            length[~accepted] /= 2
+            for values in (length, step.coef, step.predictor):
+                values[~passed] /= 2
 
 
 def _objective(coef: Floats, point: Evaluation, alpha: float) -> Floats:
@@ -133,5 +146,5 @@ def _objective(coef: Floats, point: Evaluation, alpha: float) -> Floats:
 
 
 def _ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Divide, with 0 for a problem that has nothing to solve."""
+    """Divide, with 0 for a problem that stands still."""
     return numerator / np.where(denominator > 0, denominator, np.inf)

@@ -6,9 +6,11 @@ from scipy import linalg
 from skinterp._checks import Floats
 from skinterp._cox._likelihood import Evaluation
 
-# Multiplying n rows of this many columns by themselves costs about one Hessian product.
+# Multiplying n rows of this many columns by themselves costs about one step of the solver.
 _COLUMNS_PER_PRODUCT = 50
-_FIRST_BUDGET = 2
+_FIRST_COST = 1.0
+# A step counts as wasted unless it leaves this much less to gain than the one before.
+_FAIR_PROGRESS = 10
 _BLOCK_VALUES = 1 << 20
 _RELATIVE_JITTER = 1e-13
 
@@ -16,28 +18,30 @@ _RELATIVE_JITTER = 1e-13
 class Preconditioner:
     """One Cholesky factor that all problems share.
 
-    Unless it is `exact`, it first rests on a sample of rows, and is rebuilt whenever
-    conjugate gradients have spent on it several times what it cost. So an easy fit never
-    pays for a full Hessian, and a hard one does not go long without.
+    Unless it is `exact`, it first rests on a sample of rows, and is rebuilt on a larger one
+    when its flaws have cost as many steps as that does. So an easy fit never pays
+    for a full Hessian, and a hard one does not go long without.
     """
 
     def __init__(self, X: Floats, *, exact: bool) -> None:
         self.X = X
         self.exact = exact
-        self._full_cost = max(_FIRST_BUDGET, X.shape[1] / _COLUMNS_PER_PRODUCT)
-        self._cost = 0.0
-        self._uses = 0
+        self._full_cost = max(_FIRST_COST, X.shape[1] / _COLUMNS_PER_PRODUCT)
+        self._next_cost = self._wasted = _FIRST_COST
         self._alpha: float | None = None
+        self._decrement = np.inf
 
     def update(self, point: Evaluation, alpha: float) -> None:
-        """Prepare for a Newton step from `point`."""
+        """Prepare for a step from `point`."""
+        if alpha != self._alpha:
+            self._decrement = np.inf
         if self.exact:
             self._hessian = exact_hessian(self.X, point)
-        elif self._uses >= 3 * self._cost:
-            self._cost = min(max(_FIRST_BUDGET, self._uses), self._full_cost)
-            n_rows = max(int(len(self.X) * self._cost / self._full_cost), 2 * self.X.shape[1])
-            self._hessian = _bounding_hessian(self.X, point.expected.mean(axis=0), n_rows)
-            self._uses = 0
+        elif self._wasted >= self._next_cost:
+            share = self._wasted / self._full_cost
+            n_rows = max(int(len(self.X) * share), 2 * self.X.shape[1])
+            self._hessian = _bounding_hessian(self.X, point.expected.mean(axis=0), n_rows, alpha)
+            self._next_cost, self._wasted = min(3 * self._wasted, self._full_cost), 0.0
         elif alpha == self._alpha:
             return
         self._alpha = alpha
@@ -45,8 +49,12 @@ class Preconditioner:
 
     def solve(self, vectors: Floats) -> Floats:
         """Multiply vectors of shape (n_problems, n_columns) by the inverse."""
-        self._uses += 1
         return linalg.lapack.dpotrs(self._factor, vectors.T, lower=True)[0].T
+
+    def record(self, decrement: float) -> None:
+        """Take note of how much the last step promised."""
+        self._wasted += _FAIR_PROGRESS * decrement > self._decrement
+        self._decrement = decrement
 
 
 def exact_hessian(X: Floats, point: Evaluation) -> Floats:
@@ -56,7 +64,7 @@ def exact_hessian(X: Floats, point: Evaluation) -> Floats:
     return np.vstack([point.hessian_dot(block) @ X for block in blocks])
 
 
-def _bounding_hessian(X: Floats, expected: Floats, n_rows: int) -> Floats:
+def _bounding_hessian(X: Floats, expected: Floats, n_rows: int, alpha: float) -> Floats:
     """Estimate from about `n_rows` rows the Hessian as it is if all risk sets share one mean.
 
     That overstates the curvature in few directions, chiefly that of the coefficients.
@@ -77,8 +85,11 @@ def _bounding_hessian(X: Floats, expected: Floats, n_rows: int) -> Floats:
         root = np.sqrt(weight[rows[start : start + step]])
         block = X[rows[start : start + step]]
         block *= root[:, None]
-        hessian += block.T @ block
         moment += root @ block
+        # Single precision is twice as fast, and enough where the penalty covers its errors.
+        if 1e-20 < np.vdot(block, block) < min(1e20, 1e6 * alpha * len(block) / len(rows)):
+            block = block.astype(np.float32)
+        hessian += block.T @ block
     hessian -= np.outer(moment, moment / total)
     return hessian
 

@@ -38,8 +38,8 @@ class RandomProjectionCox(SurvivalEstimator):
         Folds of the search for `alpha`.
     tol : float, default=1e-6
         Change of the log-risks below which the fit ends.
-    max_iter : int, default=100
-        Most Newton steps per penalty.
+    max_iter : int, default=500
+        Most steps of the solver per penalty.
     random_state : int, RandomState or None, default=None
         Seed of the draw.
 
@@ -56,7 +56,7 @@ class RandomProjectionCox(SurvivalEstimator):
     unique_times_ : ndarray of shape (n_times,)
         The distinct training times.
     n_iter_ : int
-        Newton steps of the final fit.
+        Steps of the final fit.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if `X` has column names that are all strings.
@@ -82,7 +82,7 @@ class RandomProjectionCox(SurvivalEstimator):
         ties: str = "breslow",
         cv: Any = 10,
         tol: float = 1e-6,
-        max_iter: int = 100,
+        max_iter: int = 500,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_components = n_components

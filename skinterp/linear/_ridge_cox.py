@@ -37,10 +37,10 @@ class RidgeCox(SurvivalEstimator):
         Folds of the search. An integer deals fixed folds by event and time, no more than
         there are events. scikit-learn's stratified splitters stratify on the event.
     tol : float, default=1e-6
-        The fit ends after a Newton step that changes the log-risks by less than this, as a
+        The fit ends after a step that changes the log-risks by less than this, as a
         root mean square within risk sets. The folds of a search use its square root.
-    max_iter : int, default=100
-        Most Newton steps per penalty.
+    max_iter : int, default=500
+        Most steps of the solver per penalty.
 
     Attributes
     ----------
@@ -61,7 +61,7 @@ class RidgeCox(SurvivalEstimator):
     log_baseline_ : ndarray of shape (n_times,)
         Log of the cumulative hazard of ``mean_`` at those times.
     n_iter_ : int
-        Newton steps of the final fit.
+        Steps of the final fit.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if `X` has column names that are all strings.
@@ -85,7 +85,7 @@ class RidgeCox(SurvivalEstimator):
         ties: str = "breslow",
         cv: Any = 10,
         tol: float = 1e-6,
-        max_iter: int = 100,
+        max_iter: int = 500,
     ) -> None:
         self.alpha = alpha
         self.ties = ties

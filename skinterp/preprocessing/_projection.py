@@ -42,10 +42,13 @@ def _draw_uniform(rng: np.random.RandomState, n_features: int, n_components: int
 def _draw_mixed(rng: np.random.RandomState, n_features: int, n_components: int) -> Floats:
     weights = _draw_uniform(rng, n_features, n_components)
     weights /= np.sqrt(n_features)
-    sparse = np.arange(1, n_components, 2)
+    sparse = np.arange(1, n_components, 4)
     weights[:, sparse] = 0
-    for units in (sparse, sparse[1::2]):
-        weights[rng.randint(n_features, size=len(units)), units] = rng.uniform(-2, 2, len(units))
+    # Inputs take turns, so that none is left out while another is read twice.
+    first = np.resize(rng.permutation(n_features), len(sparse))
+    weights[first, sparse] = rng.uniform(-3, 3, len(sparse))
+    pairs = sparse[rng.uniform(size=len(sparse)) < 0.25]
+    weights[rng.randint(n_features, size=len(pairs)), pairs] = rng.uniform(-3, 3, len(pairs))
     return weights
 
 
@@ -67,8 +70,8 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     projection : {"mixed", "uniform"}, default="mixed"
         ``"uniform"`` is the draw of Branders, Frénay and Dupont: every weight and bias
         uniform on (-2, 2). With many inputs that saturates the activation. In ``"mixed"``,
-        some units read all inputs, with weights divided by the root of their number, and the
-        others read one or two, which finds non-linear effects of single features.
+        three units in four have those weights divided by ``sqrt(n_features)``. The fourth
+        reads one or two inputs with weights on (-3, 3), to find effects of single features.
     random_state : int, RandomState or None, default=None
         Seed of the draw.
 
