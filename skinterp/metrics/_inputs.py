@@ -1,0 +1,134 @@
+"""Reading the predictions that a metric is given."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._checks import Floats, as_floats, check_times, check_weights
+from skinterp._outcome import Outcome, check_outcome
+from skinterp._unwrap import as_curves
+from skinterp.curves import CumulativeHazards, SurvivalCurves
+
+# Averages of probabilities in single precision can pass 1 by this much.
+_PROBABILITY_SLACK = 1e-6
+
+
+def read_outcome(y: Any, sample_weight: ArrayLike | None) -> tuple[Outcome, Floats]:
+    """Return the evaluated outcome and one weight per row."""
+    outcome = check_outcome(y)
+    return outcome, check_weights(sample_weight, len(outcome))
+
+
+def read_horizon(time: ArrayLike) -> Floats:
+    """Return a single time as an array of one."""
+    horizon = check_times(time, "time")
+    if len(horizon) != 1:
+        raise ValueError(f"time must be a single time; got {len(horizon)} of them.")
+    return horizon
+
+
+def holds_curves(predictions: Any) -> bool:
+    """Tell curves, or a sequence of step functions, from an array of numbers."""
+    if isinstance(predictions, SurvivalCurves | CumulativeHazards):
+        return True
+    if isinstance(predictions, np.ndarray):
+        return predictions.ndim == 1 and len(predictions) > 0 and callable(predictions[0])
+    return (
+        isinstance(predictions, list | tuple) and len(predictions) > 0 and callable(predictions[0])
+    )
+
+
+def read_curves(curves: Any, n_rows: int | None, name: str) -> SurvivalCurves:
+    """Return a batch of survival curves, of `n_rows` subjects if that is given."""
+    if isinstance(curves, CumulativeHazards) or not holds_curves(curves):
+        raise ValueError(
+            f"{name} must be survival curves, as predict_survival_function(X) returns them; "
+            f"got {type(curves).__name__}."
+        )
+    if n_rows is not None:
+        _check_length(len(curves), n_rows, name)
+    return as_curves(curves)
+
+
+def read_survival(survival: Any, times: Floats, n_rows: int) -> Floats:
+    """Return survival probabilities of shape (n_rows, n_times); may be the caller's array."""
+    if holds_curves(survival):
+        return _evaluate(read_curves(survival, n_rows, "survival"), times, "survival")
+    values = _as_array(survival, "survival")
+    if values.ndim == 1 and len(times) == 1:
+        values = values[:, None]
+    _check_matrix(values, n_rows, len(times), "survival")
+    lowest, highest = values.min(), values.max()
+    if np.isnan(lowest):
+        raise _missing(values, "survival")
+    if lowest < -_PROBABILITY_SLACK or highest > 1 + _PROBABILITY_SLACK:
+        raise ValueError(
+            f"survival must hold probabilities between 0 and 1; it ranges from {lowest:g} to "
+            f"{highest:g}. Pass the result of predict_survival_function, not of predict."
+        )
+    return values if lowest >= 0 and highest <= 1 else np.clip(values, 0, 1)
+
+
+def read_risk(risk: Any, n_rows: int) -> Floats:
+    """Return one risk per row; curves give the share of follow-up that they lose."""
+    if holds_curves(risk):
+        return read_curves(risk, n_rows, "risk")._share_lost()
+    values = _as_array(risk, "risk")
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"risk must hold one number per row of y; got shape {values.shape}.")
+    _check_length(len(values), n_rows, "risk")
+    if np.isnan(values).any():
+        raise _missing(values, "risk")
+    return values
+
+
+def read_risk_over_time(risk: Any, times: Floats, n_rows: int) -> Floats:
+    """Return risks of shape (n_rows,) or (n_rows, n_times)."""
+    if holds_curves(risk):
+        # 1 - S would round small survivals into ties.
+        return -_evaluate(read_curves(risk, n_rows, "risk"), times, "risk")
+    values = _as_array(risk, "risk")
+    if values.ndim < 2:
+        return read_risk(values, n_rows)
+    _check_matrix(values, n_rows, len(times), "risk")
+    if np.isnan(values.min()):
+        raise _missing(values, "risk")
+    return values
+
+
+def _evaluate(curves: SurvivalCurves, times: Floats, name: str) -> Floats:
+    values = curves(times)
+    if np.isnan(values.min()):
+        raise ValueError(
+            f"The curves in {name} are undefined (NaN) past their last anchor, "
+            f"{curves.times[-1]:g}. Ask for earlier times, or choose another extrapolation."
+        )
+    return values
+
+
+def _as_array(values: Any, name: str) -> Floats:
+    array = np.asarray(values)
+    return array if array.dtype == np.float64 else as_floats(array, name)
+
+
+def _check_length(length: int, n_rows: int, name: str) -> None:
+    if length != n_rows:
+        raise ValueError(f"{name} has {length} rows, but y has {n_rows}.")
+
+
+def _check_matrix(values: Floats, n_rows: int, n_times: int, name: str) -> None:
+    if values.shape != (n_rows, n_times):
+        raise ValueError(
+            f"{name} must have a row per row of y and a column per time, that is shape "
+            f"{(n_rows, n_times)}; got {values.shape}."
+        )
+
+
+def _missing(values: Floats, name: str) -> ValueError:
+    rows = np.nonzero(np.isnan(values))[0]
+    return ValueError(
+        f"{name} holds {len(rows)} missing (NaN) value(s), the first in row {rows[0]}."
+    )

@@ -1,0 +1,118 @@
+"""The times at which a set of rows can be evaluated."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skinterp._checks import Floats
+from skinterp._outcome import Outcome
+from skinterp._risk_sets import snap
+
+N_DEFAULT_TIMES = 100
+DEFAULT_PERCENTILES = (0.1, 0.9)
+
+
+@dataclass(frozen=True)
+class Window:
+    """Usable times: from `start` up to, but without, `stop`.
+
+    `last` is the latest observed time before `stop`, and `reason` says what ends the window.
+    """
+
+    start: float
+    stop: float
+    last: float
+    reason: str
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether no time at all is usable."""
+        return self.start >= self.stop
+
+    def check(self, times: Floats, name: str = "times") -> None:
+        """Refuse times outside the window, naming its nearest end."""
+        if self.is_empty:
+            raise ValueError(
+                "No time is usable: y must hold an event before the end of follow-up "
+                f"({self.reason})."
+            )
+        if times.max() >= self.stop:
+            raise ValueError(
+                f"{name} holds {spell(times.max())}, but {self.reason}; the last usable time "
+                f"is {spell(self.last)}."
+            )
+        if times.min() < self.start:
+            raise ValueError(
+                f"{name} holds {spell(times.min())}, before any event in y; the first usable "
+                f"time is {spell(self.start)}."
+            )
+
+    def narrow(self, times: Floats) -> Floats:
+        """Return the distinct times in order, with those outside moved to the nearest end."""
+        last = times[times < self.stop].max(initial=self.last)
+        return np.unique(np.clip(times, self.start, last))
+
+
+def spell(time: float) -> str:
+    """Write a time so that typing it back gives the very same number."""
+    return repr(float(time)).removesuffix(".0")
+
+
+def find_window(
+    outcome: Outcome, weight: Floats, exhausted_at: float = np.inf, *, needs_pairs: bool = False
+) -> Window:
+    """Find the times at which the status of the whole cohort can be estimated.
+
+    With `needs_pairs`, a time also needs an event up to it and a subject at risk after it.
+    """
+    outcome = outcome[weight > 0]
+    end = float(outcome.time.max())
+    # Nobody is left to stand in for those censored at the very end.
+    end_is_usable = not needs_pairs and outcome.event[outcome.time == end].all()
+    stop = float(np.nextafter(end, np.inf)) if end_is_usable else end
+    reason = f"follow-up in y ends at {spell(end)}"
+    if exhausted_at < stop:
+        stop, reason = exhausted_at, f"follow-up in y_train ends at {spell(exhausted_at)}"
+    start = outcome.time[outcome.event].min(initial=np.inf) if needs_pairs else 0.0
+    last = outcome.time[outcome.time < stop].max(initial=0.0)
+    return Window(float(start), stop, float(last), reason)
+
+
+def default_times(outcome: Outcome, weight: Floats, window: Window) -> Floats:
+    """Return even steps from the 10th to the 90th percentile of event times, inside `window`."""
+    events = outcome.event & (weight > 0)
+    if not events.any():
+        raise ValueError("y holds no event, so there is no default window; pass times.")
+    if window.is_empty:
+        window.check(outcome.time)
+    observed = np.unique(outcome.time[weight > 0])
+    ends = [percentile(outcome.time[events], weight[events], q) for q in DEFAULT_PERCENTILES]
+    inside = window.narrow(snap(np.array(ends), observed))
+    return np.unique(snap(np.linspace(inside[0], inside[-1], N_DEFAULT_TIMES), observed))
+
+
+def percentile(values: Floats, weight: Floats, level: float) -> float:
+    """Return ``numpy.quantile`` of the values, each repeated by its positive weight.
+
+    NumPy's linear rule is the mean of the sorted values over a stretch one row long, which
+    also makes sense for weights that are not whole.
+    """
+    order = np.argsort(values)
+    values, weight = values[order], weight[order]
+    mass = np.cumsum(weight)
+    row = max(min(1.0, weight.min()), mass[-1] * 1e-9)
+    start = level * (mass[-1] - row)
+    overlap = np.diff(np.clip(mass, start, start + row), prepend=start)
+    return float(np.average(values, weights=overlap))
+
+
+def trapezoid_weights(times: Floats) -> Floats:
+    """Return the weights that average a function over the span of `times`, in any order."""
+    distinct, first = np.unique(times, return_index=True)
+    weights = np.zeros(len(times))
+    if len(distinct) == 1:
+        weights[first] = 1.0
+    else:
+        widths = np.diff(distinct) / (distinct[-1] - distinct[0])
+        weights[first] = (np.append(widths, 0.0) + np.append(0.0, widths)) / 2
+    return weights
