@@ -1,0 +1,118 @@
+"""Out-of-fold survival curves."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.parallel import Parallel, delayed
+
+from skinterp._checks import Floats, Ints, check_dense_size, check_times, check_weights
+from skinterp._outcome import Outcome, check_outcome
+from skinterp._unwrap import check_gives_curves, fit_weighted, innermost, predict_survival_function
+from skinterp.curves import SurvivalCurves
+from skinterp.model_selection._split import make_folds
+
+_MAX_COMMON_TIMES = 1000
+
+
+def cross_val_predict_survival(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    times: ArrayLike | None = None,
+    cv: Any = 5,
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+) -> Any:
+    """Predict each row's survival with a model that was fitted without it.
+
+    The result suits the Brier score and calibration plots. Ranking rows from different folds
+    against each other understates the concordance and AUC of a weak model;
+    :func:`skinterp.compare` ranks within folds.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any model, Pipeline or search that gives survival curves. It is cloned.
+    X : array-like of shape (n_samples, n_features)
+        Features.
+    y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+        Times and events.
+    times : array-like of shape (n_times,), default=None
+        If given, return the values at these times, in the order asked.
+    cv : int, splitter or iterable of splits, default=5
+        It must test each row once. A number stands for ``SurvivalKFold(cv)``.
+    groups : array-like of shape (n_samples,), default=None
+        Labels whose rows must share a fold.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Case weights for fitting.
+    n_jobs : int, default=None
+        Folds fitted at once, through joblib.
+
+    Returns
+    -------
+    SurvivalCurves or ndarray of shape (n_samples, n_times)
+        In the order of the rows of `X`. Without `times`, curves anchored at the times in `y`
+        and the anchors of every fold, thinned to 1,000 if there are more.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.model_selection import cross_val_predict_survival
+    >>> X, y = load_gbsg2()
+    >>> cross_val_predict_survival(tabular_pipeline(RidgeCox(10)), X, y, times=[365, 1825]).shape
+    (686, 2)
+    """
+    check_gives_curves(innermost(estimator))
+    outcome = check_outcome(y)
+    weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
+    grid = None if times is None else check_times(times)
+    check_dense_size(len(outcome), 1 if grid is None else len(grid))
+    splits, _ = make_folds(cv, X, outcome, groups)
+    parts = Parallel(n_jobs=n_jobs)(
+        delayed(_predict_fold)(clone(estimator), X, outcome, weight, train, test, grid)
+        for train, test in splits
+    )
+    row_order = np.argsort(np.hstack([test for _, test in splits]))
+    if grid is not None:
+        return np.vstack(parts)[row_order]
+    return _join_curves(parts, outcome.time, row_order)
+
+
+def fit_rows(estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, rows: Ints) -> Any:
+    """Fit on some rows, with the outcome in the form that scikit-survival's models take too."""
+    row_weight = None if weight is None else weight[rows]
+    return fit_weighted(estimator, _safe_indexing(X, rows), outcome[rows].to_array(), row_weight)
+
+
+def _predict_fold(
+    estimator: Any,
+    X: Any,
+    outcome: Outcome,
+    weight: Floats | None,
+    train: Ints,
+    test: Ints,
+    times: Floats | None,
+) -> Any:
+    fitted = fit_rows(estimator, X, outcome, weight, train)
+    return predict_survival_function(fitted, _safe_indexing(X, test), times=times)
+
+
+def _join_curves(parts: list[SurvivalCurves], observed: Floats, row_order: Ints) -> SurvivalCurves:
+    times = np.unique(np.hstack([observed, *(part.times for part in parts)]))
+    tail = "hold"
+    for part in parts:
+        if part.extrapolation in ("nan", "raise"):
+            times, tail = times[times <= part.times[-1]], part.extrapolation
+    if len(times) > _MAX_COMMON_TIMES:
+        times = times[np.linspace(0, len(times) - 1, _MAX_COMMON_TIMES).round().astype(np.intp)]
+    # A search may choose another method in each fold.
+    methods = {part.method for part in parts}
+    method = methods.pop() if len(methods) == 1 else "linear"
+    values = np.vstack([part(times) for part in parts])[row_order]
+    return SurvivalCurves(times, values, method=method, extrapolation=tail)

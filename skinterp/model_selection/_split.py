@@ -1,0 +1,183 @@
+"""Folds that are alike in events and in follow-up."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import (
+    BaseCrossValidator,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    check_cv,
+)
+from sklearn.utils import check_random_state
+
+from skinterp._checks import Bools, Ints, check_number
+from skinterp._outcome import Outcome, as_column, check_outcome
+
+Split = tuple[Ints, Ints]
+
+
+class SurvivalKFold(BaseCrossValidator):
+    """K-fold splitter that balances events and follow-up time between the folds.
+
+    The events, then the censored rows, are put in order of time and dealt to the folds like
+    cards, so the folds' sizes and event counts differ by at most one. If ``split`` is given
+    `groups`, each group stays whole, and events and sizes are balanced as far as that allows.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        Number of folds, 2 or more.
+    shuffle : bool, default=False
+        Deal each round in a random order.
+    random_state : int, RandomState instance or None, default=None
+        Seed of the shuffle.
+
+    Examples
+    --------
+    >>> from skinterp import make_target
+    >>> from skinterp.model_selection import SurvivalKFold
+    >>> y = make_target([1, 2, 3, 4, 5, 6], [1, 1, 0, 0, 1, 1])
+    >>> [test.tolist() for _, test in SurvivalKFold(2).split(y, y)]
+    [[0, 2, 4], [1, 3, 5]]
+    """
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None
+    ) -> None:
+        check_number("n_splits", n_splits, low=2, integer=True)
+        if not isinstance(shuffle, bool | np.bool_):
+            raise ValueError(f"shuffle must be True or False; got {shuffle!r}.")
+        if random_state is not None and not shuffle:
+            raise ValueError("random_state has no effect without shuffling; pass shuffle=True.")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """Yield the training and the test rows of each fold.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Only its length is used.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        groups : array-like of shape (n_samples,), default=None
+            Labels, such as patient or hospital, whose rows must share a fold.
+
+        Yields
+        ------
+        train, test : ndarray of int
+            Positions of the rows.
+        """
+        outcome = check_outcome(y)
+        check_same_length(X, outcome)
+        unit = read_groups(groups, len(outcome))
+        n_units = unit.max() + 1
+        if n_units < self.n_splits:
+            noun = "rows" if groups is None else "groups"
+            raise ValueError(f"n_splits={self.n_splits} is more than the {n_units} {noun}.")
+        # An unseeded shuffle must not advance NumPy's global state.
+        seed = np.random.RandomState() if self.random_state is None else self.random_state
+        rng = check_random_state(seed) if self.shuffle else None
+        if groups is None:
+            fold = _deal_rows(outcome, self.n_splits, rng)
+        else:
+            fold = _pack_groups(unit, outcome.event, self.n_splits, rng)
+        for label in range(self.n_splits):
+            yield np.flatnonzero(fold != label), np.flatnonzero(fold == label)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds; the arguments are not used."""
+        return self.n_splits
+
+
+def check_same_length(X: Any, outcome: Outcome) -> None:
+    """Refuse features and outcomes of different numbers of rows."""
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if n_rows != len(outcome):
+        raise ValueError(f"X has {n_rows} rows, but y has {len(outcome)}.")
+
+
+def read_groups(groups: Any, n_rows: int) -> Ints:
+    """Return the group of each row, counted from 0; without groups, each row is its own."""
+    if groups is None:
+        return np.arange(n_rows)
+    codes = pd.factorize(as_column(groups, "groups"))[0]
+    if len(codes) != n_rows:
+        raise ValueError(f"groups has {len(codes)} values, but there are {n_rows} rows.")
+    if codes.min() < 0:
+        raise ValueError(
+            f"groups holds {np.sum(codes < 0)} missing value(s), the first at position "
+            f"{codes.argmin()}; give every row a group."
+        )
+    return np.asarray(codes, dtype=np.intp)
+
+
+def make_folds(
+    cv: Any, X: Any, outcome: Outcome, groups: Any, **shuffling: Any
+) -> tuple[list[Split], Ints]:
+    """Return splits that test each row once and keep groups whole, and the fold of each row."""
+    check_same_length(X, outcome)
+    unit = read_groups(groups, len(outcome))
+    if cv is None or isinstance(cv, Integral):
+        n_splits: Any = 5 if cv is None else cv
+        check_number("cv", n_splits, low=2, integer=True)
+        cv = SurvivalKFold(n_splits, **shuffling)
+    stratifies_classes = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
+    target = outcome.event if stratifies_classes else outcome.to_array()
+    rows = np.arange(len(outcome))
+    splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, target, groups)]
+    tested = [test for _, test in splits]
+    if (
+        not splits
+        or not all(map(len, tested))
+        or not np.array_equal(np.sort(np.hstack(tested)), rows)
+    ):
+        raise ValueError(
+            "cv must test every row exactly once, in folds that are not empty. Pass a number "
+            "of folds or a K-fold splitter, not repeated or random splits."
+        )
+    fold = np.empty(len(rows), dtype=np.intp)
+    for label, (train, test) in enumerate(splits):
+        if np.isin(unit[test], unit[train]).any():
+            raise ValueError(
+                f"cv trains and tests on the same {'row' if groups is None else 'group'} in "
+                f"fold {label}. Pass a number of folds or a SurvivalKFold."
+            )
+        fold[test] = label
+    return splits, fold
+
+
+def _deal_rows(outcome: Outcome, n_splits: int, rng: np.random.RandomState | None) -> Ints:
+    n_rows = len(outcome)
+    hands = np.tile(np.arange(n_splits), (-(-n_rows // n_splits), 1))
+    tie_break = np.arange(n_rows)
+    if rng is not None:
+        hands = np.argsort(rng.random_sample(hands.shape), axis=1)
+        tie_break = rng.permutation(n_rows)
+    fold = np.empty(n_rows, dtype=np.intp)
+    fold[np.lexsort((tie_break, outcome.time, ~outcome.event))] = hands.ravel()[:n_rows]
+    return fold
+
+
+def _pack_groups(
+    group: Ints, event: Bools, n_splits: int, rng: np.random.RandomState | None
+) -> Ints:
+    """Give each group, the most eventful first, to the fold that is shortest of what it brings."""
+    sizes, events = np.bincount(group), np.bincount(group, event)
+    tie_break = np.arange(len(sizes)) if rng is None else rng.permutation(len(sizes))
+    fold_sizes, fold_events = np.zeros((2, n_splits))
+    fold = np.empty(len(sizes), dtype=np.intp)
+    for member in np.lexsort((tie_break, -sizes, -events)):
+        needs = (fold_sizes, fold_events) if events[member] else (fold_sizes,)
+        fold[member] = chosen = np.lexsort(needs)[0]
+        fold_sizes[chosen] += sizes[member]
+        fold_events[chosen] += events[member]
+    return fold[group]

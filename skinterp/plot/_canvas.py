@@ -1,0 +1,78 @@
+"""What the displays share: axes, colours, and text that is shown as typed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from skinterp._checks import Floats
+from skinterp._unwrap import innermost
+
+GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
+
+
+class Display:
+    """Numbers that can be drawn, and drawn again."""
+
+    ax_: Any
+    figure_: Any
+
+    def _open(self, ax: Any, size: tuple[float, float] | None = None) -> Any:
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+        self.ax_, self.figure_ = ax, ax.figure
+        return ax
+
+
+def new_figure(size: tuple[float, float], *, managed: bool) -> Any:
+    """Make a figure; one that pyplot does not manage needs no screen and is never shown."""
+    if managed:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=size, layout="constrained")
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=size, layout="constrained")
+
+
+def style(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Merge line properties, which matplotlib lets users spell in two ways."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    merged = defaults | normalize_kwargs(overrides, Line2D)
+    if "label" in merged:
+        # matplotlib hides a label that starts with an underscore, unless it is handed over.
+        merged["gid"] = "labelled" if merged["label"] is not None else None
+    return merged
+
+
+def show_legend(ax: Any, **kwargs: Any) -> None:
+    """List every labelled line on the axes, with its label as typed."""
+    listed, _ = ax.get_legend_handles_labels()
+    hidden = [line for line in ax.lines if line.get_gid() == "labelled" and line not in listed]
+    if handles := listed + hidden:
+        literal_legend(ax, handles, [handle.get_label() for handle in handles], **kwargs)
+
+
+def literal_legend(owner: Any, handles: Sequence[Any], labels: Sequence[str], **kwargs: Any) -> Any:
+    """Add a legend to axes or a figure, in which neither ``$`` nor ``_`` is markup."""
+    legend = owner.legend(handles, ["-"] * len(handles), **kwargs)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, parse_math=False)
+    return legend
+
+
+def literal_ticks(axis: Any, positions: Floats | range, labels: Sequence[Any]) -> None:
+    """Label ticks with text in which ``$`` is not markup."""
+    axis.set_ticks(list(positions), [str(label) for label in labels], parse_math=False)
+
+
+def default_name(estimator: Any, name: str | None) -> str:
+    """Name a model by its class, unless it was given a name."""
+    return type(innermost(estimator)).__name__ if name is None else name
+
+
+def format_time(time: float) -> str:
+    """Write a time to four significant digits, without an exponent in the usual range."""
+    return f"{time:,.0f}" if 1000 <= time < 1e9 else f"{time:.4g}"
