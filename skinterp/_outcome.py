@@ -1,5 +1,6 @@
 """The outcome record, and how each accepted form of ``y`` becomes one."""
 
+import unicodedata
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -113,6 +114,11 @@ def codes_of(column: pd.Series) -> list[Any]:
     return sorted(
         (int(c) if isinstance(c, float) and c.is_integer() else c for c in codes), key=str
     )
+
+
+def plain_spelling(code: Any) -> str:
+    """Spell a code without the differences that typing it by hand brings."""
+    return unicodedata.normalize("NFKC", str(code)).strip().rstrip(".,;").casefold()
 
 
 def _numeric_or_object(column: pd.Series) -> type:

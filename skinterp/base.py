@@ -140,7 +140,7 @@ class SurvivalEstimator(BaseEstimator, ABC):
 
     def _forget_fit(self) -> None:
         """Leave a model whose new fit fails unfitted, not a mixture of two fits."""
-        vars(self).pop("unique_times_", None)
+        self.__dict__.pop("unique_times_", None)
 
     @staticmethod
     def _validate_outcome(

@@ -7,7 +7,15 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from skinterp._checks import Bools
-from skinterp._outcome import Outcome, as_column, check_complete, codes_of, read_event, read_time
+from skinterp._outcome import (
+    Outcome,
+    as_column,
+    check_complete,
+    codes_of,
+    plain_spelling,
+    read_event,
+    read_time,
+)
 
 __all__ = ["make_target"]
 
@@ -70,13 +78,11 @@ def _match(column: pd.Series, event_value: Any) -> Bools:
             f"event_value={event_value!r} does not occur in event, which holds {codes[:10]}."
         )
     # "dead" beside "Dead" would silently become a censoring.
-    spellings = {str(code).strip().casefold() for code in wanted}
-    near = [
-        code for code in codes if code not in wanted and str(code).strip().casefold() in spellings
-    ]
+    spellings = set(map(plain_spelling, wanted))
+    near = [code for code in codes if code not in wanted and plain_spelling(code) in spellings]
     if near:
         raise ValueError(
-            f"event holds {near} beside {found}, differing only in case, spaces or type; pass "
+            f"event holds {near} beside {found}, which is spelt almost alike; pass "
             f"event_value={found + near} if they all mark the event."
         )
     return column.isin(found).to_numpy(dtype=np.bool_)

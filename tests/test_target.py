@@ -74,6 +74,8 @@ def test_outcomes_are_never_guessed(y, message):
         (TIME, [1, 2, 2], None, r"event holds the codes \[1, 2\]; pass make_target"),
         (TIME, ["a", "b", "a"], "c", "does not occur"),
         (TIME, ["Dead", "dead ", "Alive"], "Dead", r"event_value=\['Dead', 'dead '\]"),
+        (TIME, ["Dead", "Dead.", "Alive"], "Dead", "spelt almost alike"),
+        (TIME, ["Décès", "De\u0301ce\u0300s", "Vivant"], "Décès", "spelt almost alike"),
         (TIME, ["Dead", np.nan, "Alive"], "Dead", "missing"),
         (TIME, [1, 0], None, "3 values, but event has 2"),
         (EVENT, TIME, None, "time first"),

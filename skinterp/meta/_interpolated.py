@@ -197,7 +197,7 @@ class InterpolatedSurvival(SurvivalEstimator):
             check_choice("anchors", self.anchors, RULES)
         if self.n_anchors is not None:
             check_number("n_anchors", self.n_anchors, low=1, integer=True)
-            if np.ndim(self.anchors) > 0:
+            if _is_array(self.anchors):
                 raise ValueError(
                     f"anchors is an array of times and n_anchors={self.n_anchors}; give only one."
                 )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp._checks import Floats
+from skinterp._outcome import plain_spelling
 from skinterp.exceptions import DataQualityWarning
 
 _NUMBER = r"\s*[<>]?\s*[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?\s*%?\s*"
@@ -37,6 +38,17 @@ def warn_if_numbers_as_text(name: str, labels: pd.Series, *, declared: bool) -> 
         f"Column {name!r} holds numbers stored as text, such as {_shown(numbers.unique())}, and "
         f"is not used as a number. {advice}"
     )
+
+
+def warn_if_spelt_alike(name: str, labels: pd.Series) -> None:
+    """Warn of one level that was typed in several ways."""
+    levels = labels.drop_duplicates()
+    alike = levels[levels.map(plain_spelling).duplicated(keep=False)]
+    if len(alike):
+        _warn(
+            f"Column {name!r} holds {_shown(alike)}, which are spelt almost alike but count as "
+            "different levels. Give each level one spelling."
+        )
 
 
 def warn_if_identifier(name: str, values: pd.Series) -> bool:

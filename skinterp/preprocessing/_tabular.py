@@ -31,8 +31,9 @@ def tabular_pipeline(estimator: Any) -> Pipeline:
     constant columns are left out.
 
     A `skinterp.exceptions.DataQualityWarning` names any column that looks like an
-    identifier, holds numbers stored as text or, when predicting, holds an unseen level or a
-    value far outside the training range. Date columns are refused.
+    identifier, holds numbers stored as text or one level in two spellings or, when
+    predicting, holds an unseen level or a value far outside the training range. Date columns
+    are refused.
 
     Parameters
     ----------
@@ -147,6 +148,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         labels = pd.Series(_as_labels(column.dropna()))
         declared = isinstance(column.dtype, pd.CategoricalDtype)
         _quality.warn_if_numbers_as_text(self._name(j), labels, declared=declared)
+        _quality.warn_if_spelt_alike(self._name(j), labels)
         # Left out, the identifiers of patients also stay out of a saved model.
         return not _quality.warn_if_identifier(self._name(j), labels)
 

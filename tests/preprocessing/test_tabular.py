@@ -93,6 +93,7 @@ def test_global_pandas_output(columns):
         ("weight", ["70,5", "81,2", "66"] * 100, "numbers stored as text.*decimal=','"),
         ("weight", pd.Categorical(["70,5", "81,2", "66"] * 100), "numbers stored as text"),
         ("crp", ["1.5", "2.25", "n.d."] * 100, "numbers stored as text.*'n.d.'"),
+        ("sex", ["male", "female", "Male "] * 100, "'male', 'Male ', which are spelt almost"),
         ("pulse", [str(50 + i % 40) for i in range(N)], "numbers stored as text"),
     ],
 )
