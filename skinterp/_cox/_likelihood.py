@@ -47,7 +47,7 @@ class PartialLikelihood:
         self.group_weight = self.term_weight = self.by_group(self.event_weight)
         self.fraction: Floats | None = None
         if ties == "efron":
-            self._split_ties(self.by_group(np.atleast_2d(count) * outcome.event))
+            self._split_ties(self.by_group(np.atleast_2d(count) * outcome.event.astype(float)))
 
     def _split_ties(self, n_tied: Floats) -> None:
         self.term_sizes = np.maximum(n_tied.max(axis=0), 1).astype(np.intp)

@@ -9,6 +9,7 @@ from skinterp._cox._likelihood import Evaluation
 # Multiplying n rows of this many columns by themselves costs about one step of the solver.
 _COLUMNS_PER_PRODUCT = 50
 _FIRST_COST = 1.0
+_EXACT_EXTRA_COST = 5.0
 # A step counts as wasted unless it leaves this much less to gain than the one before.
 _FAIR_PROGRESS = 10
 _BLOCK_VALUES = 1 << 20
@@ -18,9 +19,9 @@ _RELATIVE_JITTER = 1e-13
 class Preconditioner:
     """One Cholesky factor that all problems share.
 
-    Unless it is `exact`, it first rests on a sample of rows, and is rebuilt on a larger one
-    when its flaws have cost as many steps as that does. So an easy fit never pays
-    for a full Hessian, and a hard one does not go long without.
+    Unless it is `exact`, it first rests on a sample of rows, and is rebuilt better when its
+    flaws have cost as many steps as that does: on more rows, and at last, for a lone problem,
+    exactly. So an easy fit never pays for a full Hessian, and a hard one is not long without.
     """
 
     def __init__(self, X: Floats, *, exact: bool) -> None:
@@ -28,6 +29,7 @@ class Preconditioner:
         self.exact = exact
         self._full_cost = max(_FIRST_COST, X.shape[1] / _COLUMNS_PER_PRODUCT)
         self._next_cost = self._wasted = _FIRST_COST
+        self._used_all_rows = False
         self._alpha: float | None = None
         self._decrement = np.inf
 
@@ -38,14 +40,23 @@ class Preconditioner:
         if self.exact:
             self._hessian = exact_hessian(self.X, point)
         elif self._wasted >= self._next_cost:
-            share = self._wasted / self._full_cost
-            n_rows = max(int(len(self.X) * share), 2 * self.X.shape[1])
-            self._hessian = _bounding_hessian(self.X, point.expected.mean(axis=0), n_rows, alpha)
-            self._next_cost, self._wasted = min(3 * self._wasted, self._full_cost), 0.0
+            self._rebuild(point, alpha)
         elif alpha == self._alpha:
             return
         self._alpha = alpha
         self._factor = _cholesky(self._hessian, alpha)
+
+    def _rebuild(self, point: Evaluation, alpha: float) -> None:
+        if self._used_all_rows and len(point.predictor) == 1:
+            # Where events are almost perfectly ordered, the bound is far too high.
+            self._hessian = exact_hessian(self.X, point)
+            self._next_cost = _EXACT_EXTRA_COST + 2 * self._full_cost
+        else:
+            n_rows = max(int(len(self.X) * self._wasted / self._full_cost), 2 * self.X.shape[1])
+            self._hessian = _bounding_hessian(self.X, point.expected.mean(axis=0), n_rows, alpha)
+            self._used_all_rows = n_rows >= len(self.X)
+            self._next_cost = min(3 * self._wasted, self._full_cost)
+        self._wasted = 0.0
 
     def solve(self, vectors: Floats) -> Floats:
         """Multiply vectors of shape (n_problems, n_columns) by the inverse."""
@@ -53,7 +64,7 @@ class Preconditioner:
 
     def record(self, decrement: float) -> None:
         """Take note of how much the last step promised."""
-        self._wasted += _FAIR_PROGRESS * decrement > self._decrement
+        self._wasted += decrement > self._decrement / _FAIR_PROGRESS
         self._decrement = decrement
 
 

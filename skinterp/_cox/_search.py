@@ -94,4 +94,6 @@ def _column_curvature(cohort: Cohort) -> Floats:
     share = cohort.weight / cohort.weight.sum()
     variance = np.einsum("i,ij,ij->j", share, cohort.X, cohort.X) - np.square(share @ cohort.X)
     curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
+    if curvature.size == 0 and cohort.X.any():
+        raise ValueError("X varies by 1e-100 or less, too little to tune alpha. Scale it first.")
     return curvature if curvature.size else np.ones(1)

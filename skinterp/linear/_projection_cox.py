@@ -38,7 +38,7 @@ class RandomProjectionCox(SurvivalEstimator):
         Folds of the search for `alpha`.
     tol : float, default=1e-6
         Change of the log-risks below which the fit ends.
-    max_iter : int, default=500
+    max_iter : int, default=1000
         Most steps of the solver per penalty.
     random_state : int, RandomState or None, default=None
         Seed of the draw.
@@ -82,7 +82,7 @@ class RandomProjectionCox(SurvivalEstimator):
         ties: str = "breslow",
         cv: Any = 10,
         tol: float = 1e-6,
-        max_iter: int = 500,
+        max_iter: int = 1000,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_components = n_components

@@ -39,7 +39,7 @@ class RidgeCox(SurvivalEstimator):
     tol : float, default=1e-6
         The fit ends after a step that changes the log-risks by less than this, as a
         root mean square within risk sets. The folds of a search use its square root.
-    max_iter : int, default=500
+    max_iter : int, default=1000
         Most steps of the solver per penalty.
 
     Attributes
@@ -85,7 +85,7 @@ class RidgeCox(SurvivalEstimator):
         ties: str = "breslow",
         cv: Any = 10,
         tol: float = 1e-6,
-        max_iter: int = 500,
+        max_iter: int = 1000,
     ) -> None:
         self.alpha = alpha
         self.ties = ties

@@ -124,7 +124,7 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self
             The fitted transformer.
         """
-        vars(self).pop("bias_", None)
+        self.__dict__.pop("bias_", None)
         self._check_params()
         features = self._validate_features(X, reset=True)
         n_features = features.shape[1]
