@@ -1,0 +1,87 @@
+"""Training on a GPU. Every test skips where there is none."""
+
+import os
+import pickle
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from skinterp import DeepSurv, NeuralDiscreteSurvival
+from skinterp.neural._losses import LOSSES, DeepHit
+from tests.neural import _oracles as oracles
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+MODELS = {loss: partial(NeuralDiscreteSurvival, loss, random_state=0) for loss in LOSSES}
+MODELS |= {ties: partial(DeepSurv, ties=ties, random_state=0) for ties in ("breslow", "efron")}
+each_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
+X, Y = oracles.cohort(600)
+Y["time"] = np.ceil(Y["time"] * 20)
+WEIGHT = np.random.default_rng(0).uniform(0.5, 2, len(X))
+
+
+def values(model):
+    return model.predict_survival_function(X, return_array=True)
+
+
+@pytest.mark.parametrize("loss", [*(make() for make in LOSSES.values()), DeepHit(1.0, 0.1)])
+def test_discrete_losses_match_the_cpu(loss):
+    data = (loss, X, Y["time"], Y["event"], WEIGHT, np.array([2.5, 10, 30]))
+    on_gpu, on_cpu = oracles.discrete_loss(*data, "cuda"), oracles.discrete_loss(*data)
+    for found, expected in zip(on_gpu, on_cpu, strict=True):
+        assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
+
+
+@pytest.mark.parametrize("ties", ["breslow", "efron"])
+def test_partial_likelihood_matches_the_cpu(ties):
+    data = (ties, X[:, 0], Y["time"], Y["event"], WEIGHT)
+    for found, expected in zip(
+        oracles.cox_loss(*data, "cuda"), oracles.cox_loss(*data), strict=True
+    ):
+        assert_allclose(found, expected, rtol=1e-8, atol=1e-8)
+
+
+@each_model
+def test_a_few_epochs_follow_the_cpu(make):
+    # Both devices get the same random draws, so only rounding separates them.
+    short = partial(make, max_epochs=3, batch_size=128, validation_fraction=None)
+    torch.cuda.reset_peak_memory_stats()
+    idle = torch.cuda.max_memory_allocated()
+    on_gpu = short(device="cuda").fit(X, Y, sample_weight=WEIGHT)
+    assert torch.cuda.max_memory_allocated() > idle
+    on_cpu = short().fit(X, Y, sample_weight=WEIGHT)
+    assert_allclose(on_gpu.history_["train_loss"], on_cpu.history_["train_loss"], rtol=1e-3)
+    assert np.abs(values(on_gpu) - values(on_cpu)).mean() < 1e-3
+
+
+@each_model
+def test_a_whole_fit_is_as_good_as_on_the_cpu_and_leaves_the_generator_alone(make):
+    state = torch.cuda.get_rng_state()
+    on_gpu, on_cpu = make(device="cuda:0").fit(X, Y), make().fit(X, Y)
+    assert torch.equal(torch.cuda.get_rng_state(), state)
+    assert on_gpu.n_epochs_ < on_gpu.max_epochs
+    assert np.abs(values(on_gpu) - values(on_cpu)).mean() < 0.01
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(ValueError, match="diverged"):
+        NeuralDiscreteSurvival(device="cuda", learning_rate=1e20).fit(X, Y)
+
+
+def test_a_model_trained_on_a_gpu_predicts_without_one(tmp_path):
+    models = [MODELS[name](device="cuda").fit(X, Y) for name in ("deephit", "efron")]
+    (tmp_path / "models").write_bytes(pickle.dumps((models, X, list(map(values, models)))))
+    script = (
+        "import pickle, sys, torch\n"
+        "assert not torch.cuda.is_available()\n"
+        "models, X, expected = pickle.load(open(sys.argv[1], 'rb'))\n"
+        "for model, values in zip(models, expected):\n"
+        "    assert (model.predict_survival_function(X).values == values).all()"
+    )
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    subprocess.run([sys.executable, "-c", script, tmp_path / "models"], check=True, env=hidden)

@@ -1,0 +1,145 @@
+"""The parts of the trainer, against torch's own where it has them."""
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skinterp.neural import _head
+from skinterp.neural._adam import Adam
+from skinterp.neural._batches import Table
+from skinterp.neural._labels import Labels
+from skinterp.neural._losses import DeepHit
+from skinterp.neural._network import Dropout, Layout, Stack, flatten
+from skinterp.neural._splits import deal_batches, split_members
+from skinterp.neural._weights import draw_weights
+
+CPU = torch.device("cpu")
+
+
+def make_stack(sizes=(4, 6, 5, 3), linear_path=True):
+    rng = np.random.default_rng(0)
+    weights = draw_weights(sizes, 3, rng, linear_path=linear_path, silent=False)
+    if weights.linear is not None:
+        weights.linear[:] = rng.normal(size=weights.linear.shape)
+    layout = Layout(weights)
+    return weights, Stack(layout, flatten([torch.tensor(a) for a in layout.arrays(weights)]))
+
+
+class RecordedDropout(Dropout):
+    def __init__(self):
+        super().__init__(0.3, 1000, np.random.default_rng(0), CPU)
+        self.masks = []
+
+    def mask(self, hidden):
+        self.masks.append(super().mask(hidden))
+        return self.masks[-1]
+
+
+@pytest.mark.parametrize("sizes", [(4, 3), (4, 6, 3), (4, 6, 5, 3)])
+@pytest.mark.parametrize("linear_path", [True, False])
+def test_backward_pass_matches_autograd(sizes, linear_path):
+    _, stack = make_stack(sizes, linear_path)
+    rng, dropout = np.random.default_rng(1), RecordedDropout()
+    inputs, slope = (torch.tensor(rng.normal(size=(3, 7, width))) for width in (4, 3))
+    outputs = stack.forward(inputs, dropout)
+    stack.backward(slope)
+
+    flat = stack.flat.clone().requires_grad_()
+    coefs, intercepts, linear = stack.layout.weights(stack.layout.views(flat))
+    hidden = inputs
+    for coef, intercept, mask in zip(coefs[:-1], intercepts[:-1], dropout.masks, strict=True):
+        hidden = torch.relu(hidden @ coef + intercept) * mask
+    expected = hidden @ coefs[-1] + intercepts[-1] + (0 if linear is None else inputs @ linear)
+    expected.backward(slope)
+    assert_allclose(outputs, expected.detach(), atol=1e-12)
+    assert_allclose(stack.gradient, flat.grad, atol=1e-12)
+
+
+def test_numpy_outputs_match_the_trained_network():
+    weights, stack = make_stack()
+    X = np.random.default_rng(1).normal(size=(7, 4))
+    assert_allclose(weights.outputs(X), stack.forward(torch.tensor(X).expand(3, 7, 4)), atol=1e-12)
+
+
+def test_adam_matches_torch_also_after_a_member_leaves():
+    _, stack = make_stack()
+    layout, rng = stack.layout, np.random.default_rng(1)
+    ours = Adam(stack, learning_rate=0.01, penalty=0.3)
+    arrays = [array.clone() for array in stack.arrays]
+    groups = [
+        {"params": arrays[: layout.n_matrices], "weight_decay": 0.3},
+        {"params": arrays[layout.n_matrices :]},
+    ]
+    theirs, members = torch.optim.Adam(groups, lr=0.01), torch.arange(3)
+    for step in range(80):
+        if step == 30:
+            members = torch.tensor([0, 2])
+            ours.keep(members)
+        for array, slope in zip(arrays, ours.stack.slopes, strict=True):
+            array.grad = torch.tensor(rng.normal(size=array.shape))
+            slope.copy_(array.grad[members])
+        ours.step()
+        theirs.step()
+    assert_allclose(ours.stack.flat, flatten([array[members] for array in arrays]), atol=1e-12)
+
+
+def test_dropout_masks_have_the_rate_and_are_fresh():
+    dropout = Dropout(0.25, 200, np.random.default_rng(0), CPU)
+    masks = np.array([dropout.mask(torch.empty(2, 10, 10)).numpy().ravel() for _ in range(2000)])
+    assert_allclose(np.unique(masks), [0, 4 / 3])
+    assert_allclose((masks == 0).mean(axis=0), 0.25, atol=0.04)
+    assert np.abs(np.corrcoef(masks.T) - np.eye(200)).max() < 0.12
+
+
+@pytest.mark.parametrize("with_basis", [True, False])
+@pytest.mark.parametrize("cached_values", [1, 10**6])
+def test_head_is_the_chain_rule_whole_or_in_parts(with_basis, cached_values, monkeypatch):
+    monkeypatch.setattr(_head, "_CACHED_VALUES", cached_values)
+    rng, loss = np.random.default_rng(0), DeepHit(0.5, 0.3)
+
+    def draw(*shape):
+        return torch.tensor(rng.random(shape), dtype=torch.float32)
+
+    offset, basis = draw(5), draw(2, 5) if with_basis else torch.eye(5)
+    labels = Labels((5 * draw(3, 8, 1)).long(), draw(3, 8, 1), draw(3, 8, 1).round(), draw(3, 8, 1))
+    outputs = draw(3, 8, len(basis))
+    head = _head.Head(loss, offset.numpy(), basis.numpy() if with_basis else None, CPU)
+    value, gradient = head.loss_gradient(outputs, labels)
+    expected, slope = loss.loss_gradient(offset + outputs @ basis, labels)
+    assert_allclose(value, expected, rtol=1e-5)
+    assert_allclose(gradient, slope @ basis.T, atol=1e-5)
+
+
+def test_members_hold_out_stratified_folds_in_turn():
+    event = (np.random.default_rng(0).random(500) < 0.1).astype(float)
+    train, held = split_members(event, 0.2, 10, np.random.default_rng(1))
+    assert_array_equal(np.sort(np.hstack([train, held])), np.tile(np.arange(500), (10, 1)))
+    assert np.abs(event[held].sum(axis=1) - event.sum() / 5).max() < 1
+    assert_array_equal(np.bincount(held.ravel()), 2)
+    assert len({tuple(rows) for rows in held}) == 10
+    assert_allclose(np.median(held, axis=1), 250, atol=25)
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 7, 11])
+@pytest.mark.parametrize("fraction", [0.01, 0.3, 0.5, 0.99])
+def test_any_fraction_leaves_rows_on_both_sides(n_rows, fraction):
+    train, held = split_members(np.ones(n_rows), fraction, 7, np.random.default_rng(0))
+    assert min(train.shape[1], held.shape[1]) >= 1
+    assert train.shape[1] + held.shape[1] == n_rows
+
+
+@pytest.mark.parametrize("batch_size", [1, 4, 10, 11, 50])
+def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
+    index = np.arange(14)
+    labels = Labels(index, index / 16, index % 2, index + 1.0)
+    table = Table(index[:, None].astype(np.float32), labels, CPU)
+    rows = np.stack([index[:11], index[3:]])
+    batches = list(table.batches(deal_batches(rows, batch_size, 14, np.random.default_rng(0))))
+    assert max(inputs.shape[1] for inputs, _ in batches) <= batch_size
+    for member, own in enumerate(rows):
+        served = np.vstack([torch.cat([x[member], *(c[member] for c in y)], 1) for x, y in batches])
+        served = served[served[:, 4] > 0]
+        weight = (own + 1) / (own + 1).sum() * len(batches)
+        expected = np.column_stack([own, own, own / 16, own % 2, weight])
+        assert_allclose(served[np.argsort(served[:, 0])], expected, rtol=1e-6)
