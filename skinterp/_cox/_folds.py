@@ -8,6 +8,8 @@ import numpy as np
 from skinterp._checks import Floats, Ints
 from skinterp._cohort import Cohort
 
+_MOST_CARDS = 1e9
+
 
 class Rows(NamedTuple):
     """Weight and number of subjects that each fold has of each merged row."""
@@ -26,16 +28,36 @@ class Folds(NamedTuple):
     whole: Rows
 
 
+def count_cards(cohort: Cohort) -> Ints:
+    """Return the number of independent subjects that each merged row stands for.
+
+    Copies of a row whose features no other row has are one subject, drawn several times or
+    weighted; in several folds it would reward overfitting. Where the same features come with
+    other outcomes too, the data are coarse and the copies are different people. Holding all
+    of them out at once would make a registry look tiny, and shrink real effects to nothing.
+    """
+    whole_numbers = (cohort.weight == np.round(cohort.weight)).all()
+    cards = cohort.weight.clip(max=_MOST_CARDS).astype(np.intp) if whole_numbers else cohort.count
+    if cards.max() == 1:
+        return cards
+    # Adding 0 gives -0.0 the bytes of 0.0.
+    rows = (cohort.X + 0.0).view(f"V{cohort.X[0].nbytes}").ravel()
+    _, pattern, n_outcomes = np.unique(rows, return_inverse=True, return_counts=True)
+    return np.where(n_outcomes[pattern] > 1, cards, 1)
+
+
 def deal_folds(cohort: Cohort, n_folds: int) -> Folds:
-    """Deal the events in order of time, then the censored rows, like cards."""
-    event = cohort.outcome.event
-    n_folds = max(2, min(n_folds, int(event.sum())))
-    fold = np.empty(len(cohort), dtype=np.intp)
-    fold[np.argsort(~event, kind="stable")] = np.arange(len(cohort)) % n_folds
-    trains = fold != np.arange(n_folds)[:, None]
+    """Deal the events in order of time, then the censored subjects, like cards."""
+    event, cards = cohort.outcome.event, count_cards(cohort)
+    n_folds = max(2, min(n_folds, int(cards[event].sum())))
+    order = np.argsort(~event, kind="stable")
+    first = np.empty_like(cards)
+    first[order] = np.cumsum(cards[order]) - cards[order]
+    wait = (np.arange(n_folds)[:, None] - first) % n_folds
+    kept = (cards - (cards - wait + n_folds - 1) // n_folds) / cards
+    subjects = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.intp)
     return Folds(
-        Rows(trains * cohort.weight, trains * cohort.count),
-        Rows(cohort.weight[None], cohort.count[None]),
+        Rows(kept * cohort.weight, subjects), Rows(cohort.weight[None], cohort.count[None])
     )
 
 

@@ -7,14 +7,15 @@ import numpy as np
 
 from skinterp._checks import Floats
 from skinterp._cohort import Cohort
-from skinterp._cox._folds import Folds
+from skinterp._cox._folds import Folds, count_cards
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
 
 _STEPS_PER_DECADE = 3
-# In log-likelihood at unit weights: a fall that marks overfitting, and a change that is none.
+# A fall of the log-likelihood, at unit weights, that marks overfitting.
 _CLEAR_FALL = 10.0
-_NO_CHANGE = 0.01
+# A change of the log-likelihood per event that no prediction would show.
+_NO_CHANGE = 1e-4
 
 
 class Trial(NamedTuple):
@@ -70,15 +71,16 @@ def search_path(fits: FoldFits, cohort: Cohort) -> Iterator[Trial]:
     """
     curvature = _column_curvature(cohort)
     highest, lowest = 10 * curvature.sum(), curvature.min()
-    unit = cohort.weight[cohort.outcome.event].mean()
+    event = cohort.outcome.event
+    clear_fall = _CLEAR_FALL / count_cards(cohort)[event].sum()
     best = last = -np.inf
     for step in range(int(_STEPS_PER_DECADE * (np.log10(highest) - np.log10(lowest) + 6))):
         trial = fits.fit(highest * 10 ** (-step / _STEPS_PER_DECADE))
         yield trial
-        score = trial.scores.sum() / unit
+        score = trial.scores.sum() / cohort.weight[event].sum()
         # Above that bound, a column on a small scale may not have come into play yet.
         settled = trial.alpha < lowest / 100 and abs(score - last) < _NO_CHANGE
-        if score < best - _CLEAR_FALL or settled or not trial.converged:
+        if score < best - clear_fall or settled or not trial.converged:
             return
         best, last = max(best, score), score
 
@@ -95,5 +97,7 @@ def _column_curvature(cohort: Cohort) -> Floats:
     variance = np.einsum("i,ij,ij->j", share, cohort.X, cohort.X) - np.square(share @ cohort.X)
     curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
     if curvature.size == 0 and cohort.X.any():
-        raise ValueError("X varies by 1e-100 or less, too little to tune alpha. Scale it first.")
+        raise ValueError(
+            "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale it first."
+        )
     return curvature if curvature.size else np.ones(1)

@@ -93,6 +93,40 @@ def test_an_integer_deals_events_then_censored_rows_by_time():
     assert_allclose(fold_scores(RidgeCox([3], cv=4).fit(X, y, weight)), expected, atol=0.01)
 
 
+def registry(n_rows=20_000):
+    """Two binary features and follow-up in whole years, so that few rows are distinct."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(n_rows, 2))
+    years = np.ceil(rng.exponential(5 * np.exp(-X @ [0.4, -0.3])))
+    return X, make_target(years.clip(max=5), years <= 5)
+
+
+@pytest.mark.parametrize("ties", ["breslow", "efron"])
+@pytest.mark.parametrize("weight", [None, 0.37])
+def test_a_large_cohort_of_few_distinct_rows_keeps_its_effects(weight, ties):
+    X, y = registry()
+    tuned, classical = (RidgeCox(alpha, ties=ties).fit(X, y, weight) for alpha in ("auto", 0))
+    assert_allclose(tuned.coef_, classical.coef_, rtol=0.02)
+
+
+def test_a_table_of_counts_is_dealt_as_its_subjects():
+    X, y = registry(300)
+    table = np.column_stack([~y["event"], y["time"], X])
+    cells, rows, count = np.unique(table, axis=0, return_index=True, return_counts=True)
+    assert len(cells) < 30
+    subjects = np.repeat(rows, count)
+    splits = selection.PredefinedSplit(np.arange(300) % 4).split()
+    expected = literal_scores(X[subjects], y[subjects], np.ones(300), splits, [3])
+    for model in RidgeCox([3], cv=4).fit(X, y), RidgeCox([3], cv=4).fit(X[rows], y[rows], count):
+        assert_allclose(fold_scores(model), expected, atol=0.01)
+
+
+def test_copies_of_one_subject_stay_in_one_fold():
+    X, y, _ = tied_cohort(n_columns=30)
+    copied = RidgeCox().fit(np.tile(X, (10, 1)), np.tile(y, 10))
+    assert_allclose(copied.coef_, RidgeCox().fit(X, y).coef_, atol=1e-8)
+
+
 @pytest.mark.parametrize(("n_events", "n_folds"), [(1, 2), (3, 3), (20, 10)])
 def test_folds_are_capped_at_the_events(n_events, n_folds):
     X, y, _ = tied_cohort()
