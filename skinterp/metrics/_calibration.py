@@ -88,15 +88,13 @@ def calibration_curve(
     >>> round(result.observed_over_expected, 3), round(result.slope, 3)
     (1.0, 0.5)
     """
-    check_number("n_bins", n_bins, low=1, integer=True)
     outcome, weight, risk = read_horizon_risk(y, survival, time, sample_weight)
     groups = risk_groups(outcome, weight, risk, time, n_bins)
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = observed_risk(outcome, weight, time) / np.average(risk, weights=weight)
     case, known_weight = status_at(outcome, weight, time)
     return CalibrationCurve(
-        np.array([np.average(risk[rows], weights=weight[rows]) for rows in groups]),
-        np.array([observed_risk(outcome[rows], weight[rows], time) for rows in groups]),
+        *group_risks(outcome, weight, risk, time, groups),
         float(ratio),
         calibration_slope(risk, case, known_weight, np.zeros(len(risk), dtype=np.intp))[0],
     )
@@ -191,6 +189,7 @@ def risk_groups(
     outcome: Outcome, weight: Floats, risk: Floats, time: float, n_bins: int
 ) -> list[Ints]:
     """Split the rows by quantiles of risk into groups that are each followed to `time`."""
+    check_number("n_bins", n_bins, low=1, integer=True)
     rank = rank_risks(risk).astype(np.float64)
     edges = weighted_quantile(rank, weight, np.arange(1, n_bins) / n_bins)
     bins = np.searchsorted(edges, rank)
@@ -204,6 +203,15 @@ def risk_groups(
             waiting = waiting[:0]
     groups[-1] = np.append(groups[-1], waiting)
     return groups[::-1]
+
+
+def group_risks(
+    outcome: Outcome, weight: Floats, risk: Floats, time: float, groups: list[Ints]
+) -> tuple[Floats, Floats]:
+    """Return the mean predicted risk and the observed risk of each group."""
+    predicted = [np.average(risk[rows], weights=weight[rows]) for rows in groups]
+    observed = [observed_risk(outcome[rows], weight[rows], time) for rows in groups]
+    return np.array(predicted), np.array(observed)
 
 
 def _is_followed(outcome: Outcome, time: float) -> bool:

@@ -20,11 +20,11 @@ def read_outcome(y: Any, sample_weight: ArrayLike | None) -> tuple[Outcome, Floa
     return outcome, check_weights(sample_weight, len(outcome))
 
 
-def read_horizon(time: ArrayLike) -> Floats:
+def read_horizon(time: ArrayLike, name: str = "time") -> Floats:
     """Return a single time as an array of one."""
-    horizon = check_times(time, "time")
+    horizon = check_times(time, name)
     if len(horizon) != 1:
-        raise ValueError(f"time must be a single time; got {len(horizon)} of them.")
+        raise ValueError(f"{name} must be a single time; got {len(horizon)} of them.")
     return horizon
 
 

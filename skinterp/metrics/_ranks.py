@@ -20,7 +20,7 @@ def rank_risks(risk: Floats) -> Ints:
     return rank
 
 
-def mass_below(rank: Ints, weight: Floats, n_ranks: int) -> Floats:
+def mass_below(rank: Ints, weight: Floats, n_ranks: int = 0) -> Floats:
     """Return, for each rank, the weight of lower ranks plus half of its own."""
     mass = np.bincount(rank, weight, minlength=n_ranks)
     return np.cumsum(mass) - mass / 2

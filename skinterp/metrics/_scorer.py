@@ -101,14 +101,14 @@ class SurvivalScorer:
 
 
 def _harrell(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats | None) -> float:
-    risk = _predict_risk(model, X)
+    risk = predict_risk(model, X)
     if not leads_a_pair(outcome, weight).any():
         return _chance()
     return concordance_index(outcome, risk, sample_weight=weight)
 
 
 def _uno(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats | None) -> float:
-    risk = _predict_risk(model, X)
+    risk = predict_risk(model, X)
     tau = None if times is None else float(times[-1])
     first = outcome.time[leads_a_pair(outcome, weight)].min(initial=np.inf)
     if first >= (np.inf if tau is None else tau):
@@ -132,7 +132,7 @@ def _brier(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats |
 
 def _auc(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats | None) -> float:
     has_curves = hasattr(model, "predict_survival_function")
-    risk: Any = model_curves(model, X) if has_curves else _predict_risk(model, X)
+    risk: Any = model_curves(model, X) if has_curves else predict_risk(model, X)
     window = find_window(outcome, weight, needs_pairs=True)
     if window.is_empty:
         return _chance()
@@ -144,7 +144,8 @@ def _auc(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats | N
     return cumulative_dynamic_auc(outcome, risk, times, sample_weight=weight)[1]
 
 
-def _predict_risk(model: Any, X: Any) -> Floats:
+def predict_risk(model: Any, X: Any) -> Floats:
+    """Return the ranking by a model that is not wrapped; higher means an earlier event."""
     prediction = np.asarray(model.predict(X))
     # Some of scikit-survival's models predict a time, and say so by this attribute alone.
     return prediction if getattr(model, "_predict_risk_score", True) else -prediction

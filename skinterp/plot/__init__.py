@@ -1,5 +1,17 @@
 """Displays, which hold the numbers of a figure and draw it. matplotlib loads on first use."""
 
+from skinterp.plot._calibration import CalibrationDisplay
+from skinterp.plot._contrasts import ContrastDisplay
 from skinterp.plot._curves import SurvivalCurveDisplay
+from skinterp.plot._decision import DecisionCurveDisplay
+from skinterp.plot._grid import InterpolationGridDisplay
+from skinterp.plot._scores import TimeDependentScoreDisplay
 
-__all__ = ["SurvivalCurveDisplay"]
+__all__ = [
+    "CalibrationDisplay",
+    "ContrastDisplay",
+    "DecisionCurveDisplay",
+    "InterpolationGridDisplay",
+    "SurvivalCurveDisplay",
+    "TimeDependentScoreDisplay",
+]

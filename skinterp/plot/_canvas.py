@@ -1,5 +1,7 @@
 """What the displays share: axes, colours, and text that is shown as typed."""
 
+import io
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -76,3 +78,36 @@ def default_name(estimator: Any, name: str | None) -> str:
 def format_time(time: float) -> str:
     """Write a time to four significant digits, without an exponent in the usual range."""
     return f"{time:,.0f}" if 1000 <= time < 1e9 else f"{time:.4g}"
+
+
+def model_styles(names: Sequence[str], null_name: str | None = None) -> dict[str, dict[str, Any]]:
+    """Give each model a colour and a line that it keeps in every figure."""
+    # Grey, the eighth colour, is kept for the model without covariates.
+    colors = [f"C{i}" for i in range(10) if i != 7]
+    lines = ["-", "-.", ":"]
+    styles = {
+        name: {"color": colors[i % len(colors)], "linestyle": lines[i // len(colors) % len(lines)]}
+        for i, name in enumerate(names)
+    }
+    if null_name in styles:
+        styles[null_name] = {"color": "0.35", "linestyle": "--"}
+    return styles
+
+
+def literal_title(ax: Any, title: str) -> None:
+    """Title the axes with text in which ``$`` is not markup."""
+    ax.set_title(title, parse_math=False, fontsize="medium")
+
+
+def as_svg(figure: Any) -> bytes:
+    """Render a figure, leaving its text to the browser, which has fonts for every script."""
+    import matplotlib
+
+    buffer = io.BytesIO()
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "skinterp"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
+        )
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()

@@ -1,0 +1,133 @@
+"""A survival model in the form that scikit-learn's inspection tools and explainers take."""
+
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from skinterp._checks import Floats, check_weights
+from skinterp._unwrap import check_gives_curves, fit_weighted, innermost, predict_survival_function
+from skinterp.metrics import brier_score
+from skinterp.metrics._inputs import read_horizon
+
+__all__ = ["HorizonRisk"]
+
+
+class HorizonRisk(RegressorMixin, BaseEstimator):
+    """A survival model as a regressor of the risk of the event by one time, ``1 - S(time)``.
+
+    Around a fitted model it predicts at once, from the columns that the model takes, so
+    ``partial_dependence`` and model-agnostic explainers speak of the original columns.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A model, Pipeline or search that gives survival curves, usually fitted already.
+    time : float
+        The horizon.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The clone fitted by `fit`, which from then on predicts in place of `estimator`.
+
+    Examples
+    --------
+    >>> from sklearn.inspection import partial_dependence
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.inspection import HorizonRisk
+    >>> X, y = load_gbsg2()
+    >>> five_years = HorizonRisk(tabular_pipeline(RidgeCox(10)).fit(X, y), 1825)
+    >>> effect = partial_dependence(five_years, X, ["horTh"], categorical_features=["horTh"])
+    >>> effect["grid_values"][0].tolist(), effect["average"].round(2)
+    (['no', 'yes'], array([[0.55, 0.45]]))
+    """
+
+    def __init__(self, estimator: Any, time: float) -> None:
+        self.estimator = estimator
+        self.time = time
+
+    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a clone of `estimator`; this is not needed if that is fitted already.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Training rows.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights.
+
+        Returns
+        -------
+        self
+        """
+        read_horizon(self.time)
+        check_gives_curves(innermost(self.estimator))
+        weight = None if sample_weight is None else check_weights(sample_weight, len(y))
+        self.estimator_ = fit_weighted(clone(self.estimator), X, y, weight)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the chance of the event by `time`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        return 1 - predict_survival_function(self._model, X, times=read_horizon(self.time))[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return minus the Brier score at `time`, as R² has no meaning under censoring.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows to score.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Their times and events.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights.
+
+        Returns
+        -------
+        float
+        """
+        return -float(brier_score(y, 1 - self.predict(X), self.time, sample_weight=sample_weight)[0])
+
+    @property
+    def n_features_in_(self) -> int:
+        """Number of columns that the model takes."""
+        return int(self._model.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """Their names, if it was fitted on a frame."""
+        return self._model.feature_names_in_
+
+    @property
+    def _model(self) -> Any:
+        return getattr(self, "estimator_", self.estimator)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        try:
+            check_is_fitted(self._model)
+        except NotFittedError:
+            return False
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags

@@ -1,0 +1,161 @@
+"""A forest plot of paired differences between models."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skinterp._checks import check_choice
+from skinterp._outcome import check_outcome
+from skinterp._unwrap import unwrap
+from skinterp.metrics._influence import SCORES, Evaluation, Prediction, plan_evaluation
+from skinterp.metrics._inputs import read_curves
+from skinterp.metrics._intervals import Estimate, contrast_table, contrasts_with
+from skinterp.plot._canvas import GUIDE, Display, literal_ticks, literal_title
+
+_LABELS = {
+    "ibs": "Difference in IBS (left is better)",
+    "ipa": "Difference in IPA (right is better)",
+    "auc": "Difference in mean AUC (right is better)",
+    "concordance": "Difference in concordance (right is better)",
+}
+
+
+class ContrastDisplay(Display):
+    """Each model's difference from a reference model, with its 95% interval.
+
+    Make one with :meth:`from_comparison` after cross-validation, or with
+    :meth:`from_estimator` or :meth:`from_predictions` on a test set.
+
+    Parameters
+    ----------
+    contrasts : pandas.DataFrame
+        As ``Comparison.against`` returns it: the rows share their ``reference``.
+    metric : {"ibs", "ipa", "auc", "concordance"}, default="ibs"
+        The score to draw. The IPA needs a comparison.
+
+    Attributes
+    ----------
+    points_, intervals_ : matplotlib collections
+    ax_ : matplotlib.axes.Axes
+    figure_ : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import KaplanMeier, RidgeCox, tabular_pipeline
+    >>> from skinterp.plot import ContrastDisplay
+    >>> X, y = load_gbsg2()
+    >>> models = {"Cox": RidgeCox(10), "Null": KaplanMeier()}
+    >>> fitted = {key: tabular_pipeline(m).fit(X[::2], y[::2]) for key, m in models.items()}
+    >>> display = ContrastDisplay.from_estimator(fitted, X[1::2], y[1::2], ax=Figure().subplots())
+    >>> display.contrasts[["model", "reference", "metric"]]
+      model reference metric
+    0   Cox      Null    ibs
+    """
+
+    def __init__(self, contrasts: pd.DataFrame, *, metric: str = "ibs") -> None:
+        check_choice("metric", metric, _LABELS)
+        if contrasts["reference"].nunique() != 1:
+            raise ValueError("contrasts must set one or more models against a single reference.")
+        check_choice("metric", metric, contrasts["metric"].unique())
+        self.contrasts = contrasts[contrasts["metric"] == metric].reset_index(drop=True)
+        self.metric = metric
+
+    @classmethod
+    def from_comparison(
+        cls,
+        comparison: Any,
+        *,
+        metric: str = "ibs",
+        reference: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw ``comparison.against(reference)``; other arguments are those of :meth:`plot`."""
+        return cls(comparison.against(reference), metric=metric).plot(ax, **kwargs)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimators: Mapping[str, Any],
+        X: Any,
+        y: Any,
+        times: ArrayLike | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Contrast fitted estimators, given by name, on rows that none was trained on.
+
+        Other arguments are those of :meth:`from_predictions`.
+        """
+        _check_named(estimators, "estimators")
+        evaluation = plan_evaluation(check_outcome(y), times, None)
+        said = {name: evaluation.ask(*unwrap(model, X)) for name, model in estimators.items()}
+        return cls._from_test_set(evaluation, said, **kwargs)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y: Any,
+        curves: Mapping[str, Any],
+        times: ArrayLike | None = None,
+        *,
+        metric: str = "ibs",
+        reference: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Contrast the curves that several models, given by name, predict for a test set.
+
+        The intervals cover the sampling of its rows, taken as independent. `times` is as in
+        :func:`~skinterp.compare`, and `reference` is by default the last model. Other
+        arguments are those of :meth:`plot`.
+        """
+        _check_named(curves, "curves")
+        evaluation = plan_evaluation(check_outcome(y), times, None)
+        said = {
+            name: evaluation.read(read_curves(batch, len(evaluation.outcome), f"curves['{name}']"))
+            for name, batch in curves.items()
+        }
+        options = {"metric": metric, "reference": reference, "ax": ax}
+        return cls._from_test_set(evaluation, said, **options, **kwargs)
+
+    @classmethod
+    def _from_test_set(
+        cls,
+        evaluation: Evaluation,
+        predictions: dict[str, Prediction],
+        *,
+        metric: str = "ibs",
+        reference: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        estimates = {}
+        for name, prediction in predictions.items():
+            values, influence, _, _ = evaluation.assess(prediction)
+            estimates[name] = dict(zip(SCORES, map(Estimate, values, influence.T), strict=True))
+        reference = list(predictions)[-1] if reference is None else reference
+        return cls(contrasts_with(contrast_table(estimates), reference), metric=metric).plot(
+            **kwargs
+        )
+
+    def plot(self, ax: Any = None, *, color: Any = "C0") -> Self:
+        """Draw on `ax`, or in a new figure, in one `color` or one per model."""
+        table, rows = self.contrasts, np.arange(len(self.contrasts))
+        ax = self._open(ax, (6.4, 1.4 + 0.4 * len(rows)))
+        ax.axvline(0, **GUIDE)
+        self.intervals_ = ax.hlines(rows, table["lower"], table["upper"], colors=color, linewidth=2)
+        self.points_ = ax.scatter(table["difference"], rows, color=color, zorder=3)
+        literal_ticks(ax.yaxis, rows, table["model"])
+        literal_title(ax, f"Against {table['reference'][0]}")
+        ax.set(xlabel=_LABELS[self.metric], ylim=(len(rows) - 0.4, -0.6))
+        ax.locator_params(axis="x", nbins=5)
+        return self
+
+
+def _check_named(models: Any, name: str) -> None:
+    if not isinstance(models, Mapping) or len(models) < 2:
+        raise ValueError(f"{name} must be a dict that holds two or more models by name.")

@@ -1,0 +1,98 @@
+"""The decision curve."""
+
+from typing import Any, Self
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skinterp._unwrap import predict_survival_function
+from skinterp.metrics import net_benefit
+from skinterp.plot._canvas import Display, default_name, format_time, show_legend, style
+
+_TREAT_ALL = "Treat all"
+
+
+class DecisionCurveDisplay(Display):
+    """The net benefit of acting on a model, beside treating everybody and nobody.
+
+    Make one with :meth:`from_estimator` or :meth:`from_predictions`.
+
+    Parameters
+    ----------
+    benefit : pandas.DataFrame
+        As :func:`~skinterp.metrics.net_benefit` returns it.
+    time : float
+        The horizon.
+    name : str, default=None
+        The legend entry.
+
+    Attributes
+    ----------
+    line_ : matplotlib.lines.Line2D
+    ax_ : matplotlib.axes.Axes
+    figure_ : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from skinterp import make_target
+    >>> from skinterp.plot import DecisionCurveDisplay
+    >>> y = make_target([1, 2, 5, 5], [1, 1, 0, 0])
+    >>> ax = Figure().subplots()
+    >>> DecisionCurveDisplay.from_predictions(y, [0.1, 0.4, 0.7, 0.9], 3, ax=ax).benefit.shape
+    (99, 2)
+    """
+
+    def __init__(self, benefit: pd.DataFrame, time: float, *, name: str | None = None) -> None:
+        self.benefit = benefit
+        self.time = time
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: Any, time: float, *, name: str | None = None, **kwargs: Any
+    ) -> Self:
+        """Judge a fitted estimator on `X` and `y`; the rest is as in :meth:`from_predictions`."""
+        curves = predict_survival_function(estimator, X)
+        return cls.from_predictions(y, curves, time, name=default_name(estimator, name), **kwargs)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y: Any,
+        survival: Any,
+        time: float,
+        *,
+        thresholds: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Draw :func:`~skinterp.metrics.net_benefit`, whose arguments these are.
+
+        `name` is the legend entry; other arguments are those of :meth:`plot`.
+        """
+        benefit = net_benefit(y, survival, time, thresholds=thresholds, sample_weight=sample_weight)
+        return cls(benefit, time, name=name).plot(ax, **kwargs)
+
+    def plot(self, ax: Any = None, **kwargs: Any) -> Self:
+        """Draw on `ax`, or in a new figure; `kwargs` go to ``Axes.plot``."""
+        ax = self._open(ax)
+        table = self.benefit.sort_index()
+        # "Treat all" falls without bound; the view stays where a benefit is possible.
+        top = max(table.to_numpy().max(), 1e-3) * 1.08
+        if any(line.get_label() == _TREAT_ALL for line in ax.lines):
+            top = max(top, ax.get_ylim()[1])
+        else:
+            ax.plot(table["treat_all"], color="black", linewidth=1, linestyle=":", label=_TREAT_ALL)
+            ax.axhline(0, color="black", linewidth=1, label="Treat none")
+        defaults = {"label": "Model" if self.name is None else self.name}
+        (self.line_,) = ax.plot(table["model"], **style(defaults, kwargs))
+        ax.set(
+            xlabel=f"Threshold: risk by time {format_time(self.time)}",
+            ylabel="Net benefit",
+            ylim=(-0.2 * top, top),
+        )
+        show_legend(ax, loc="upper right")
+        return self

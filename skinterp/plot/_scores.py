@@ -1,0 +1,120 @@
+"""The Brier score or the AUC over time."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._checks import Floats, as_floats, check_choice, check_times
+from skinterp._unwrap import predict_survival_function
+from skinterp.metrics import brier_score, cumulative_dynamic_auc
+from skinterp.metrics._censoring import Censoring
+from skinterp.metrics._inputs import holds_curves, read_outcome, read_survival
+from skinterp.metrics._window import default_times, find_window
+from skinterp.plot._canvas import Display, default_name, show_legend, style
+
+_LABELS = {"brier": "Brier score (lower is better)", "auc": "AUC (higher is better)"}
+_MAX_MARKED_TIMES = 12
+
+
+class TimeDependentScoreDisplay(Display):
+    """The Brier score or the cumulative/dynamic AUC of a model, over time.
+
+    Make one with :meth:`from_estimator` or :meth:`from_predictions`.
+
+    Parameters
+    ----------
+    times, scores : array-like of shape (n_times,)
+        The score at each time.
+    metric : {"brier", "auc"}, default="brier"
+        Which score it is.
+    name : str, default=None
+        The legend entry.
+
+    Attributes
+    ----------
+    line_ : matplotlib.lines.Line2D
+    ax_ : matplotlib.axes.Axes
+    figure_ : matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from skinterp import make_target
+    >>> from skinterp.plot import TimeDependentScoreDisplay
+    >>> y = make_target([1, 2, 3], [1, 1, 0])
+    >>> survival = [[0.5, 0.5]] * 3
+    >>> ax = Figure().subplots()
+    >>> TimeDependentScoreDisplay.from_predictions(y, survival, [1, 2], ax=ax).scores
+    array([0.25, 0.25])
+    """
+
+    def __init__(
+        self, times: ArrayLike, scores: ArrayLike, *, metric: str = "brier", name: str | None = None
+    ) -> None:
+        check_choice("metric", metric, _LABELS)
+        self.times = check_times(times)
+        self.scores: Floats = as_floats(scores, "scores")
+        self.metric = metric
+        self.name = name
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        times: ArrayLike | None = None,
+        *,
+        name: str | None = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Score a fitted estimator on `X` and `y`; the rest is as in :meth:`from_predictions`."""
+        curves = predict_survival_function(estimator, X)
+        return cls.from_predictions(y, curves, times, name=default_name(estimator, name), **kwargs)
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y: Any,
+        survival: Any,
+        times: ArrayLike | None = None,
+        *,
+        metric: str = "brier",
+        y_train: Any = None,
+        sample_weight: ArrayLike | None = None,
+        name: str | None = None,
+        ax: Any = None,
+        **kwargs: Any,
+    ) -> Self:
+        """Score predicted survival, which is turned into a risk for the AUC.
+
+        `y`, `survival`, `times`, `y_train` and `sample_weight` are as in
+        :func:`~skinterp.metrics.integrated_brier_score`, and `metric` and `name` as for the
+        class. Other arguments are those of :meth:`plot`.
+        """
+        check_choice("metric", metric, _LABELS)
+        outcome, weight = read_outcome(y, sample_weight)
+        if times is None:
+            if not holds_curves(survival):
+                raise ValueError("times must be given when survival is an array: one per column.")
+            end = Censoring(outcome, weight, y_train).exhausted_at
+            window = find_window(outcome, weight, end, needs_pairs=metric == "auc")
+            times = default_times(outcome, weight, window)
+        values = read_survival(survival, check_times(times), len(outcome))
+        weights = {"y_train": y_train, "sample_weight": weight}
+        if metric == "brier":
+            scores = brier_score(outcome, values, times, **weights)
+        else:
+            scores = cumulative_dynamic_auc(outcome, -values, times, **weights)[0]
+        return cls(times, scores, metric=metric, name=name).plot(ax, **kwargs)
+
+    def plot(self, ax: Any = None, **kwargs: Any) -> Self:
+        """Draw on `ax`, or in a new figure; `kwargs` go to ``Axes.plot``."""
+        ax = self._open(ax)
+        order = np.argsort(self.times)
+        defaults = {"label": self.name, "marker": "o" if len(order) <= _MAX_MARKED_TIMES else ""}
+        (self.line_,) = ax.plot(self.times[order], self.scores[order], **style(defaults, kwargs))
+        ax.set(xlabel="Time", ylabel=_LABELS[self.metric])
+        show_legend(ax)
+        return self
