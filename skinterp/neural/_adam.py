@@ -11,15 +11,22 @@ _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 # The weights and moments of a dead unit decay into denormal numbers, on which a CPU is many
 # times slower. They are set to 0 well before.
 _FLUSH_STEPS, _NEGLIGIBLE = 64, 1e-15
+# Adam moves every weight by about the learning rate, so a unit's output moves in proportion
+# to its number of inputs. With thousands of columns the first step would overshoot.
+_WIDEST_AT_FULL_RATE = 64
 
 
 class Adam:
-    """Takes the steps of ``torch.optim.Adam``, with ``weight_decay`` on all but intercepts."""
+    """Takes the steps of ``torch.optim.Adam``, with ``weight_decay`` on all but intercepts.
+
+    A layer with more than 64 inputs takes proportionally smaller ones.
+    """
 
     mean: Tensor
     square: Tensor
     matrices: Tensor
     matrix_slopes: Tensor
+    wide_slopes: list[Tensor]
 
     def __init__(self, stack: Stack, learning_rate: float, penalty: float) -> None:
         self.learning_rate = learning_rate
@@ -36,7 +43,10 @@ class Adam:
         self.mean.lerp_(gradient, 1 - _BETA1)
         self.square.lerp_(gradient.mul_(gradient), 1 - _BETA2)
         unbias = math.sqrt(1 - _BETA2**self.n_steps)
+        # The gradient is spent, so its buffer and views now hold the divisor of the step.
         size = torch.sqrt(self.square, out=gradient).add_(_EPSILON * unbias)
+        for part in self.wide_slopes:
+            part.mul_(part.shape[1] / _WIDEST_AT_FULL_RATE)
         rate = self.learning_rate * unbias / (1 - _BETA1**self.n_steps)
         flat.addcdiv_(self.mean, size, value=-rate)
         if self.n_steps % _FLUSH_STEPS == 0:
@@ -56,3 +66,4 @@ class Adam:
         n_penalised = sum(matrix.numel() for matrix in stack.arrays[: stack.layout.n_matrices])
         self.matrices = stack.flat[:n_penalised]
         self.matrix_slopes = stack.gradient[:n_penalised]
+        self.wide_slopes = [part for part in stack.slopes if part.shape[1] > _WIDEST_AT_FULL_RATE]

@@ -34,7 +34,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         Share of the hidden units left out of each training step.
     linear_path : bool, default=True
         Add a linear function of the columns to the output of the hidden layers.
-    alpha : float, default=6.0
+    alpha : float, default=4.0
         L2 penalty: ``alpha / 2`` times the squared weights is added to the loss summed over
         the subjects, so it fades as the cohort grows.
     n_estimators : int, default=10
@@ -42,7 +42,7 @@ class DeepSurv(NeuralSurvivalEstimator):
     init : {"null", "random"}, default="null"
         Start with the same risk for everyone, or with a random last layer.
     learning_rate : float, default=0.01
-        Step size of Adam.
+        Step size of Adam. A layer with ``d > 64`` inputs takes ``64 / d`` of it.
     batch_size : int or "auto", default="auto"
         Most rows per step; they are each other's risk sets. ``"auto"`` takes all rows, up to
         8,192.
@@ -105,7 +105,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         hidden_layer_sizes: tuple[int, ...] = (32, 32),
         dropout: float = 0.1,
         linear_path: bool = True,
-        alpha: float = 6.0,
+        alpha: float = 4.0,
         n_estimators: int = 10,
         init: str = "null",
         learning_rate: float = 0.01,

@@ -45,8 +45,9 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     time_basis : int or None, default=5
         Number of cosines along which the effect of the columns may change over time. None
         gives every interval a free output, which overfits when there are many.
-    ranking_weight : float, default=0.1
-        Weight of DeepHit's ranking term beside the likelihood, whose weight is 1.
+    ranking_weight : float, default=0.02
+        Weight of DeepHit's ranking term beside the likelihood, whose weight is 1. Large
+        values give up calibration.
     ranking_sigma : float, default=0.1
         Scale of that term, at least 0.02: a pair costs ``exp((F_j - F_i) / sigma)``, where
         ``F = 1 - S`` is read at the event of ``i``, which ``j`` outlives.
@@ -56,7 +57,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         Share of the hidden units left out of each training step.
     linear_path : bool, default=True
         Add a linear function of the columns to the output of the hidden layers.
-    alpha : float, default=6.0
+    alpha : float, default=4.0
         L2 penalty: ``alpha / 2`` times the squared weights is added to the loss summed over
         the subjects, so it fades as the cohort grows.
     n_estimators : int, default=10
@@ -64,7 +65,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     init : {"null", "random"}, default="null"
         Start at the Kaplan-Meier curve, or with a random last layer and no offset.
     learning_rate : float, default=0.01
-        Step size of Adam.
+        Step size of Adam. A layer with ``d > 64`` inputs takes ``64 / d`` of it.
     batch_size : int or "auto", default="auto"
         Most rows per step. ``"auto"`` is an eighth of them, between 128 and 1,024.
     max_epochs : int, default=300
@@ -137,12 +138,12 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         n_anchors: int = 20,
         anchors: str | ArrayLike = "quantile",
         time_basis: int | None = 5,
-        ranking_weight: float = 0.1,
+        ranking_weight: float = 0.02,
         ranking_sigma: float = 0.1,
         hidden_layer_sizes: tuple[int, ...] = (32, 32),
         dropout: float = 0.1,
         linear_path: bool = True,
-        alpha: float = 6.0,
+        alpha: float = 4.0,
         n_estimators: int = 10,
         init: str = "null",
         learning_rate: float = 0.01,

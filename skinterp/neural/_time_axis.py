@@ -10,7 +10,6 @@ from skinterp.neural._labels import Labels
 # An interval without events needs a finite logit. Summed over the most anchors allowed,
 # this floor moves a curve by 1e-5.
 _SMALLEST_HAZARD = 1e-9
-DAMP = 1.0
 
 
 def starting_hazard(outcome: Outcome, weight: Floats, anchors: Floats) -> Floats:
@@ -36,4 +35,4 @@ def cosine_basis(labels: Labels, n_intervals: int, n_terms: int) -> Floats:
     width = events / events.sum()
     middle = np.cumsum(width) - width / 2
     order = np.arange(n_terms)[:, None]
-    return np.cos(np.pi * order * middle) * np.sinc(order * width / 2) / (1 + DAMP * order)
+    return np.cos(np.pi * order * middle) * np.sinc(order * width / 2) / (1 + order)

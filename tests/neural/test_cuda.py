@@ -1,9 +1,6 @@
 """Training on a GPU. Every test skips where there is none."""
 
-import os
 import pickle
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
@@ -73,15 +70,14 @@ def test_divergence_is_an_error():
         NeuralDiscreteSurvival(device="cuda", learning_rate=1e20).fit(X, Y)
 
 
-def test_a_model_trained_on_a_gpu_predicts_without_one(tmp_path):
+def test_a_model_trained_on_a_gpu_predicts_without_one(tmp_path, run_python, monkeypatch):
     models = [MODELS[name](device="cuda").fit(X, Y) for name in ("deephit", "efron")]
     (tmp_path / "models").write_bytes(pickle.dumps((models, X, list(map(values, models)))))
-    script = (
-        "import pickle, sys, torch\n"
-        "assert not torch.cuda.is_available()\n"
-        "models, X, expected = pickle.load(open(sys.argv[1], 'rb'))\n"
-        "for model, values in zip(models, expected):\n"
-        "    assert (model.predict_survival_function(X).values == values).all()"
-    )
-    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    subprocess.run([sys.executable, "-c", script, tmp_path / "models"], check=True, env=hidden)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    run_python("""
+        import pickle, torch
+        assert not torch.cuda.is_available()
+        models, X, expected = pickle.load(open("models", "rb"))
+        for model, values in zip(models, expected):
+            assert (model.predict_survival_function(X).values == values).all()
+    """)

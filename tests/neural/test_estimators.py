@@ -1,8 +1,6 @@
 """What the discrete models and DeepSurv have in common, through the public API."""
 
 import pickle
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
@@ -63,6 +61,15 @@ def test_a_cohort_that_merges_into_a_few_heavy_rows_is_learnt(make):
     assert_allclose(risk.ravel(), [0.019, 0.078], rtol=0.1)
 
 
+@each_class
+def test_thousands_of_correlated_columns_do_not_overshoot(make):
+    rng = np.random.default_rng(0)
+    wide = X @ rng.normal(size=(3, 3000)) + rng.normal(size=(len(X), 3000))
+    model = make().fit(wide[:150], Y[:150])
+    assert (model.best_epoch_ > 0).all()
+    assert np.corrcoef(model.predict(wide[150:]), X[150:, 0])[0, 1] > 0.9
+
+
 @each_model
 def test_a_row_has_the_same_values_alone_and_in_a_batch(make):
     model = make().fit(X, Y)
@@ -104,17 +111,16 @@ def test_callers_torch_settings_do_not_reach_the_fit(make):
     assert_array_equal(values(model), expected)
 
 
-def test_fitted_models_predict_without_torch(tmp_path):
+def test_fitted_models_predict_without_torch(tmp_path, run_python):
     models = [MODELS[name]().fit(X, Y) for name in ("deephit", "efron")]
     (tmp_path / "models").write_bytes(pickle.dumps((models, X, list(map(values, models)))))
-    script = (
-        "import pickle, sys\n"
-        "models, X, expected = pickle.load(open(sys.argv[1], 'rb'))\n"
-        "for model, values in zip(models, expected):\n"
-        "    assert (model.predict_survival_function(X).values == values).all()\n"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script, tmp_path / "models"], check=True)
+    run_python("""
+        import pickle, sys
+        models, X, expected = pickle.load(open("models", "rb"))
+        for model, values in zip(models, expected):
+            assert (model.predict_survival_function(X).values == values).all()
+        assert "torch" not in sys.modules
+    """)
 
 
 @each_class
