@@ -1,0 +1,1 @@
+"""The neural models: the interpolation study, rivals, speed and scale."""
