@@ -98,6 +98,6 @@ def _column_curvature(cohort: Cohort) -> Floats:
     curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
     if curvature.size == 0 and cohort.X.any():
         raise ValueError(
-            "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale it first."
+            "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale X."
         )
     return curvature if curvature.size else np.ones(1)

@@ -166,7 +166,7 @@ def test_values_beyond_floating_point_are_refused():
         model.predict(np.full((1, 3), 1e308))
     with pytest.raises(ValueError, match="Scale them first"):
         model.fit(X * 1e200, y)
-    with pytest.raises(ValueError, match="Scale it first"):
+    with pytest.raises(ValueError, match="too little to tune alpha"):
         RidgeCox().fit(X * 1e-200, y)
     with pytest.raises(NotFittedError):
         model.predict(X)
