@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import check_random_state
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -92,6 +93,20 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if not weight.any():
         raise ValueError("sample_weight is zero for every row; at least one must be positive.")
     return weight
+
+
+def check_seed(random_state: Any) -> np.random.RandomState:
+    """Return a generator; for None a fresh one, as a draw would advance NumPy's global one."""
+    if random_state is None:
+        return np.random.RandomState()
+    try:
+        generator: np.random.RandomState = check_random_state(random_state)
+    except ValueError:
+        raise ValueError(
+            "random_state must be None, an integer in [0, 2**32) or a numpy.random.RandomState; "
+            f"got {random_state!r}."
+        ) from None
+    return generator
 
 
 def check_dense_size(n_rows: int, n_times: int) -> None:

@@ -12,11 +12,11 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skinterp._checks import Floats, Ints
+from skinterp._checks import Floats, Ints, check_seed
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_anchor_times, check_survival
 from skinterp.curves._sources import Computed, Dense, Source
@@ -168,7 +168,7 @@ def seeded_clone(estimator: Any, random_state: Any) -> Any:
     # An integer is passed on as it is, so that wrapping a model does not change its draw.
     seed = random_state
     if not isinstance(seed, int | np.integer):
-        seed = check_random_state(random_state).randint(np.iinfo(np.int32).max)
+        seed = check_seed(random_state).randint(np.iinfo(np.int32).max)
     unseeded = [
         name
         for name, value in estimator.get_params().items()
