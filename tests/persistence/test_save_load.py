@@ -1,0 +1,221 @@
+import json
+import pickle
+import re
+from io import BytesIO
+from zipfile import ZipFile
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import skops.io
+from numpy.testing import assert_array_equal
+from scipy.stats import loguniform
+from sklearn import config_context
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, RandomizedSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sksurv.ensemble import RandomSurvivalForest
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
+from sksurv.metrics import as_concordance_index_ipcw_scorer
+
+from skinterp import (
+    InterpolatedSurvival,
+    KaplanMeier,
+    LifelinesSurvival,
+    RandomNonlinearProjection,
+    RandomProjectionCox,
+    RidgeCox,
+    load,
+    predict_survival_function,
+    save,
+    tabular_pipeline,
+)
+from skinterp.exceptions import VersionMismatchWarning
+from skinterp.metrics import make_survival_scorer
+from skinterp.model_selection import SurvivalKFold
+from tests._cohorts import simulate
+from tests._estimators import OWN, each_of, needs_lifelines
+
+ROWS, Y = simulate()
+X = pd.DataFrame(ROWS, columns=["age", "dose", "size"])
+own_model = each_of(OWN)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.skops"
+
+
+@pytest.fixture
+def saved(path):
+    save(tabular_pipeline(RidgeCox(1)).fit(X, Y), path)
+    return path
+
+
+def round_trip(model, path):
+    save(model, path)
+    loaded = load(path)
+    assert type(loaded) is type(model)
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    curves = [predict_survival_function(each, X).values for each in (loaded, model)]
+    assert_array_equal(*curves)
+    return loaded
+
+
+def rewrite(path, member, change):
+    with ZipFile(BytesIO(path.read_bytes())) as old, ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                name, change(old.read(name).decode()) if name == member else old.read(name)
+            )
+
+
+def test_each_estimator_comes_back_whole(own_model, path):
+    loaded = round_trip(own_model.fit(X, Y), path)
+    assert repr(loaded) == repr(own_model)
+    assert vars(loaded).keys() == vars(own_model).keys()
+    assert_array_equal(loaded.fit(X, Y).predict(X), own_model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GridSearchCV(
+            InterpolatedSurvival(tabular_pipeline(RidgeCox(1))),
+            [{"method": ["pwe"], "n_anchors": range(3, 5)}, {"estimator": [KaplanMeier()]}],
+            cv=SurvivalKFold(2, shuffle=True, random_state=0),
+        ),
+        GridSearchCV(
+            RidgeCox(),
+            {"alpha": np.logspace(0, 1, 2)},
+            scoring={
+                name: make_survival_scorer(name) for name in ("concordance", "cumulative_auc")
+            },
+            refit="concordance",
+            cv=KFold(2),
+        ),
+        RandomizedSearchCV(RidgeCox(), {"alpha": [1, 2]}, n_iter=1, cv=2),
+        HalvingGridSearchCV(RidgeCox(), {"alpha": [1, 2]}, cv=2),
+        as_concordance_index_ipcw_scorer(RidgeCox(1)),
+        make_pipeline(RandomNonlinearProjection(4), RidgeCox([1, 2], cv=SurvivalKFold(2))),
+        make_pipeline(
+            make_column_transformer((PolynomialFeatures(), make_column_selector("age"))),
+            RidgeCox(1),
+        ),
+        RandomProjectionCox(4, alpha=1, random_state=np.random.RandomState(0)),
+        InterpolatedSurvival(FrozenEstimator(RidgeCox(1).fit(X, Y)), anchors=np.array([3.0, 9])),
+        InterpolatedSurvival(CoxPHSurvivalAnalysis(), n_anchors=4),
+        InterpolatedSurvival(CoxnetSurvivalAnalysis(alphas=[0.1], fit_baseline_model=True)),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_compositions(model, path):
+    loaded = round_trip(model.fit(X, Y), path)
+    if hasattr(model, "best_estimator_"):
+        assert repr(loaded.cv_results_["params"]) == repr(model.cv_results_["params"])
+        assert loaded.score(X, Y) == model.score(X, Y)
+
+
+def test_routing_requests(path):
+    with config_context(enable_metadata_routing=True):
+        model = InterpolatedSurvival(make_pipeline(StandardScaler(), RidgeCox(1)))
+        loaded = round_trip(model.fit(X, Y, sample_weight=np.arange(len(Y))), path)
+        assert loaded.estimator_[-1].get_metadata_routing().consumes("fit", ["sample_weight"])
+
+
+@pytest.mark.parametrize("wrap", [lambda folder: folder, lambda f: joblib.Memory(f, verbose=0)])
+def test_a_cache_is_saved_as_its_path(wrap, path, tmp_path):
+    memory = wrap(tmp_path / "cache")
+    model = InterpolatedSurvival(RidgeCox(1), memory=memory).fit(X, Y)
+    assert round_trip(model, path).memory == str(tmp_path / "cache")
+    assert model.memory is memory
+
+
+def test_the_file_names_no_module_that_could_move(saved):
+    schema = ZipFile(saved).read("schema.json").decode()
+    assert set(re.findall(r'"__module__": "(skinterp[^"]*)"', schema)) == {"skinterp._stored"}
+
+
+def double(rows):
+    return 2 * rows
+
+
+@pytest.mark.parametrize(
+    ("model", "culprit"),
+    [
+        pytest.param(LifelinesSurvival(), "lifelines CoxPHFitter", marks=needs_lifelines),
+        (RandomizedSearchCV(RidgeCox(), {"alpha": loguniform(1, 9)}, n_iter=1), "scipy rv_"),
+        (InterpolatedSurvival(RidgeCox(1), anchors=pd.Series([3, 9])), "pandas Series"),
+        (InterpolatedSurvival(RandomSurvivalForest(2)), "RandomSurvivalForest"),
+        (make_pipeline(FunctionTransformer(double), RidgeCox(1)), "double"),
+    ],
+)
+def test_what_cannot_be_held_is_refused_by_name(model, culprit, saved):
+    before = saved.read_bytes()
+    with pytest.raises(ValueError, match=f"{culprit}.*joblib"):
+        save(model.fit(X, Y), saved)
+    assert saved.read_bytes() == before
+
+
+def test_an_unfitted_model_and_swapped_arguments_are_refused(path):
+    with pytest.raises(NotFittedError):
+        save(RidgeCox(), path)
+    with pytest.raises(TypeError, match="not an estimator"):
+        save(path, RidgeCox())
+
+
+def test_an_interrupted_save_leaves_the_earlier_file(saved, monkeypatch):
+    def interrupt(descriptor):
+        raise KeyboardInterrupt
+
+    before = saved.read_bytes()
+    monkeypatch.setattr("os.fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        save(KaplanMeier().fit(X, Y), saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def flip_a_byte(data):
+    return data[:400] + bytes([data[400] ^ 1]) + data[401:]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda data: data[: len(data) // 2], "truncated or damaged"),
+        (lambda data: data[:-1], "truncated or damaged"),
+        (flip_a_byte, "truncated or damaged"),
+        (lambda _: b"", "empty"),
+        (lambda _: b"time,event\n", r"not written by skinterp\.save"),
+        (lambda _: pickle.dumps(KaplanMeier()), r"not written by skinterp\.save"),
+        (lambda _: skops.io.dumps(StandardScaler()), r"not written by skinterp\.save"),
+    ],
+)
+def test_spoilt_and_foreign_files(saved, spoil, message):
+    saved.write_bytes(spoil(saved.read_bytes()))
+    with pytest.raises(ValueError, match=rf"model\.skops cannot be opened.*{message}"):
+        load(saved)
+
+
+def test_a_newer_format(saved):
+    rewrite(saved, "skinterp.json", lambda text: json.dumps(json.loads(text) | {"format": 99}))
+    with pytest.raises(ValueError, match=r"format 99.*upgrade skinterp"):
+        load(saved)
+
+
+def test_a_type_outside_the_list_is_named(saved):
+    rewrite(saved, "schema.json", lambda text: text.replace("skinterp._stored", "elsewhere"))
+    with pytest.raises(ValueError, match=r"not trusted: elsewhere\.RidgeCox"):
+        load(saved)
+
+
+def test_other_library_versions_warn(saved):
+    rewrite(saved, "skinterp.json", lambda text: text.replace(np.__version__, "1.0"))
+    with pytest.warns(VersionMismatchWarning, match=r"numpy 1\.0 \(now"):
+        assert load(saved).predict(X).shape == (len(X),)
