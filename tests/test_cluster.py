@@ -1,0 +1,69 @@
+"""Searches and comparisons on workers give the results of a serial run."""
+
+import json
+
+import pytest
+
+THREADS = """
+def threads():
+    import threadpoolctl, torch
+    return max(torch.get_num_threads(), *(p["num_threads"] for p in threadpoolctl.threadpool_info()))
+"""
+
+WORK = """
+import json, joblib
+from sklearn.model_selection import GridSearchCV
+from sksurv.datasets import load_gbsg2
+from skinterp import *
+from skinterp.model_selection import SurvivalKFold
+
+X, y = load_gbsg2()
+network = NeuralDiscreteSurvival(n_estimators=2, max_epochs=5)
+model = InterpolatedSurvival(tabular_pipeline(network), random_state=0)
+
+def work(n_jobs):
+    grid = {"method": ["step_fwd", "pwe"], "n_anchors": [3, 9]}
+    search = GridSearchCV(model, grid, cv=SurvivalKFold(3), n_jobs=n_jobs).fit(X, y)
+    result = compare({"network": model}, X, y, cv=3, n_jobs=n_jobs, random_state=0)
+    return [*search.cv_results_["mean_test_score"], *result.scores["ibs"]]
+"""
+
+ON_DASK = """
+from distributed import Client, LocalCluster
+
+cluster = LocalCluster(
+    n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+)
+with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
+    results = work(-1)
+    done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    counts = list(client.run(threads).values())
+print(json.dumps([results, work(None), list(done.values()), counts]))
+"""
+
+
+@pytest.fixture(autouse=True)
+def users_environment(monkeypatch):
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        monkeypatch.delenv(variable)
+
+
+def test_a_two_worker_dask_cluster(run_python):
+    pytest.importorskip("distributed")
+    results, serial, tasks_done, threads = json.loads(run_python(THREADS + WORK + ON_DASK))
+    assert len(results) == 8
+    assert results == pytest.approx(serial, abs=1e-9)
+    assert min(tasks_done) > 0
+    assert threads == [1, 1]
+
+
+def test_joblibs_own_workers_share_the_cores(run_python):
+    code = """
+def fit_and_count():
+    model.fit(X, y)
+    return threads()
+
+print(max(joblib.Parallel(2)(joblib.delayed(fit_and_count)() for _ in range(2))), joblib.cpu_count())
+"""
+    threads, cores = map(int, run_python(THREADS + WORK + code).split())
+    assert threads <= max(1, cores // 2)
