@@ -7,7 +7,8 @@ import pytest
 THREADS = """
 def threads():
     import threadpoolctl, torch
-    return max(torch.get_num_threads(), *(p["num_threads"] for p in threadpoolctl.threadpool_info()))
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return max(torch.get_num_threads(), *pools)
 """
 
 WORK = """
@@ -63,7 +64,8 @@ def fit_and_count():
     model.fit(X, y)
     return threads()
 
-print(max(joblib.Parallel(2)(joblib.delayed(fit_and_count)() for _ in range(2))), joblib.cpu_count())
+counts = joblib.Parallel(2)(joblib.delayed(fit_and_count)() for _ in range(2))
+print(max(counts), joblib.cpu_count())
 """
     threads, cores = map(int, run_python(THREADS + WORK + code).split())
     assert threads <= max(1, cores // 2)
