@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from skinterp._checks import check_choice, check_number
+from skinterp._checks import check_choice, check_number, check_seed
 from skinterp.target import make_target
 
 _RISK_FUNCTIONS = {
@@ -62,8 +61,7 @@ def make_nonlinear_survival(
     check_number("n_samples", n_samples, low=2, integer=True)
     check_number("n_features", n_features, low=1, integer=True)
     check_choice("function", function, _RISK_FUNCTIONS)
-    # Without a seed, scikit-learn would hand out NumPy's global generator.
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    rng = check_seed(random_state)
 
     X = rng.standard_normal((n_samples, n_features))
     values = _RISK_FUNCTIONS[function](X, rng.standard_normal(n_features))

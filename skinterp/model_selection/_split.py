@@ -12,9 +12,8 @@ from sklearn.model_selection import (
     StratifiedKFold,
     check_cv,
 )
-from sklearn.utils import check_random_state
 
-from skinterp._checks import Bools, Ints, check_number
+from skinterp._checks import Bools, Ints, check_number, check_seed
 from skinterp._outcome import Outcome, as_column, check_outcome
 
 Split = tuple[Ints, Ints]
@@ -83,9 +82,7 @@ class SurvivalKFold(BaseCrossValidator):
         if n_units < self.n_splits:
             noun = "rows" if groups is None else "groups"
             raise ValueError(f"n_splits={self.n_splits} is more than the {n_units} {noun}.")
-        # An unseeded shuffle must not advance NumPy's global state.
-        seed = np.random.RandomState() if self.random_state is None else self.random_state
-        rng = check_random_state(seed) if self.shuffle else None
+        rng = check_seed(self.random_state) if self.shuffle else None
         if groups is None:
             fold = _deal_rows(outcome, self.n_splits, rng)
         else:
@@ -94,7 +91,17 @@ class SurvivalKFold(BaseCrossValidator):
             yield np.flatnonzero(fold != label), np.flatnonzero(fold == label)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Return the number of folds; the arguments are not used."""
+        """Return the number of folds.
+
+        Parameters
+        ----------
+        X, y, groups : object, default=None
+            Not used.
+
+        Returns
+        -------
+        int
+        """
         return self.n_splits
 
 

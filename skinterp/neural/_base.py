@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from skinterp._checks import Floats, Ints, check_choice, check_number
+from skinterp._checks import Floats, Ints, check_choice, check_number, check_seed
 from skinterp._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.neural._labels import Labels
 from skinterp.neural._losses import Loss
 from skinterp.neural._splits import split_members
-from skinterp.neural._weights import Weights, draw_weights, standardise, training_inputs
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.neural._weights import (
+    Weights,
+    column_scaling,
+    draw_weights,
+    standardise,
+    training_inputs,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -81,8 +85,8 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
         device = find_device(self.device)
-        rng = _generator(self.random_state)
-        self.mean_, self.scale_ = weighted_moments(cohort.X, cohort.weight)
+        rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
+        self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)
         if pieces.max() > 1:
             inputs = np.repeat(inputs, pieces, axis=0)
@@ -118,17 +122,3 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
 
     def _standardised_rows(self, X: Any) -> Floats:
         return standardise(self._validate_rows(X), self.mean_, self.scale_)
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    if random_state is None:
-        # scikit-learn would hand out NumPy's global state, which a draw would advance.
-        return np.random.default_rng()
-    try:
-        seed = check_random_state(random_state).randint(2**31 - 1, size=4)
-    except ValueError:
-        raise ValueError(
-            "random_state must be None, an integer in [0, 2**32) or a numpy.random.RandomState; "
-            f"got {random_state!r}."
-        ) from None
-    return np.random.default_rng(seed)

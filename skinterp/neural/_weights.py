@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinterp._checks import Floats
+from skinterp.preprocessing._scaling import weighted_moments
 
 _BLOCK_VALUES = 1 << 18
 # A million standard deviations saturate any curve, and keep every product finite.
@@ -75,6 +76,20 @@ def draw_weights(
     bypass = linear_path and len(sizes) > 2
     linear = np.zeros((n_members, sizes[0], sizes[-1])) if bypass else None
     return Weights(coefs, intercepts, linear)
+
+
+def column_scaling(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return each column's mean, and its standard deviation or, if it has two values, their gap.
+
+    Divided by its standard deviation, the indicator of a rare category would be a large input
+    with a light penalty, through which a network soon memorises those few patients.
+    """
+    mean, scale = weighted_moments(X, weight)
+    low, high = X.min(axis=0), X.max(axis=0)
+    two_valued = ((low == X) | (high == X)).all(axis=0) & np.isfinite(scale)
+    with np.errstate(over="ignore"):
+        gap = high - low
+    return mean, np.where(two_valued & np.isfinite(gap), gap, scale)
 
 
 def standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:

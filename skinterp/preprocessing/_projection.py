@@ -6,10 +6,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skinterp._checks import MAX_DENSE_VALUES, Floats, check_choice, check_number, check_weights
+from skinterp._checks import (
+    MAX_DENSE_VALUES,
+    Floats,
+    check_choice,
+    check_number,
+    check_seed,
+    check_weights,
+)
 from skinterp.preprocessing._columns import check_finite, check_numeric_columns
 from skinterp.preprocessing._scaling import weighted_moments
 
@@ -132,9 +138,7 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.mean_, self.scale_ = weighted_moments(
             features, check_weights(sample_weight, len(features))
         )
-        # Without a seed, scikit-learn would hand out NumPy's global generator.
-        seed = self.random_state
-        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        rng = check_seed(self.random_state)
         self._activation = self.activation
         self.weights_ = _DRAWS[self.projection](rng, n_features, self.n_components)
         self.bias_ = rng.uniform(-2, 2, self.n_components)
