@@ -1,6 +1,7 @@
 """The training loop that every neural model shares."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from skinterp._checks import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
+from skinterp.neural._labels import Labels
 from skinterp.neural._losses import Loss
 from skinterp.neural._network import Dropout, Layout, Stack, flatten
 from skinterp.neural._splits import deal_batches
@@ -106,26 +108,36 @@ class Trainer:
             self.held_out = deal_batches(validation, size, self.table.filler, self.rng)
 
     def _train_epoch(self, rows: Ints) -> Floats:
-        stack, losses = self.optimiser.stack, []
         dealt = deal_batches(rows, self.schedule.batch_size, self.table.filler, self.rng)
-        for inputs, labels in self.table.batches(dealt):
-            loss, slope = self.loss.loss_gradient(stack.forward(inputs, self.dropout), labels)
-            stack.backward(slope)
-            self.optimiser.step()
-            losses.append(loss)
-        if np.isnan(self.first_loss):
-            self.first_loss = float(losses[0].max())
-        mean = _mean(losses)
+        mean = self._mean_loss(self._step, dealt)
         if not np.isfinite(mean).all():
             raise self._divergence()
         return mean
 
+    def _step(self, inputs: Tensor, labels: Labels) -> Tensor:
+        stack = self.optimiser.stack
+        loss, slope = self.loss.loss_gradient(stack.forward(inputs, self.dropout), labels)
+        stack.backward(slope)
+        self.optimiser.step()
+        if math.isnan(self.first_loss):
+            self.first_loss = float(loss.max())
+        return loss
+
     def _validate(self, members: Ints) -> Floats | None:
         if self.held_out is None:
             return None
-        stack = self.optimiser.stack
-        batches = self.table.batches(self.held_out[:, members])
-        return _mean([self.loss.loss_gradient(stack.forward(x), y)[0] for x, y in batches])
+        return self._mean_loss(self._held_out_loss, self.held_out[:, members])
+
+    def _held_out_loss(self, inputs: Tensor, labels: Labels) -> Tensor:
+        return self.loss.loss_gradient(self.optimiser.stack.forward(inputs), labels)[0]
+
+    def _mean_loss(self, loss_of: Callable[[Tensor, Labels], Tensor], dealt: Ints) -> Floats:
+        # A running sum: small tensors kept from every batch would pin the freed blocks between
+        # them, and the heap would grow by gigabytes in an epoch.
+        total = torch.zeros(dealt.shape[1], dtype=torch.float64, device=self.table.device)
+        for inputs, labels in self.table.batches(dealt):
+            total.add_(loss_of(inputs, labels))
+        return total.cpu().numpy() / len(dealt)
 
     def _remember(self, members: Ints, improved: Bools) -> None:
         if improved.any():
@@ -156,7 +168,3 @@ class Trainer:
             "Training diverged: the loss grew without bound. Lower learning_rate (it is "
             f"{self.schedule.learning_rate:g}), or raise alpha."
         )
-
-
-def _mean(losses: list[Tensor]) -> Floats:
-    return torch.stack(losses).mean(0).cpu().numpy().astype(np.float64)
