@@ -11,7 +11,7 @@ from skinterp._checks import Floats, Ints
 Rows = slice | Ints
 
 # Values per block of rows: arithmetic stays in the cache, and a model gets large batches.
-_ARITHMETIC_BLOCK = 1 << 15
+_ARITHMETIC_BLOCK = 1 << 16
 _MODEL_BLOCK = 1 << 21
 
 
