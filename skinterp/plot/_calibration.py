@@ -66,7 +66,27 @@ class CalibrationDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, y: Any, time: float, *, name: str | None = None, **kwargs: Any
     ) -> Self:
-        """Judge a fitted estimator on `X` and `y`; the rest is as in :meth:`from_predictions`."""
+        """Draw the calibration of a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A model, Pipeline or search that gives survival curves.
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        time : float
+            The horizon, within follow-up.
+        name : str, default=None
+            The legend entry; by default the model's class.
+        **kwargs
+            Passed to :meth:`from_predictions`.
+
+        Returns
+        -------
+        CalibrationDisplay
+        """
         curves = predict_survival_function(estimator, X)
         return cls.from_predictions(y, curves, time, name=default_name(estimator, name), **kwargs)
 
@@ -83,10 +103,32 @@ class CalibrationDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw :func:`~skinterp.metrics.calibration_curve`, whose arguments these are.
+        """Draw the groups of :func:`~skinterp.metrics.calibration_curve`.
 
-        The bars are Greenwood's intervals on the log-log scale, in which a weight of 2 counts
-        as two subjects. `name` is the legend entry; other arguments are those of :meth:`plot`.
+        The bars are Greenwood's intervals on the log-log scale.
+
+        Parameters
+        ----------
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        survival : SurvivalCurves or array-like of shape (n_samples,)
+            Predicted curves, or survival (not risk) at `time`.
+        time : float
+            The horizon, within follow-up.
+        n_bins : int, default=10
+            Groups of equal weight, by predicted risk.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights; a weight of 2 counts as two subjects.
+        name : str, default=None
+            The legend entry.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        CalibrationDisplay
         """
         outcome, weight, risk = read_horizon_risk(y, survival, time, sample_weight)
         groups = risk_groups(outcome, weight, risk, time, n_bins)
@@ -98,7 +140,21 @@ class CalibrationDisplay(Display):
         return cls(predicted, observed, time, interval=limits, name=name).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, *, intervals: bool = True, **kwargs: Any) -> Self:
-        """Draw on `ax`, or in a new figure, with or without bars; `kwargs` go to ``Axes.plot``."""
+        """Draw the groups and the diagonal.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        intervals : bool, default=True
+            Draw the 95% interval of each observed risk.
+        **kwargs
+            Passed to ``Axes.plot``.
+
+        Returns
+        -------
+        CalibrationDisplay
+        """
         ax = self._open(ax)
         defaults = {"label": self.name, "marker": "o", "markersize": 4}
         (self.line_,) = ax.plot(self.predicted, self.observed, **style(defaults, kwargs))
@@ -124,7 +180,7 @@ def _risk_interval(outcome: Outcome, weight: Floats, time: float, risk: float) -
     times, at_risk, events, _ = risk_table(outcome, weight)
     # Greenwood's variance is 0 where none or all had the event; the binomial limit is not.
     if risk == 0:
-        followed = at_risk[min(np.searchsorted(times, time), len(times) - 1)]
+        followed = at_risk[min(int(np.searchsorted(times, time)), len(times) - 1)]
         return np.array([0, 1 - 0.025 ** (1 / followed)])
     if risk == 1:
         return np.array([0.025 ** (1 / events[times <= time].sum()), 1])

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from skinterp._checks import Floats
 from skinterp._unwrap import innermost
 
 GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
@@ -28,13 +27,15 @@ class Display:
 
 def new_figure(size: tuple[float, float], *, managed: bool) -> Any:
     """Make a figure; one that pyplot does not manage needs no screen and is never shown."""
-    if managed:
-        from matplotlib import pyplot
-
-        return pyplot.figure(figsize=size, layout="constrained")
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    return Figure(figsize=size, layout="constrained")
+    layout = ConstrainedLayoutEngine(wspace=0.05, hspace=0.05)
+    if not managed:
+        return Figure(figsize=size, layout=layout)
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout=layout)
 
 
 def style(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
@@ -53,7 +54,8 @@ def show_legend(ax: Any, **kwargs: Any) -> None:
     """List every labelled line on the axes, with its label as typed."""
     listed, _ = ax.get_legend_handles_labels()
     hidden = [line for line in ax.lines if line.get_gid() == "labelled" and line not in listed]
-    if handles := listed + hidden:
+    drawn = {id(artist): place for place, artist in enumerate(ax.get_children())}
+    if handles := sorted(listed + hidden, key=lambda handle: drawn.get(id(handle), len(drawn))):
         literal_legend(ax, handles, [handle.get_label() for handle in handles], **kwargs)
 
 
@@ -65,9 +67,9 @@ def literal_legend(owner: Any, handles: Sequence[Any], labels: Sequence[str], **
     return legend
 
 
-def literal_ticks(axis: Any, positions: Floats | range, labels: Sequence[Any]) -> None:
-    """Label ticks with text in which ``$`` is not markup."""
-    axis.set_ticks(list(positions), [str(label) for label in labels], parse_math=False)
+def literal_ticks(axis: Any, labels: Sequence[Any]) -> None:
+    """Label the positions 0, 1, ... with text in which ``$`` is not markup."""
+    axis.set_ticks(range(len(labels)), [str(label) for label in labels], parse_math=False)
 
 
 def default_name(estimator: Any, name: str | None) -> str:

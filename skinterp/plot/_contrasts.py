@@ -75,7 +75,25 @@ class ContrastDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw ``comparison.against(reference)``; other arguments are those of :meth:`plot`."""
+        """Draw the contrasts of a cross-validated comparison.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            The result of :func:`~skinterp.compare`.
+        metric : {"ibs", "ipa", "auc", "concordance"}, default="ibs"
+            The score to draw.
+        reference : str, default=None
+            The model that the others are set against; by default the comparison's own.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ContrastDisplay
+        """
         return cls(comparison.against(reference), metric=metric).plot(ax, **kwargs)
 
     @classmethod
@@ -87,9 +105,24 @@ class ContrastDisplay(Display):
         times: ArrayLike | None = None,
         **kwargs: Any,
     ) -> Self:
-        """Contrast fitted estimators, given by name, on rows that none was trained on.
+        """Contrast fitted estimators on rows that none of them was trained on.
 
-        Other arguments are those of :meth:`from_predictions`.
+        Parameters
+        ----------
+        estimators : dict of str to fitted estimator
+            Two or more models that give survival curves.
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        times : array-like of shape (n_times,), default=None
+            By default, 100 even steps from the 10th to the 90th percentile of event times.
+        **kwargs
+            As for :meth:`from_predictions`.
+
+        Returns
+        -------
+        ContrastDisplay
         """
         _check_named(estimators, "estimators")
         evaluation = plan_evaluation(check_outcome(y), times, None)
@@ -108,11 +141,30 @@ class ContrastDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Contrast the curves that several models, given by name, predict for a test set.
+        """Contrast the curves that several models predict for a test set.
 
-        The intervals cover the sampling of its rows, taken as independent. `times` is as in
-        :func:`~skinterp.compare`, and `reference` is by default the last model. Other
-        arguments are those of :meth:`plot`.
+        The intervals cover the sampling of its rows, taken as independent.
+
+        Parameters
+        ----------
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        curves : dict of str to SurvivalCurves
+            The curves of two or more models.
+        times : array-like of shape (n_times,), default=None
+            By default, 100 even steps from the 10th to the 90th percentile of event times.
+        metric : {"ibs", "auc", "concordance"}, default="ibs"
+            The score to draw.
+        reference : str, default=None
+            The model that the others are set against; by default the last.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        ContrastDisplay
         """
         _check_named(curves, "curves")
         evaluation = plan_evaluation(check_outcome(y), times, None)
@@ -143,13 +195,25 @@ class ContrastDisplay(Display):
         )
 
     def plot(self, ax: Any = None, *, color: Any = "C0") -> Self:
-        """Draw on `ax`, or in a new figure, in one `color` or one per model."""
+        """Draw the differences and their intervals.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        color : color or sequence of colors, default="C0"
+            One for all models, or one for each.
+
+        Returns
+        -------
+        ContrastDisplay
+        """
         table, rows = self.contrasts, np.arange(len(self.contrasts))
         ax = self._open(ax, (6.4, 1.4 + 0.4 * len(rows)))
         ax.axvline(0, **GUIDE)
         self.intervals_ = ax.hlines(rows, table["lower"], table["upper"], colors=color, linewidth=2)
         self.points_ = ax.scatter(table["difference"], rows, color=color, zorder=3)
-        literal_ticks(ax.yaxis, rows, table["model"])
+        literal_ticks(ax.yaxis, table["model"])
         literal_title(ax, f"Against {table['reference'][0]}")
         ax.set(xlabel=_LABELS[self.metric], ylim=(len(rows) - 0.4, -0.6))
         ax.locator_params(axis="x", nbins=5)

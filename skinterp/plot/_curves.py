@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skinterp._checks import Floats, check_number
+from skinterp._risk_sets import ROUNDING
 from skinterp._unwrap import predict_survival_function
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._views import SubjectCurve
@@ -62,9 +63,20 @@ class SurvivalCurveDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, **kwargs: Any) -> Self:
-        """Draw the curves that a fitted estimator predicts for the rows of `X`.
+        """Draw the curves that a fitted estimator predicts.
 
-        Other arguments are those of :meth:`from_predictions`.
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A model, Pipeline or search that gives survival curves.
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        **kwargs
+            Passed to :meth:`from_predictions`.
+
+        Returns
+        -------
+        SurvivalCurveDisplay
         """
         return cls.from_predictions(predict_survival_function(estimator, X), **kwargs)
 
@@ -77,9 +89,22 @@ class SurvivalCurveDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw `curves`: a batch, one subject's curve, or scikit-survival's step functions.
+        """Draw curves.
 
-        `labels` is as for the class; other arguments are those of :meth:`plot`.
+        Parameters
+        ----------
+        curves : SurvivalCurves
+            A batch, one subject's curve, or scikit-survival's step functions.
+        labels : str or sequence of str, default=None
+            A legend entry per curve, or one for them all.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        SurvivalCurveDisplay
         """
         if isinstance(curves, SubjectCurve):
             curves = curves._batch
@@ -152,5 +177,6 @@ class SurvivalCurveDisplay(Display):
 
 def _drawing_times(knots: Floats, end: float, method: str) -> Floats:
     """Return times dense enough that straight segments look like the curve, jumps included."""
-    jumps = [np.nextafter(knots, 0), np.nextafter(knots, end)] if "step" in method else []
-    return np.unique(np.hstack([np.linspace(0, end, _N_POINTS), knots, *jumps]))
+    # A time within rounding of an anchor is read as that anchor, so these stand further off.
+    sides = [1 - 100 * ROUNDING, 1, 1 + 100 * ROUNDING] if "step" in method else [1]
+    return np.union1d(np.linspace(0, end, _N_POINTS), np.outer(knots, sides).clip(max=end))

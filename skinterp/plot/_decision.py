@@ -52,7 +52,27 @@ class DecisionCurveDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Any, y: Any, time: float, *, name: str | None = None, **kwargs: Any
     ) -> Self:
-        """Judge a fitted estimator on `X` and `y`; the rest is as in :meth:`from_predictions`."""
+        """Draw the net benefit of a fitted estimator.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A model, Pipeline or search that gives survival curves.
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        time : float
+            The horizon, within follow-up.
+        name : str, default=None
+            The legend entry; by default the model's class.
+        **kwargs
+            Passed to :meth:`from_predictions`.
+
+        Returns
+        -------
+        DecisionCurveDisplay
+        """
         curves = predict_survival_function(estimator, X)
         return cls.from_predictions(y, curves, time, name=default_name(estimator, name), **kwargs)
 
@@ -69,15 +89,48 @@ class DecisionCurveDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw :func:`~skinterp.metrics.net_benefit`, whose arguments these are.
+        """Draw :func:`~skinterp.metrics.net_benefit` by threshold.
 
-        `name` is the legend entry; other arguments are those of :meth:`plot`.
+        Parameters
+        ----------
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        survival : SurvivalCurves or array-like of shape (n_samples,)
+            Predicted curves, or survival (not risk) at `time`.
+        time : float
+            The horizon, within follow-up.
+        thresholds : array-like of shape (n_thresholds,), default=None
+            Risks in [0, 1). By default 0.01, 0.02, ..., 0.99.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights; a weight of 2 counts as two subjects.
+        name : str, default=None
+            The legend entry.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        DecisionCurveDisplay
         """
         benefit = net_benefit(y, survival, time, thresholds=thresholds, sample_weight=sample_weight)
         return cls(benefit, time, name=name).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
-        """Draw on `ax`, or in a new figure; `kwargs` go to ``Axes.plot``."""
+        """Draw the curve, and once per axes those of treating all and none.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to ``Axes.plot``.
+
+        Returns
+        -------
+        DecisionCurveDisplay
+        """
         ax = self._open(ax)
         table = self.benefit.sort_index()
         # "Treat all" falls without bound; the view stays where a benefit is possible.

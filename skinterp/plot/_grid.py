@@ -54,9 +54,20 @@ class InterpolationGridDisplay(Display):
 
     @classmethod
     def from_estimator(cls, search: Any, *, metric: str | None = None, **kwargs: Any) -> Self:
-        """Draw a fitted search; with several scorers, by default the one that it refits on.
+        """Draw the results of a fitted search.
 
-        Other arguments are those of :meth:`from_cv_results`.
+        Parameters
+        ----------
+        search : fitted search
+            A search over ``method`` and ``n_anchors``, with any prefix.
+        metric : str, default=None
+            The name of the scorer; by default the one on which the search refits.
+        **kwargs
+            Passed to :meth:`from_cv_results`.
+
+        Returns
+        -------
+        InterpolationGridDisplay
         """
         check_is_fitted(search, "cv_results_")
         if metric is None and f"{_PREFIX}{search.refit}" in search.cv_results_:
@@ -112,20 +123,43 @@ class InterpolationGridDisplay(Display):
     def plot(
         self, ax: Any = None, *, values_format: str = ".4f", colorbar: bool = True, **kwargs: Any
     ) -> Self:
-        """Draw on `ax`, or in a new figure; `kwargs` go to ``Axes.imshow``."""
+        """Draw the map. The colours span the better three quarters of the scores.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        values_format : str, default=".4f"
+            The format of the number in each cell.
+        colorbar : bool, default=True
+            Add a colour bar.
+        **kwargs
+            Passed to ``Axes.imshow``.
+
+        Returns
+        -------
+        InterpolationGridDisplay
+        """
         ax, values = self._open(ax), self.scores.to_numpy(dtype=np.float64)
-        self.image_ = ax.imshow(values, **{"aspect": "auto", "cmap": "viridis"} | kwargs)
+        defaults: dict[str, Any] = {"aspect": "auto", "cmap": "viridis"}
+        # One very poor cell would give all the contenders the same colour.
+        floor = np.nanquantile(values, 0.25)
+        if floor < np.nanmax(values) and "norm" not in kwargs:
+            defaults["vmin"] = floor
+        self.image_ = ax.imshow(values, **defaults | kwargs)
         for (row, column), value in np.ndenumerate(values):
             is_dark = np.dot(self.image_.to_rgba(value)[:3], [0.3, 0.59, 0.11]) < 0.5
             ink = "white" if is_dark and np.isfinite(value) else "black"
             box = {"fill": False, "edgecolor": ink} if value == np.nanmax(values) else None
             text = format(value, values_format) if np.isfinite(value) else "n/a"
             ax.text(column, row, text, ha="center", va="center", color=ink, bbox=box)
-        literal_ticks(ax.xaxis, range(values.shape[1]), self.scores.columns)
-        literal_ticks(ax.yaxis, range(values.shape[0]), self.scores.index)
+        literal_ticks(ax.xaxis, self.scores.columns)
+        literal_ticks(ax.yaxis, self.scores.index)
         ax.set(xlabel="Number of anchors", ylabel="Method")
         if colorbar:
-            ax.figure.colorbar(self.image_, ax=ax).set_label(self.label, parse_math=False)
+            extend = "min" if np.nanmin(values) < self.image_.norm.vmin else "neither"
+            bar = ax.figure.colorbar(self.image_, ax=ax, extend=extend)
+            bar.set_label(self.label, parse_math=False)
         return self
 
 

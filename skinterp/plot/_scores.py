@@ -69,7 +69,27 @@ class TimeDependentScoreDisplay(Display):
         name: str | None = None,
         **kwargs: Any,
     ) -> Self:
-        """Score a fitted estimator on `X` and `y`; the rest is as in :meth:`from_predictions`."""
+        """Draw the score of a fitted estimator over time.
+
+        Parameters
+        ----------
+        estimator : fitted estimator
+            A model, Pipeline or search that gives survival curves.
+        X : array-like of shape (n_samples, n_features)
+            Rows to predict.
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        times : array-like of shape (n_times,), default=None
+            By default, 100 even steps from the 10th to the 90th percentile of event times.
+        name : str, default=None
+            The legend entry; by default the model's class.
+        **kwargs
+            Passed to :meth:`from_predictions`.
+
+        Returns
+        -------
+        TimeDependentScoreDisplay
+        """
         curves = predict_survival_function(estimator, X)
         return cls.from_predictions(y, curves, times, name=default_name(estimator, name), **kwargs)
 
@@ -87,11 +107,32 @@ class TimeDependentScoreDisplay(Display):
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Score predicted survival, which is turned into a risk for the AUC.
+        """Draw the score of predicted survival over time.
 
-        `y`, `survival`, `times`, `y_train` and `sample_weight` are as in
-        :func:`~skinterp.metrics.integrated_brier_score`, and `metric` and `name` as for the
-        class. Other arguments are those of :meth:`plot`.
+        Parameters
+        ----------
+        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+            Times and events.
+        survival : SurvivalCurves or array-like of shape (n_samples, n_times)
+            Predicted curves, or their values at `times`. For the AUC they become risks.
+        times : array-like of shape (n_times,), default=None
+            By default, 100 even steps from the 10th to the 90th percentile of event times.
+        metric : {"brier", "auc"}, default="brier"
+            The score to draw.
+        y_train : structured array or table, default=None
+            Outcomes from which to estimate censoring. By default it comes from `y`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Case weights; a weight of 2 counts as two subjects.
+        name : str, default=None
+            The legend entry.
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to :meth:`plot`.
+
+        Returns
+        -------
+        TimeDependentScoreDisplay
         """
         check_choice("metric", metric, _LABELS)
         outcome, weight = read_outcome(y, sample_weight)
@@ -110,7 +151,19 @@ class TimeDependentScoreDisplay(Display):
         return cls(times, scores, metric=metric, name=name).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
-        """Draw on `ax`, or in a new figure; `kwargs` go to ``Axes.plot``."""
+        """Draw the scores.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            None makes a new figure.
+        **kwargs
+            Passed to ``Axes.plot``.
+
+        Returns
+        -------
+        TimeDependentScoreDisplay
+        """
         ax = self._open(ax)
         order = np.argsort(self.times)
         defaults = {"label": self.name, "marker": "o" if len(order) <= _MAX_MARKED_TIMES else ""}
