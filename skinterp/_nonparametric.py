@@ -32,5 +32,7 @@ def step_values(times: Floats, values: Floats, at: ArrayLike, *, before: bool = 
 
 def _product_limit(leaving: Floats, staying: Floats) -> Floats:
     # Built from those who stay, so that it is exactly 0 when nobody does, whatever the weights.
-    kept: Floats = np.divide(staying, staying + leaving, out=np.ones_like(staying), where=leaving > 0)
-    return np.cumprod(kept)
+    kept: Floats = np.divide(
+        staying, staying + leaving, out=np.ones_like(staying), where=leaving > 0
+    )
+    return np.cumprod(kept, dtype=np.float64)

@@ -44,7 +44,7 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
     >>> five_years = HorizonRisk(tabular_pipeline(RidgeCox(10)).fit(X, y), 1825)
     >>> effect = partial_dependence(five_years, X, ["horTh"], categorical_features=["horTh"])
     >>> effect["grid_values"][0].tolist(), effect["average"].round(2)
-    (['no', 'yes'], array([[0.55, 0.45]]))
+    (['no', 'yes'], array([[0.55, 0.46]]))
     """
 
     def __init__(self, estimator: Any, time: float) -> None:
@@ -104,7 +104,9 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
         -------
         float
         """
-        return -float(brier_score(y, 1 - self.predict(X), self.time, sample_weight=sample_weight)[0])
+        return -float(
+            brier_score(y, 1 - self.predict(X), self.time, sample_weight=sample_weight)[0]
+        )
 
     @property
     def n_features_in_(self) -> int:

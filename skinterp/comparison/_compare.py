@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
-from skinterp._checks import check_dense_size
+from skinterp._checks import check_dense_size, check_seed
 from skinterp._outcome import Outcome, check_outcome
 from skinterp._unwrap import seeded_clone
 from skinterp.comparison._baselines import KAPLAN_MEIER, RIDGE_COX, cox_baselines, free_name
-from skinterp.comparison._folds import Design, ModelResult, cross_fit
+from skinterp.comparison._folds import Design, ModelResult, Raised, cross_fit
 from skinterp.comparison._leakage import find_leaks
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_study
@@ -99,7 +98,7 @@ def compare(
     >>> result.scores.loc["Kaplan-Meier", ["ipa", "auc", "concordance"]].round(6).tolist()
     [0.0, 0.5, 0.5]
     """
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    rng = check_seed(random_state)
     seed = random_state if isinstance(random_state, int | np.integer) else rng.randint(2**31 - 1)
     models = _check_estimators(estimators, baselines, seed)
     outcome = check_outcome(y)
@@ -111,7 +110,8 @@ def compare(
     # Kaplan-Meier is always fitted, as the IPA is measured against it. It reads no column.
     jobs = [(model, X) for model in models.values()]
     jobs.append((KaplanMeier(), np.zeros((len(outcome), 1))))
-    *finished, null = cross_fit(jobs, design, n_jobs, verbose)
+    (*finished, null), raised = cross_fit(jobs, design, n_jobs, verbose)
+    fit_warnings = _warn_once(dict(zip(models, raised[:-1], strict=True)))
     if isinstance(null, str):
         raise ValueError(f"Even Kaplan-Meier failed on these folds: {null}")
     named = dict(zip(models, finished, strict=True))
@@ -127,6 +127,7 @@ def compare(
         design,
         failures=failures,
         leaks=leaks,
+        fit_warnings=fit_warnings,
         reference=ridge if baselines and ridge in results else list(results)[-1],
         null_name=null_name,
         study=describe_study(design, X, models, grouped=groups is not None, seed=seed),
@@ -174,6 +175,16 @@ def _plan(evaluation: Evaluation, X: Any, cv: Any, groups: Any, seed: Any) -> De
 
 def _has_pair(outcome: Outcome) -> bool:
     return bool(leads_a_pair(outcome, np.ones(len(outcome))).any())
+
+
+def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
+    """Raise each distinct warning of the folds, naming the models that it came from."""
+    messages = []
+    for category, text in dict.fromkeys(one for heard in raised.values() for one in heard):
+        names = ", ".join(f"'{name}'" for name in raised if (category, text) in raised[name])
+        messages.append(f"{text} (from {names})")
+        warnings.warn(messages[-1], category, stacklevel=3)
+    return messages
 
 
 def _sort_out(named: dict[str, Any]) -> tuple[dict[str, ModelResult], dict[str, str]]:

@@ -1,5 +1,6 @@
 """The figures of a comparison."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 10.0
 _PANELS_PER_ROW = 4
+_LEGEND_CHARACTERS = 105
 # Below about this many events per group, a calibration plot shows mostly noise.
 _EVENTS_PER_GROUP = 10
 
@@ -55,8 +57,8 @@ def forest(result: "Comparison", contrasts: pd.DataFrame) -> Any:
 def calibration_panels(result: "Comparison") -> Any:
     """Draw a panel per model, so that their intervals do not hide each other."""
     names = _informed(result)
-    n_rows = -(-len(names) // _PANELS_PER_ROW)
-    n_columns = -(-len(names) // n_rows)
+    n_rows = math.ceil(len(names) / _PANELS_PER_ROW)
+    n_columns = math.ceil(len(names) / n_rows)
     figure = new_figure((_WIDTH, n_rows * min(_WIDTH / n_columns + 0.3, 3.6)), managed=False)
     axes = [figure.add_subplot(n_rows, n_columns, i + 1, box_aspect=1) for i in range(len(names))]
     for name, ax in zip(names, axes, strict=True):
@@ -73,6 +75,12 @@ def decision_curves(result: "Comparison") -> Any:
     figure = new_figure((_WIDTH, 4), managed=False)
     _draw_decisions(result, figure.subplots(), named=True)
     return figure
+
+
+def drawn_contrasts(result: "Comparison", contrasts: pd.DataFrame) -> pd.DataFrame:
+    """Leave out Kaplan-Meier, which lies so far off that it would squeeze the others."""
+    shown = contrasts[contrasts["model"] != result.null_name]
+    return shown if len(shown) else contrasts
 
 
 def _styles(result: "Comparison") -> dict[str, dict[str, Any]]:
@@ -122,9 +130,7 @@ def _draw_decisions(result: "Comparison", ax: Any, *, named: bool = False) -> No
 
 
 def _draw_contrasts(result: "Comparison", contrasts: pd.DataFrame, axes: Any) -> None:
-    # Kaplan-Meier lies so far off that it would squeeze the differences that matter.
-    shown = contrasts[contrasts["model"] != result.null_name]
-    shown = shown if len(shown) else contrasts
+    shown = drawn_contrasts(result, contrasts)
     colors = [_styles(result)[name]["color"] for name in shown["model"].unique()]
     for ax, metric in zip(axes, ("ibs", "auc"), strict=True):
         ContrastDisplay(shown, metric=metric).plot(ax, color=colors)
@@ -137,6 +143,7 @@ def _forest_height(contrasts: pd.DataFrame) -> float:
 
 def _share_legend(result: "Comparison", figure: Any, ax: Any) -> None:
     names = result.scores.index.tolist()
-    n_columns = int(np.clip(105 // (max(map(len, names)) + 8), 1, len(names)))
+    fitting = max(1, _LEGEND_CHARACTERS // (max(map(len, names)) + 8))
+    n_columns = math.ceil(len(names) / math.ceil(len(names) / fitting))
     place = {"loc": "outside upper center", "ncols": n_columns, "frameon": False}
     literal_legend(figure, list(ax.lines), names, **place)

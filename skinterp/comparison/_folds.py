@@ -1,5 +1,7 @@
 """Fitting every model on every fold, and turning the folds' predictions into estimates."""
 
+import threading
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,8 @@ from skinterp.metrics._influence import SCORES, Assessment, Evaluation, Predicti
 from skinterp.metrics._intervals import Estimate, by_unit
 from skinterp.model_selection._predict import fit_rows
 from skinterp.model_selection._split import Split
+
+Raised = tuple[type[Warning], str]
 
 
 class Design(NamedTuple):
@@ -49,8 +53,8 @@ class _ParallelWithBar(Parallel):
 
 def cross_fit(
     jobs: list[tuple[Any, Any]], design: Design, n_jobs: int | None, verbose: bool
-) -> list[ModelResult | str]:
-    """Return the result of each (estimator, X), or the error that stopped it."""
+) -> tuple[list[ModelResult | str], list[list[Raised]]]:
+    """Return the result of each (estimator, X) or the error that stopped it, and its warnings."""
     from tqdm import tqdm
 
     n_folds = len(design.splits)
@@ -59,12 +63,22 @@ def cross_fit(
         total=len(jobs) * n_folds, desc="Comparing", unit="fit", leave=False, disable=not verbose
     ) as parallel.bar:
         done = parallel(
-            delayed(_run_fold)(estimator, X, design.evaluation, design.unit, *split)
+            delayed(_run_and_listen)(estimator, X, design.evaluation, design.unit, *split)
             for estimator, X in jobs
             for split in design.splits
         )
-    starts = range(0, len(done), n_folds)
-    return [_gather(done[start : start + n_folds], design) for start in starts]
+    by_job = [done[start : start + n_folds] for start in range(0, len(done), n_folds)]
+    results = [_gather([result for result, _ in folds], design) for folds in by_job]
+    return results, [[one for _, raised in folds for one in raised] for folds in by_job]
+
+
+def _run_and_listen(*task: Any) -> tuple[FoldResult | str, list[Raised]]:
+    """Keep a fold's warnings, to be raised once in the caller's process and not once per fit."""
+    if threading.current_thread() is not threading.main_thread():
+        # Recording swaps state that all threads share, so it could swallow another's warnings.
+        return _run_fold(*task), []
+    with warnings.catch_warnings(record=True) as heard:
+        return _run_fold(*task), [(one.category, str(one.message)) for one in heard]
 
 
 def _run_fold(

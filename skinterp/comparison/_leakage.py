@@ -19,6 +19,7 @@ _SENSITIVITY_PLUS_SPECIFICITY = 1.95
 _CHANCE = 1e-7
 _FISHER_Z = 6.0
 _MIN_ROWS = 10
+_FEW_LEVELS = 8
 
 
 def find_leaks(X: Any, outcome: Outcome) -> dict[Any, str]:
@@ -76,9 +77,13 @@ def _tells_status(column: pd.Series, values: Floats, event: Bools) -> bool:
         return False
     # As text, since cells may hold lists. Missing is a level like any other.
     level = pd.factorize(column.astype(str) if column.dtype == object else column)[0] + 1
-    # The event rate of the other rows of a level: an identifier predicts nothing by it.
-    rate = (np.bincount(level, event)[level] - event + event.mean()) / np.bincount(level)[level]
-    scores = [rate, *np.nan_to_num([values, -values], nan=-np.inf)]
+    n_events, n_rows = np.bincount(level, event), np.bincount(level)
+    scores = list(np.nan_to_num([values, -values], nan=-np.inf))
+    # Where patients have several rows, any column that differs between them is pure in each
+    # level. A code for the outcome has few levels on at least one side.
+    if min(np.sum(2 * n_events > n_rows), np.sum(2 * n_events < n_rows)) <= _FEW_LEVELS:
+        # The event rate of the other rows of a level: an identifier predicts nothing by it.
+        scores.append((n_events[level] - event + event.mean()) / n_rows[level])
     return any(_splits_status(score, event) for score in scores)
 
 

@@ -53,6 +53,7 @@ def render_page(result: "Comparison", contrasts: pd.DataFrame, title: str) -> st
         n_times=len(result.times),
         caution=_caution(study),
         models=_pairs(study["models"] | _inputs(study)),
+        fit_warnings=_fit_warnings(result.fit_warnings),
         versions=escape(
             ", ".join(f"{name} {number}" for name, number in study["versions"].items())
         ),
@@ -88,12 +89,14 @@ def _inputs(study: dict[str, Any]) -> dict[str, str]:
 def _contrasts(result: "Comparison", contrasts: pd.DataFrame) -> str:
     if contrasts.empty:
         return ""
+    off_scale = len(_figures.drawn_contrasts(result, contrasts)) < len(contrasts)
     return (
         f"<h2>Differences from {escape(contrasts['reference'].iloc[0])}</h2>"
         f"{_table(_tables.contrast_text(contrasts, _tables.ACCURACY))}"
         '<p class="note">Each model minus the reference, on the same subjects, with its 95% '
         "interval. A star marks an interval that leaves out 0. A negative difference is better "
-        "for the IBS, a positive one for the others.</p>"
+        "for the IBS, a positive one for the others."
+        f"{' Kaplan-Meier is left out of the figure, to keep its scale fine.' * off_scale}</p>"
         f"{_image(_figures.forest(result, contrasts), 'Forest plots of the differences')}"
     )
 
@@ -112,13 +115,19 @@ def _alerts(result: "Comparison") -> str:
     return "".join(f'<p class="alert">{line}</p>' for line in lines)
 
 
+def _fit_warnings(messages: list[str]) -> str:
+    items = "".join(f"<li>{escape(message)}</li>" for message in messages)
+    return f'<h2>Warnings from the models</h2><ul class="note">{items}</ul>' if items else ""
+
+
 def _table(table: pd.DataFrame) -> str:
     head = "".join(f'<th scope="col">{escape(label)}</th>' for label in ["Model", *table.columns])
     rows = "".join(
         f'<tr><th scope="row">{escape(name)}</th>{"".join(map(_cell, cells))}</tr>'
         for name, *cells in table.itertuples()
     )
-    return f'<div class="wide"><table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table></div>'
+    body = f"<thead><tr>{head}</tr></thead><tbody>{rows}</tbody>"
+    return f'<div class="wide"><table>{body}</table></div>'
 
 
 def _cell(text: str) -> str:

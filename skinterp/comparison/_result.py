@@ -48,6 +48,8 @@ class Comparison:
         The error of each model that failed. Those models are in no table.
     leaks : dict
         The warning about each column that seems to give away the outcome.
+    fit_warnings : list of str
+        The distinct warnings that the models raised, each with the names of those models.
     reference : str
         The model that summaries set the others against: "Ridge Cox", else the last one.
     null_name : str or None
@@ -69,6 +71,7 @@ class Comparison:
     y: Any
     failures: dict[str, str]
     leaks: dict[Any, str]
+    fit_warnings: list[str]
     reference: str
     null_name: str | None
     study: dict[str, Any]

@@ -1,17 +1,15 @@
 """What a paper reports about a comparison besides its scores."""
 
 import platform
-from importlib.metadata import version
+import re
 from typing import Any
 
 import numpy as np
 
+from skinterp._environment import library_versions
 from skinterp._nonparametric import censoring_survival
-from skinterp._version import __version__
 from skinterp.comparison._folds import Design
 from skinterp.metrics._calibration import observed_risk
-
-_LIBRARIES = ("scikit-learn", "scikit-survival", "numpy", "scipy", "pandas", "torch")
 
 
 def describe_study(
@@ -33,8 +31,12 @@ def describe_study(
         "followed_past_horizon": int(np.sum(outcome.time > horizon)),
         "risk_by_horizon": float(observed_risk(outcome, ones, horizon)),
         "columns": [str(name) for name in getattr(X, "columns", [])],
-        "models": {name: " ".join(repr(model).split()) for name, model in models.items()},
+        "models": {name: _describe_model(model) for name, model in models.items()},
         "random_state": int(seed),
-        "versions": {"skinterp": __version__, "Python": platform.python_version()}
-        | {name: version(name) for name in _LIBRARIES},
+        "versions": library_versions() | {"Python": platform.python_version()},
     }
+
+
+def _describe_model(model: Any) -> str:
+    """Write a model on one line, without the memory addresses of functions."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(model).split()))

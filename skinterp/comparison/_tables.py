@@ -20,16 +20,14 @@ HEADINGS = {
 }
 ACCURACY = ["ibs", "ipa", "auc", "concordance"]
 CALIBRATION = ["calibration_slope", "observed_over_expected"]
-UNDEFINED = "n/a"
+_DIGITS = {"ibs": 4} | dict.fromkeys(CALIBRATION, 2)
 
 
 def score_table(result: "Comparison", metrics: list[str]) -> pd.DataFrame:
     """Write each score with its interval, a row per model."""
     rows = result.intervals.reset_index()
     cells = [
-        _with_interval(
-            row.estimate, row.lower, row.upper, f".{2 if row.metric in CALIBRATION else 3}f"
-        )
+        _with_interval(row.estimate, row.lower, row.upper, f".{_DIGITS.get(row.metric, 3)}f")
         for row in rows.itertuples()
     ]
     return _widen(rows.assign(cell=cells), metrics)
@@ -42,7 +40,7 @@ def contrast_text(contrasts: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
             row.difference,
             row.lower,
             row.upper,
-            f"+.{4 if row.metric == 'ibs' else 3}f",
+            f"+.{_DIGITS.get(row.metric, 3)}f",
             star="*" * (row.pvalue < 0.05),
         )
         for row in contrasts.itertuples()
@@ -98,7 +96,7 @@ def summary_text(result: "Comparison") -> str:
 
 def _with_interval(value: float, low: float, high: float, spec: str, star: str = "") -> str:
     if not np.isfinite(value):
-        return UNDEFINED
+        return "n/a"
     if not high - low > 1e-12:
         return f"{value:{spec}}{star}"
     return f"{value:{spec}}{star} ({low:{spec}}, {high:{spec}})"

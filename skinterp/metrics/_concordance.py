@@ -128,4 +128,4 @@ def _concordance(outcome: Outcome, risk: Floats, weight: Floats, event_weight: F
             "who was followed for longer."
         )
     concordant = event_weight @ mass_later_and_below(stage, rank_risks(risk), weight)
-    return float(min(concordant / comparable, 1.0))
+    return min(float(concordant / comparable), 1.0)

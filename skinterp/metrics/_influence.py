@@ -76,16 +76,16 @@ class Evaluation:
         risk is high. Across folds, a model that knows nothing would rank worse than chance.
         """
         fold = np.zeros(len(self.outcome), dtype=np.intp) if fold is None else fold
-        *ibs, brier = self._brier(prediction.survival)
-        *mean_auc, auc = self._auc(prediction.survival, fold)
-        estimates, influences = zip(
-            ibs,
-            mean_auc,
+        ibs, on_ibs, brier = self._brier(prediction.survival)
+        mean_auc, on_auc, auc = self._auc(prediction.survival, fold)
+        scores: list[tuple[float, Floats]] = [
+            (ibs, on_ibs),
+            (mean_auc, on_auc),
             self._concordance(prediction.risk, fold),
             self._slope(prediction.horizon_risk, fold),
             self._ratio(prediction.horizon_risk),
-            strict=True,
-        )
+        ]
+        estimates, influences = zip(*scores, strict=True)
         return Assessment(np.array(estimates), np.column_stack(influences), brier, auc)
 
     def _brier(self, survival: Floats) -> tuple[float, Floats, Floats]:
@@ -194,7 +194,7 @@ def plan_evaluation(outcome: Outcome, times: ArrayLike | None, horizon: Any) -> 
 
 def _below_in_fold(rank: Ints, weight: Floats, fold: Ints) -> tuple[Floats, Floats]:
     """Return the weight that each row outranks in its fold, and that fold's whole weight."""
-    in_fold = np.bincount(fold, weight)
+    in_fold = np.bincount(fold, weight).astype(np.float64, copy=False)
     key = fold * len(rank) + rank
     below = mass_below(key, weight)[key] - (np.cumsum(in_fold) - in_fold)[fold]
     return below, in_fold[fold]

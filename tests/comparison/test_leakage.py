@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sksurv import datasets
+
+from skinterp import RidgeCox, compare, make_target
+from skinterp._outcome import check_outcome
+from skinterp.comparison._leakage import find_leaks
+from skinterp.exceptions import LeakageWarning
+
+
+def leaks(X, y):
+    return list(find_leaks(X, check_outcome(y)))
+
+
+def test_compare_warns_and_keeps_the_warning(cohort):
+    X, y = cohort
+    table = pd.DataFrame({"marker": X[:, 0], "days": y["time"]})
+    with pytest.warns(LeakageWarning, match="Column 'days' of X orders the subjects"):
+        result = compare({"cox": RidgeCox(1e4)}, table, y, cv=2, baselines=False, verbose=False)
+    assert list(result.leaks) == ["days"]
+    assert "Column 'days'" in repr(result)
+
+
+def test_the_cause_of_death_is_the_only_leak_in_flchain():
+    assert leaks(*datasets.load_flchain()) == ["chapter"]
+
+
+@pytest.mark.parametrize(
+    "name", ["gbsg2", "whas500", "veterans_lung_cancer", "aids", "breast_cancer"]
+)
+def test_honest_cohorts_are_quiet(name):
+    assert leaks(*getattr(datasets, f"load_{name}")()) == []
+
+
+def test_copies_of_the_outcome_in_disguise(gbsg2):
+    X, y = gbsg2
+    time, event, rng = y["time"], y["cens"], np.random.default_rng(0)
+    disguises = {
+        "log time": -np.log(time),
+        "whole years": time // 365,
+        "noisy time": time + rng.normal(0, 30, len(y)),
+        "time as text": time.astype(str),
+        "duration": pd.to_timedelta(time, unit="D"),
+        "age at death": np.where(event, X["age"], np.nan),
+        "status": np.where(event, "Dead", "Alive"),
+        "status code": np.where(event, 1, rng.choice([0, 2], len(y))),
+        "nearly status": event ^ (np.arange(len(y)) % 80 == 0),
+        "nullable": pd.array(np.where(event, 1, None), dtype="Int64"),
+        "autopsy": np.where(event & (rng.random(len(y)) < 0.3), "done", None),
+    }
+    assert leaks(X.assign(**disguises), y) == list(disguises)
+
+
+def test_identifiers_entry_dates_and_empty_columns_are_no_leaks():
+    rng = np.random.default_rng(0)
+    entry, time = rng.uniform(0, 5, 400), rng.exponential(40, 400)
+    y = make_target(np.minimum(time, 6 - entry), time < 6 - entry)
+    table = pd.DataFrame(
+        {"id": [f"P{i}" for i in range(400)], "entry": entry, "empty": np.nan, "same": 1}
+    )
+    assert leaks(table.assign(family=np.arange(400) // 2, notes=[[1, 2]] * 400), y) == []
+
+
+@pytest.mark.parametrize("n", [4, 12, 30])
+def test_many_columns_of_noise_in_a_small_cohort_are_quiet(n):
+    rng = np.random.default_rng(n)
+    y = make_target(rng.integers(1, 4, n), np.arange(n) > 1)
+    assert leaks(rng.normal(size=(n, 200)).round(), y) == []
+
+
+def test_arrays_and_polars_frames(cohort):
+    X, y = cohort
+    assert leaks(np.column_stack([X, y["event"]]), y) == [3]
+    frame = pytest.importorskip("polars").DataFrame({"a": X[:, 0], "t": y["time"]})
+    assert leaks(frame, y) == ["t"]
+
+
+def test_patients_with_several_rows_make_no_leak_but_many_causes_of_death_do(cohort):
+    X, y = cohort
+    rows = np.repeat(np.arange(len(y)), 4)
+    cause = np.where(y["event"], [f"C{i % 30}" for i in range(len(y))], "alive")
+    table = pd.DataFrame({"marker": X[:, 0], "patient": map(str, range(len(y))), "cause": cause})
+    assert leaks(table.iloc[rows], y[rows]) == ["cause"]

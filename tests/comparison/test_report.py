@@ -1,0 +1,117 @@
+import xml.etree.ElementTree as ElementTree
+from base64 import b64decode
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from numpy.testing import assert_allclose
+from sksurv.nonparametric import kaplan_meier_estimator
+
+import skinterp
+from skinterp import KaplanMeier, RidgeCox, compare
+from skinterp.exceptions import LeakageWarning, ModelFailedWarning
+from skinterp.plot import ContrastDisplay
+from tests._cohorts import simulate
+
+NAMES = ["<b>x</b>", "$a_b$", '_"模型" & $\\oops{$']
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.text, self.links = set(), [], []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text.append(data.strip())
+
+    def figures(self):
+        sources = (
+            b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in self.links
+        )
+        return [set(ElementTree.fromstring(source).itertext()) for source in sources]
+
+
+@pytest.fixture(scope="module")
+def result():
+    X, y = simulate()
+    table = pd.DataFrame({"<i>age</i>": X[:, 0], "<u>$t$</u>": np.where(y["event"], 1.0, 0.0)})
+    models = {name: RidgeCox(10**i) for i, name in enumerate(NAMES)} | {"<script>": None}
+    with pytest.warns((LeakageWarning, ModelFailedWarning)):
+        return compare(models, table, y, times=[5, 10, 30], cv=3, random_state=0, verbose=False)
+
+
+@pytest.fixture(scope="module")
+def page(result, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    result.to_html(path, title="<s>Trial</s> $1")
+    return Page(path.read_text(encoding="utf-8"))
+
+
+def test_the_page_stands_alone(page):
+    assert len(page.links) == 4
+    assert all(link.startswith("data:") for link in page.links)
+    assert not page.tags & {"script", "link"}
+    assert pyplot.get_fignums() == []
+
+
+def test_names_appear_as_typed_in_tables_and_figures(page, result):
+    for view in (page, Page(result._repr_html_())):
+        assert set(NAMES) <= set(view.text)
+        assert not view.tags & {"i", "u", "s", "script"}
+        assert "Column '<u>$t$</u>'" in " ".join(view.text)
+        assert "Model '<script>' failed" in " ".join(view.text)
+    assert {"<s>Trial</s> $1", "<i>age</i>, <u>$t$</u>"} <= set(page.text)
+    assert all(set(NAMES) <= figure for figure in page.figures())
+    assert all(name in repr(result) for name in NAMES)
+
+
+def test_the_page_reports_the_cohort_the_scores_and_the_versions(page, result):
+    y, after = result.y, dict(zip(page.text, page.text[1:], strict=False))
+    times, followed = kaplan_meier_estimator(y["event"], y["time"], reverse=True)
+    assert after["Subjects"] == "120"
+    assert after["Events"].startswith(f"{y['event'].sum()} ")
+    assert float(after["Median follow-up (reverse Kaplan-Meier)"]) == times[followed <= 0.5][0]
+    row = result.intervals.loc[(NAMES[0], "auc")]
+    assert after[f"{row['estimate']:.3f}"] == f"({row['lower']:.3f}, {row['upper']:.3f})"
+    assert f"skinterp {skinterp.__version__}" in " ".join(page.text)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_plot_draws_the_results_against_the_chosen_reference(result):
+    figure = result.plot(reference=NAMES[1])
+    pyplot.close(figure)
+    brier, auc, *_, forest = figure.axes
+    assert_allclose([line.get_ydata() for line in brier.lines], result.brier.T)
+    assert_allclose([line.get_ydata() for line in auc.lines], result.auc.T)
+    assert forest.get_title() == f"Against {NAMES[1]}"
+    display = ContrastDisplay.from_comparison(result, metric="ipa", ax=Figure().subplots())
+    gaps = (result.scores["ipa"] - result.scores.loc["Ridge Cox", "ipa"]).drop("Ridge Cox")
+    assert_allclose(display.points_.get_offsets()[:, 0], gaps)
+
+
+def test_one_model_one_time_and_few_groups_still_make_a_report():
+    X, y = simulate(40)
+    alone = compare(
+        {"only": KaplanMeier()},
+        X,
+        y,
+        times=10,
+        cv=2,
+        groups=np.arange(40) % 4,
+        baselines=False,
+        verbose=False,
+    )
+    text = " ".join(Page(alone.to_html()).text)
+    assert "4 groups they are rough" in text
+    assert "Differences" not in text
+    assert alone.contrasts.empty
+    assert "at time 10" in repr(alone)
+    pyplot.close(alone.plot())
