@@ -36,8 +36,7 @@ def count_cards(cohort: Cohort) -> Ints:
     other outcomes too, the data are coarse and the copies are different people. Holding all
     of them out at once would make a registry look tiny, and shrink real effects to nothing.
     """
-    whole_numbers = (cohort.weight == np.round(cohort.weight)).all()
-    cards = cohort.weight.clip(max=_MOST_CARDS).astype(np.intp) if whole_numbers else cohort.count
+    cards = np.rint(cohort.weight.clip(cohort.count, _MOST_CARDS)).astype(np.intp)
     if cards.max() == 1:
         return cards
     # Adding 0 gives -0.0 the bytes of 0.0.

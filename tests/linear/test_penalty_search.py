@@ -188,3 +188,9 @@ def test_a_fold_that_did_not_converge_is_reported():
     with pytest.warns(ConvergenceWarning, match="A fold of the search at alpha=0 "):
         model = RidgeCox([0, 10]).fit(X, y)
     assert_array_equal(model.cv_results_["converged"], [True, False])
+
+
+def test_a_table_of_counts_keeps_its_effect_when_a_count_is_not_whole():
+    X, y = [[0], [0], [1], [1]], make_target([1, 2, 1, 2], [1, 0, 1, 0])
+    counts = np.array([1800.5, 8200, 3300, 6700])
+    assert_allclose(RidgeCox().fit(X, y, counts).coef_, np.log(0.33 / 0.18), rtol=0.02)
