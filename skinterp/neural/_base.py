@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -85,6 +86,13 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
         device = find_device(self.device)
+        if cohort.weight.sum() < len(cohort) / 10 and self.alpha:
+            warnings.warn(
+                f"sample_weight sums to {cohort.weight.sum():g} over {len(cohort)} distinct rows. "
+                "Weights count subjects, so the penalty will flatten the network; scale them to "
+                "sum to the number of subjects.",
+                stacklevel=3,
+            )
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)

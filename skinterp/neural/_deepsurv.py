@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_choice
+from skinterp._checks import Floats, Ints, check_choice
 from skinterp._cohort import Cohort
 from skinterp._cox import TIES, log_baseline_hazard
 from skinterp.curves import SurvivalCurves
@@ -162,11 +162,13 @@ class DeepSurv(NeuralSurvivalEstimator):
 
         from skinterp.neural._cox_loss import PartialLikelihood
 
-        # Efron's rule counts tied subjects, so merged rows must come apart again.
-        pieces = cohort.count if self.ties == "efron" else heavy_row_pieces(cohort.weight)
+        pieces = heavy_row_pieces(cohort.weight)
+        if self.ties == "efron":
+            # Efron's rule counts tied subjects, so merged rows must come apart again.
+            pieces = np.maximum(pieces, cohort.count)
         labels = rank_labels(cohort.outcome, cohort.weight)
         self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties))
-        self.unique_times_ = self._fit_baselines(cohort)
+        self.unique_times_ = self._fit_baselines(cohort, pieces)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -186,14 +188,14 @@ class DeepSurv(NeuralSurvivalEstimator):
         # Member by member, so that a row is summed alike on its own and in a batch.
         return sum(log_risks[1:], log_risks[0]) / len(log_risks)
 
-    def _fit_baselines(self, cohort: Cohort) -> Floats:
+    def _fit_baselines(self, cohort: Cohort, pieces: Ints) -> Floats:
         """Centre each member, store its baseline hazard and return the times of that."""
         rows = standardise(cohort.X, self.mean_, self.scale_)
         log_risks = self._weights().outputs(rows)[..., 0]
         centre = np.average(log_risks, axis=1, weights=cohort.weight)
         self.intercepts_[-1] -= centre[:, None, None]
         baselines = [
-            log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, self.ties)
+            log_baseline_hazard(cohort.outcome, cohort.weight, pieces, log_risk, self.ties)
             for log_risk in log_risks - centre[:, None]
         ]
         self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])

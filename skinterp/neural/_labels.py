@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skinterp._checks import Floats
+from skinterp._nonparametric import kaplan_meier, step_values
 from skinterp._outcome import Outcome
 
 
@@ -39,6 +40,10 @@ def interval_labels(outcome: Outcome, weight: Floats, anchors: Floats) -> Labels
     interval = np.searchsorted(anchors, time)
     fraction = (time - edges[interval]) / np.diff(edges)[interval]
     event = outcome.event & (outcome.time <= anchors[-1])
+    censored_first = (interval == 0) & ~event
+    fraction[censored_first] += _share_at_zero(outcome, weight, anchors[0]) * (
+        1 - fraction[censored_first]
+    )
     return Labels(interval, fraction, event.astype(np.float64), weight)
 
 
@@ -46,3 +51,12 @@ def rank_labels(outcome: Outcome, weight: Floats) -> Labels:
     """Give each distinct time an interval of its own."""
     rank = np.unique(outcome.time, return_inverse=True)[1]
     return Labels(rank, np.ones(len(rank)), outcome.event.astype(np.float64), weight)
+
+
+def _share_at_zero(outcome: Outcome, weight: Floats, first_anchor: float) -> float:
+    """Return the part of the first interval's hazard that falls at time 0 itself.
+
+    Where times are completed years it is large, and whoever is censored has lived through it.
+    """
+    at_zero, at_anchor = step_values(*kaplan_meier(outcome, weight), [0, first_anchor])
+    return float(np.log(at_zero) / np.log(at_anchor)) if at_anchor > 0 and at_zero < 1 else 0.0

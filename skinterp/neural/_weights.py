@@ -16,6 +16,7 @@ _FURTHEST = 1e6
 # Training amplifies rounding, so its inputs go on a grid much coarser than the error that a
 # shift of a column leaves behind.
 _GRID = 2.0**-18
+_FEW_CARRIERS = 5
 
 
 class Weights(NamedTuple):
@@ -79,17 +80,21 @@ def draw_weights(
 
 
 def column_scaling(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
-    """Return each column's mean, and its standard deviation or, if it has two values, their gap.
+    """Return each column's mean, and its standard deviation or, for a rare indicator, more.
 
-    Divided by its standard deviation, the indicator of a rare category would be a large input
-    with a light penalty, through which a network soon memorises those few patients.
+    Standardised, the indicator of a few subjects is a large input with a light penalty, through
+    which a network soon memorises them. Left at 0 and 1, that of a few dozen is not learnt before
+    training stops. So its height is at most ``sqrt(carriers / 5)``, or 1.
     """
     mean, scale = weighted_moments(X, weight)
     low, high = X.min(axis=0), X.max(axis=0)
-    two_valued = ((low == X) | (high == X)).all(axis=0) & np.isfinite(scale)
+    at_high = high == X
+    two_valued = (at_high | (low == X)).all(axis=0)
+    n_high = np.einsum("i,ij->j", weight, at_high)
+    carriers = np.minimum(n_high, weight.sum() - n_high)
     with np.errstate(over="ignore"):
-        gap = high - low
-    return mean, np.where(two_valued & np.isfinite(gap), gap, scale)
+        floor = (high - low) / np.sqrt(np.maximum(carriers / _FEW_CARRIERS, 1))
+    return mean, np.where(two_valued & np.isfinite(floor), np.maximum(scale, floor), scale)
 
 
 def standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:

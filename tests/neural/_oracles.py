@@ -43,11 +43,23 @@ def numerical_gradient(function, point, step=1e-6):
     return gradient
 
 
-def intervals(time, event, anchors):
+def share_at_zero(time, event, weight, anchors):
+    """Return the part of Kaplan-Meier's hazard up to the first anchor that falls at time 0."""
+    hazard = {
+        t: -math.log(1 - weight[event & (time == t)].sum() / weight[time >= t].sum())
+        for t in set(time[event & (time <= anchors[0])])
+    }
+    return hazard[0] / sum(hazard.values()) if 0 in hazard else 0.0
+
+
+def intervals(time, event, anchors, at_zero):
     """Yield, for each interval, its observed part and whether the event fell in it."""
     for start, end in zip([0.0, *anchors[:-1]], anchors, strict=True):
         inside = start < time <= end or time == start == 0
-        yield min(max((time - start) / (end - start), 0.0), 1.0), bool(event and inside)
+        seen = min(max((time - start) / (end - start), 0.0), 1.0)
+        if start == 0 and not event:
+            seen = at_zero + (1 - at_zero) * seen
+        yield seen, bool(event and inside)
 
 
 def masses(name, z):
@@ -56,8 +68,12 @@ def masses(name, z):
     return [value / sum(odds) for value in odds]
 
 
-def likelihood(name, z, time, event, anchors):
-    parts = list(intervals(time, event, anchors))
+def observed_parts(time, event, weight, anchors):
+    at_zero = share_at_zero(time, event, weight, anchors)
+    return [list(intervals(t, e, anchors, at_zero)) for t, e in zip(time, event, strict=True)]
+
+
+def likelihood(name, z, parts):
     if name in ("mtlr", "deephit"):
         mass = masses(name, z)
         for k, (_, failed) in enumerate(parts):
@@ -76,13 +92,13 @@ def likelihood(name, z, time, event, anchors):
 
 
 def literal_loss(name, outputs, time, event, weight, anchors):
-    rows = zip(outputs, time, event, weight, strict=True)
-    return -sum(w * math.log(likelihood(name, z, t, e, anchors)) for z, t, e, w in rows)
+    rows = zip(outputs, observed_parts(time, event, weight, anchors), weight, strict=True)
+    return -sum(w * math.log(likelihood(name, z, parts)) for z, parts, w in rows)
 
 
 def literal_ranking(outputs, time, event, weight, anchors, sigma):
     risk = [np.cumsum(masses("deephit", z)) for z in outputs]
-    parts = [list(intervals(t, e, anchors)) for t, e in zip(time, event, strict=True)]
+    parts = observed_parts(time, event, weight, anchors)
     total = 0.0
     for i, j, k in np.ndindex(len(time), len(time), len(anchors)):
         seen, failed_too = parts[j][k]

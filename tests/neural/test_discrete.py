@@ -154,3 +154,13 @@ def test_the_most_anchors_allowed_train():
 def test_bad_arguments_are_named(name, value):
     with pytest.raises(ValueError, match=name):
         quick(**{name: value}).fit(X, Y)
+
+
+@pytest.mark.parametrize("loss", ["logistic_hazard", "mtlr"])
+def test_completed_years_that_start_at_zero(loss):
+    rng = np.random.default_rng(0)
+    failure, censoring = rng.geometric(0.3, (2, 5000)) - 1
+    y = make_target(np.minimum(failure, censoring), failure <= censoring)
+    noise = rng.normal(size=(5000, 2))
+    survival = quick(loss).fit(noise, y).predict_survival_function(noise, times=[1, 2])
+    assert_allclose(survival.mean(axis=0), [0.7**2, 0.7**3], atol=0.025)

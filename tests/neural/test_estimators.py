@@ -204,3 +204,26 @@ def test_progress_bar_only_under_verbose(make, capsys):
 def test_bad_training_arguments_are_named(make, name, value):
     with pytest.raises(ValueError, match=name):
         make(**{name: value}).fit(X, Y)
+
+
+@each_class
+def test_carriers_of_a_rare_marker_get_their_risk(make):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=(3000, 5)), rng.random(3000) < 0.02])
+    time = rng.exponential(np.exp(-0.5 * rows[:, 0] - 1.5 * rows[:, 5]))
+    model = make(max_epochs=300).fit(rows, make_target(np.minimum(time, 0.3), time < 0.3))
+    carriers = rows[:, 5] == 1
+    risk = 1 - model.predict_survival_function(rows[carriers], times=[0.3])
+    assert risk.mean() == pytest.approx(np.mean(time[carriers] < 0.3), abs=0.06)
+
+
+def test_efrons_rule_learns_from_a_table_of_counts():
+    y = make_target([1, 2, 1, 2], [1, 0, 1, 0])
+    model = MODELS["efron"](max_epochs=300).fit([[0], [0], [1], [1]], y, [1800, 8200, 3300, 6700])
+    assert_allclose(model.predict_survival_function([[0], [1]])(1).ravel(), [0.82, 0.67], atol=0.02)
+
+
+@each_class
+def test_weights_that_sum_to_one_are_questioned(make):
+    with pytest.warns(UserWarning, match="sample_weight sums to 1 "):
+        make().fit(X, Y, np.full(len(Y), 1 / len(Y)))

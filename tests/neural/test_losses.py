@@ -39,7 +39,8 @@ def test_ranking_term_matches_a_loop_over_pairs():
 
 @each_loss
 def test_curve_is_the_likelihood_of_being_censored_at_each_anchor(name):
-    expected = [[oracles.likelihood(name, z, t, False, ANCHORS) for t in ANCHORS] for z in OUTPUTS]
+    censored = [list(oracles.intervals(t, False, ANCHORS, at_zero=0)) for t in ANCHORS]
+    expected = [[oracles.likelihood(name, z, parts) for parts in censored] for z in OUTPUTS]
     assert_allclose(LOSSES[name]().survival(OUTPUTS), expected, rtol=1e-10)
 
 
