@@ -1,5 +1,6 @@
 """Build the outcome ``y`` from a time and an event column."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from skinterp._outcome import (
     read_event,
     read_time,
 )
+from skinterp.exceptions import DataQualityWarning
 
 __all__ = ["make_target"]
 
@@ -84,5 +86,14 @@ def _match(column: pd.Series, event_value: Any) -> Bools:
         raise ValueError(
             f"event holds {near} beside {found}, which is spelt almost alike; pass "
             f"event_value={found + near} if they all mark the event."
+        )
+    absent = [code for code in wanted if code not in codes]
+    if absent:
+        censoring = [code for code in codes if code not in wanted]
+        warnings.warn(
+            f"event_value lists {absent}, which event does not hold; check the spelling. These "
+            f"codes count as censored: {censoring[:10]}.",
+            DataQualityWarning,
+            stacklevel=3,
         )
     return column.isin(found).to_numpy(dtype=np.bool_)

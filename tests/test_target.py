@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from skinterp import KaplanMeier, make_target
 from skinterp._outcome import check_outcome
-from skinterp.exceptions import UncensoredTargetWarning
+from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
 
 TIME, EVENT = [5.0, 0.0, 2.0], [True, False, True]
 
@@ -93,3 +93,8 @@ def test_times_alone_are_all_events_and_warn():
     with pytest.warns(UncensoredTargetWarning):
         model = KaplanMeier().fit(np.zeros((4, 1)), [1, 2, 3, 4])
     assert_array_equal(model.survival_, [0.75, 0.5, 0.25, 0])
+
+
+def test_a_listed_code_that_does_not_occur_is_questioned():
+    with pytest.warns(DataQualityWarning, match=r"\['Relapse'\].*censored.*Relapsed"):
+        make_target(TIME, ["Dead", "Relapsed", "Alive"], event_value=["Dead", "Relapse"])

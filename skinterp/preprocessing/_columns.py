@@ -14,9 +14,16 @@ Kind = Literal["number", "category", "date"]
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 # A CSV file leaves dates as text unless asked otherwise.
-_DATE_TEXT = (
-    r"\s*(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.](?:\d\d?|[A-Za-z]{3})[-/.]\d{4})(?:[ T].*)?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_DATE_FORMS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2020-01-31
+    r"(?:19|20)\d\d[-/](?:0[1-9]|1[0-2])",  # 2020-01
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|[0-3]\d[-.][0-3]\d[-.]\d\d",  # 1/31/20
+    rf"\d\d?[-/. ]*{_MONTH}[-/, ]*\d\d(?:\d\d)?",  # 31JAN2020
+    rf"{_MONTH} \d\d?,? \d{{4}}",  # Jan 31, 2020
+    r"-?\d+ days",
 )
+_DATE_TEXT = rf"\s*(?:{'|'.join(_DATE_FORMS)})(?:[ T:].*)?"
 _NAMES_SHOWN = 10
 
 
@@ -37,7 +44,10 @@ def column_kind(column: pd.Series) -> Kind:
     """Type a column by its values; booleans count as numbers."""
     if column.dtype.kind in "biuf":
         return "number"
-    values = pd.Series(column.dropna().unique().tolist(), dtype=object)
+    try:
+        values = pd.Series(column.dropna().unique().tolist(), dtype=object)
+    except TypeError as error:
+        raise ValueError(f"Column {column.name!r} must hold one value per cell; {error}.") from None
     held = pd.api.types.infer_dtype(values)
     if held in _DATES or (held == "string" and values.str.fullmatch(_DATE_TEXT).mean() > 0.5):
         return "date"
@@ -70,6 +80,8 @@ def check_numeric_columns(X: Any) -> None:
             f"X holds text or categories in the column(s) {text[:_NAMES_SHOWN]}, but this model "
             "takes numbers. Wrap it in tabular_pipeline(model), which encodes them."
         )
+    # NumPy cannot turn pandas' NA into a number, so `check_finite` would never see these.
+    _refuse_missing([column.name for column in others if column.isna().any()])
 
 
 def check_finite(X: Floats, names: Sequence[str] | None) -> None:
@@ -80,11 +92,16 @@ def check_finite(X: Floats, names: Sequence[str] | None) -> None:
     columns = np.flatnonzero(missing if missing.any() else np.isinf(X).any(axis=0))
     shown = [int(j) if names is None else names[j] for j in columns[:_NAMES_SHOWN]]
     if missing.any():
-        raise ValueError(
-            f"X holds missing values (NaN) in the column(s) {shown}. Wrap the model in "
-            "tabular_pipeline(model), which imputes them."
-        )
+        _refuse_missing(shown)
     raise ValueError(f"X holds infinite values (inf) in the column(s) {shown}; replace them.")
+
+
+def _refuse_missing(names: Sequence[Any]) -> None:
+    if names:
+        raise ValueError(
+            f"X holds missing values (NaN) in the column(s) {names[:_NAMES_SHOWN]}. Wrap the model "
+            "in tabular_pipeline(model), which imputes them."
+        )
 
 
 def _spells_numbers(column: pd.Series) -> bool:

@@ -15,6 +15,7 @@ _NUMBER = r"\s*[<>]?\s*[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?\s*%?\s*"
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(p?id|patid|mrn|usubjid|subjid)$)|[a-z](ID|Id)$")
 _FEWEST_IDENTIFIERS = 20  # in fewer rows, distinct values are no surprise
 _MOST_CODES = 10  # up to here, whole numbers stored as text are taken to be codes
+RARE_ROWS = 5  # a level in fewer rows may be grouped
 _FAR = 2  # training ranges
 _VALUES_SHOWN = 5
 
@@ -22,7 +23,10 @@ _VALUES_SHOWN = 5
 def warn_if_numbers_as_text(name: str, labels: pd.Series, *, declared: bool) -> None:
     """Warn of measurements that would be encoded as levels; `declared` is a categorical type."""
     numbers = labels[labels.str.fullmatch(_NUMBER)]
-    if len(numbers) <= len(labels) / 2:
+    # A code for "not measured" may fill most rows, but is one of many values.
+    if len(numbers) <= len(labels) / 2 and numbers.nunique() <= max(
+        _MOST_CODES, labels.nunique() / 2
+    ):
         return
     measured = numbers.str.contains(".", regex=False).any() or numbers.nunique() > _MOST_CODES
     if numbers.str.contains(",", regex=False).any():
@@ -63,7 +67,10 @@ def warn_if_identifier(name: str, values: pd.Series) -> bool:
         found = bool((values % 1 == 0).all() and (named or counter))
         consequence = "It is used as a number; drop it unless it is a real measurement."
     else:
-        found = bool(named or distinct > 0.9)
+        all_rare = (
+            values.nunique() >= _FEWEST_IDENTIFIERS and values.value_counts().max() < RARE_ROWS
+        )
+        found = bool(named or distinct > 0.9 or all_rare)
         consequence = "It is left out; drop it from X."
     if found:
         _warn(
@@ -71,6 +78,16 @@ def warn_if_identifier(name: str, values: pd.Series) -> bool:
             f"{len(values)} rows. {consequence}"
         )
     return found
+
+
+def warn_if_only_ticked(name: str, values: Floats) -> None:
+    """Warn of a tick box whose blanks, once imputed, equal its ticks."""
+    missing = np.isnan(values)
+    if missing.any() and np.ptp(values[~missing]) == 0:
+        _warn(
+            f"Column {name!r} holds only {values[~missing][0]:g} and missing values, so it is left "
+            "out. If a blank means no, fill it with 0."
+        )
 
 
 def warn_if_unseen(name: str, labels: pd.Series, known: Iterable[str], *, grouped: bool) -> None:

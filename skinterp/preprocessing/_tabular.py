@@ -19,7 +19,7 @@ from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame, re
 
 _MISSING = "(missing)"
 _MOST_LEVELS = 100
-_RARE_ROWS, _RARE_SHARE = 5, 0.02
+_RARE_SHARE = 0.02
 
 
 def tabular_pipeline(estimator: Any) -> Pipeline:
@@ -63,8 +63,12 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the type of each column, its median and scale, or its levels."""
+        # If this fit fails, the last one must not be applied to its columns.
+        self.__dict__.pop("kept_", None)
         table = self._table(X, reset=True)
-        kinds = {j: column_kind(table[j]) for j in table if table[j].notna().any()}
+        kinds = {
+            j: column_kind(table[j].rename(self._name(j))) for j in table if table[j].notna().any()
+        }
         refuse_dates([self._name(j) for j, kind in kinds.items() if kind == "date"])
         self.numeric_ = [j for j, kind in kinds.items() if kind == "number"]
         self.categorical_ = [
@@ -121,6 +125,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
 
     def _fit_numbers(self, numbers: Floats) -> Bools:
         for j, values in zip(self.numeric_, numbers.T, strict=True):
+            _quality.warn_if_only_ticked(self._name(j), values)
             if (np.nan_to_num(values) % 1 == 0).all():
                 _quality.warn_if_identifier(self._name(j), pd.Series(values).dropna())
         self.range_ = np.stack([np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)])
@@ -131,7 +136,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def _fit_levels(self, labels: NDArray[np.object_]) -> Bools:
         encode = OneHotEncoder(
             handle_unknown="infrequent_if_exist",
-            min_frequency=min(_RARE_ROWS, math.ceil(_RARE_SHARE * len(labels))),
+            min_frequency=min(_quality.RARE_ROWS, math.ceil(_RARE_SHARE * len(labels))),
             max_categories=_MOST_LEVELS,
             sparse_output=False,
         )

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.exceptions import NotFittedError
 from sksurv import datasets
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-from skinterp import tabular_pipeline
+from skinterp import KaplanMeier, make_target, tabular_pipeline
 from skinterp.exceptions import DataQualityWarning
 
 N = 300
@@ -164,3 +165,43 @@ def test_dates_are_refused_with_advice(columns, dates):
 def test_clean_cohorts_are_quiet_and_need_no_penalty(name):
     X, y = getattr(datasets, f"load_{name}")()
     assert tabular_pipeline(CoxPHSurvivalAnalysis()).fit(X, y).score(X, y) > 0.68
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([1, None, None] * 100, "holds only 1 and missing values"),
+        ([True, None] * 150, "holds only 1 and missing values"),
+        (
+            ["." if i % 9 < 5 else f"{i % 70 / 10}" for i in range(N)],
+            "holds numbers stored as text",
+        ),
+        ([f"Patient {i // 2}" for i in range(N)], "looks like an identifier"),
+    ],
+)
+def test_a_column_whose_content_would_be_lost_is_named(values, message):
+    with pytest.warns(DataQualityWarning, match=f"'odd' {message}"):
+        preparer().fit(pd.DataFrame({"age": np.arange(N) % 41, "odd": values}))
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%d %B %Y", "%Y-%m", "%j days"],
+)
+def test_dates_as_other_programs_write_them(form):
+    seen = pd.date_range("2020-01-01", periods=N, freq="3D").strftime(form)
+    with pytest.raises(ValueError, match=r"dates or durations.*'seen'"):
+        preparer().fit(pd.DataFrame({"seen": seen}))
+
+
+def test_a_failed_refit_leaves_no_model():
+    prepare = preparer().fit(pd.DataFrame({"a": [1, 2], "b": [3, 5]}))
+    with pytest.raises(ValueError, match="'b' must hold one value per cell"):
+        prepare.fit(pd.DataFrame({"b": [[3], [5]], "a": [1, 2]}))
+    with pytest.raises(NotFittedError):
+        prepare.transform(pd.DataFrame({"b": [3, 5], "a": [1, 2]}))
+
+
+def test_pandas_na_given_to_a_bare_model_is_named():
+    with pytest.raises(ValueError, match=r"missing values.*'age'"):
+        KaplanMeier().fit(pd.DataFrame({"age": [50, pd.NA]}), make_target([1, 2], [True, False]))
