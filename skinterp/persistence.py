@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import os
+import shutil
 import uuid
 import warnings
 import zlib
@@ -32,7 +33,7 @@ _MANIFEST, _SCHEMA = "skinterp.json", "schema.json"
 _TRUSTED_BY_MODULE = {
     _stored.__name__: _stored.__all__,
     "builtins": ["range"],
-    "numpy": ["dtype"],
+    "numpy": ["dtype", "number"],
     "sklearn.compose._column_transformer": ["make_column_selector"],
     "sklearn.metrics._scorer": ["_MultimetricScorer", "_PassthroughScorer"],
     "sklearn.model_selection._search_successive_halving": [
@@ -48,6 +49,7 @@ _TRUSTED_BY_MODULE = {
         "RepeatedKFold",
         "ShuffleSplit",
         "TimeSeriesSplit",
+        "_CVIterableWrapper",
     ],
     "sklearn.utils._metadata_requests": ["MetadataRequest", "MethodMetadataRequest"],
     "sksurv.functions": ["StepFunction"],
@@ -237,10 +239,14 @@ def _parts(whole: Any) -> Iterator[Any]:
 
 
 def _write_atomically(path: Path, data: bytes) -> None:
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path} cannot be written: there is no folder {path.parent}.")
     # In the same folder, because only a rename within one file system is atomic.
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, partial)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

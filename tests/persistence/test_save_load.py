@@ -219,3 +219,24 @@ def test_other_library_versions_warn(saved):
     rewrite(saved, "skinterp.json", lambda text: text.replace(np.__version__, "1.0"))
     with pytest.warns(VersionMismatchWarning, match=r"numpy 1\.0 \(now"):
         assert load(saved).predict(X).shape == (len(X),)
+
+
+def test_a_search_over_listed_splits_that_selects_columns_by_type(cohort, tmp_path):
+    table, y = pd.DataFrame(cohort[0], columns=list("abc")), cohort[1]
+    numbers = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include=np.number))
+    )
+    splits = list(KFold(2).split(table))
+    search = GridSearchCV(make_pipeline(numbers, RidgeCox()), {"ridgecox__alpha": [1]}, cv=splits)
+    save(search.fit(table, y), tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict(table), search.predict(table))
+
+
+def test_a_private_file_stays_private_and_a_missing_folder_is_named(cohort, tmp_path):
+    model, path = KaplanMeier().fit(*cohort), tmp_path / "model"
+    path.touch(0o600)
+    mode = path.stat().st_mode
+    save(model, path)
+    assert path.stat().st_mode == mode
+    with pytest.raises(FileNotFoundError, match=r"no folder .*absent\.$"):
+        save(model, tmp_path / "absent" / "model")
