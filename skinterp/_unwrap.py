@@ -2,7 +2,8 @@
 
 import copy
 import inspect
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -90,6 +91,16 @@ def innermost(estimator: Any) -> Any:
     return innermost(step.estimator) if wraps else step
 
 
+def layers(estimator: Any) -> Iterator[Any]:
+    """Yield an estimator, then whatever it wraps, from the outside in."""
+    yield estimator
+    inner = (
+        estimator[-1] if isinstance(estimator, Pipeline) else getattr(estimator, "estimator", None)
+    )
+    if inner is not None:
+        yield from layers(inner)
+
+
 def is_search(estimator: Any) -> bool:
     """Recognise a search by its arguments, as its base class is private."""
     return not isinstance(estimator, FrozenEstimator) and all(
@@ -174,7 +185,9 @@ def seeded_clone(estimator: Any, random_state: Any) -> Any:
         for name, value in estimator.get_params().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
-    return estimator.set_params(**dict.fromkeys(unseeded, seed))
+    # A frozen estimator's set_params returns nothing.
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    return estimator
 
 
 def _is_scorer_wrapper(estimator: Any) -> bool:
@@ -195,16 +208,35 @@ def _read_foreign(model: Any, X: Any, n_times: int, rows: Ints) -> Source:
 def _weight_argument(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         return f"{estimator.steps[-1][0]}__{_weight_argument(estimator[-1])}"
-    return _weight_argument(estimator.estimator) if is_search(estimator) else "sample_weight"
+    if not (is_search(estimator) or _is_scorer_wrapper(estimator)):
+        return "sample_weight"
+    argument = _weight_argument(estimator.estimator)
+    if is_search(estimator) and argument != "sample_weight":
+        warnings.warn(
+            "A search around a Pipeline fits with sample_weight, but scores without it. Put the "
+            "search inside the Pipeline, or call sklearn.set_config(enable_metadata_routing=True).",
+            stacklevel=2,
+        )
+    return argument
 
 
 def _request_weights(estimator: Any, model: Any) -> None:
     """Route as without routing: to the model, and to other steps only if they asked."""
-    model.set_fit_request(sample_weight=True)
-    if hasattr(model, "set_score_request"):
-        model.set_score_request(sample_weight=True)  # for an inner search
+    for candidate in [model, *_models_in_grids(estimator)]:
+        candidate.set_fit_request(sample_weight=True)
+        if hasattr(candidate, "set_score_request"):
+            candidate.set_score_request(sample_weight=True)  # for an inner search
     for step in estimator.get_params().values():
         if step is not model and hasattr(step, "set_fit_request"):
             requests = get_routing_for_object(step)
             if hasattr(requests, "fit") and requests.fit.requests.get("sample_weight", 0) is None:
                 step.set_fit_request(sample_weight=False)
+
+
+def _models_in_grids(estimator: Any) -> Iterator[Any]:
+    """Yield the models that inner searches may put in the place of their own."""
+    for search in filter(is_search, layers(estimator)):
+        grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", [])
+        for grid in [grids] if isinstance(grids, dict) else grids:
+            for values in (v for v in grid.values() if isinstance(v, list | tuple)):
+                yield from (v for v in values if hasattr(v, "predict_survival_function"))

@@ -15,11 +15,11 @@ class UncensoredTargetWarning(UserWarning):
 
 
 class DataQualityWarning(UserWarning):
-    """A column of ``X`` holds something that is probably not what was meant."""
+    """A column of ``X`` or ``y`` holds something that is probably not what was meant."""
 
 
 class LeakageWarning(UserWarning):
-    """A column of ``X`` seems to give away the outcome."""
+    """A column of ``X`` seems to give away the outcome, or a model may have seen its test rows."""
 
 
 class EvaluationWindowWarning(UserWarning):

@@ -102,11 +102,19 @@ def test_learning_curve():
     ],
 )
 @pytest.mark.filterwarnings("ignore:The scoring.*does not support sample_weight")
+@pytest.mark.filterwarnings("ignore:A search around a Pipeline fits with sample_weight")
 def test_weights_reach_the_innermost_model(wrap, routing):
     expected = RidgeCox(1).fit(X, Y, WEIGHT).predict_survival_function(X, return_array=True)
     with config_context(enable_metadata_routing=routing):
         model = InterpolatedSurvival(wrap(RidgeCox(1))).fit(X, Y, sample_weight=WEIGHT)
         assert_allclose(model.predict_survival_function(X).values, expected, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:The scoring.*does not support sample_weight")
+def test_a_search_that_would_score_without_the_weights_warns():
+    search = GridSearchCV(make_pipeline(RidgeCox()), {"ridgecox__alpha": [1]}, cv=2)
+    with pytest.warns(UserWarning, match="scores without it"):
+        InterpolatedSurvival(search).fit(X, Y, sample_weight=WEIGHT)
 
 
 @pytest.mark.parametrize("scoring", [None, make_survival_scorer("neg_integrated_brier")])

@@ -22,9 +22,10 @@ def cox_baselines() -> dict[str, Pipeline]:
     expand = ColumnTransformer(
         [("linear", "passthrough", slice(0, None)), ("curved", splines, continuous_columns)]
     )
-    spline_cox = tabular_pipeline(RidgeCox())
+    # With times in whole years, Breslow's rule is so biased that any model would seem to beat Cox.
+    ridge_cox, spline_cox = (tabular_pipeline(RidgeCox(ties="efron")) for _ in range(2))
     spline_cox.steps.insert(-1, ("splines", expand))
-    return {SPLINE_COX: spline_cox, RIDGE_COX: tabular_pipeline(RidgeCox())}
+    return {SPLINE_COX: spline_cox, RIDGE_COX: ridge_cox}
 
 
 def continuous_columns(X: Floats) -> list[int]:

@@ -21,6 +21,7 @@ from skinterp.linear import KaplanMeier
 from skinterp.metrics._concordance import leads_a_pair
 from skinterp.metrics._influence import Evaluation, plan_evaluation
 from skinterp.metrics._intervals import Estimate, contrast_table, interval_table
+from skinterp.model_selection._refit import NOT_REFITTED, is_frozen
 from skinterp.model_selection._split import make_folds, read_groups
 
 
@@ -68,8 +69,8 @@ def compare(
     cv : int, splitter or iterable of splits, default=5
         It must test each row once. A number stands for a shuffled ``SurvivalKFold``.
     groups : array-like of shape (n_samples,), default=None
-        Labels, such as patient or hospital, whose rows share a fold and count as one
-        independent unit in the intervals.
+        Labels, such as patient or hospital, whose rows share a fold, also in a model's own
+        ``cv``, and count as one independent unit in the intervals.
     baselines : bool, default=True
         Add "Spline Cox", "Ridge Cox" and "Kaplan-Meier".
     n_jobs : int, default=None
@@ -104,6 +105,8 @@ def compare(
     outcome = check_outcome(y)
     design = _plan(plan_evaluation(outcome, times, horizon), X, cv, groups, seed)
     leaks = find_leaks(X, outcome)
+    frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
+    leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
     for message in leaks.values():
         warnings.warn(message, LeakageWarning, stacklevel=2)
 

@@ -5,14 +5,13 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._checks import Floats, Ints
 from skinterp._unwrap import check_gives_curves, innermost, unwrap
 from skinterp.metrics._influence import SCORES, Assessment, Evaluation, Prediction
 from skinterp.metrics._intervals import Estimate, by_unit
-from skinterp.model_selection._predict import fit_rows
+from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._split import Split
 
 Raised = tuple[type[Warning], str]
@@ -86,7 +85,7 @@ def _run_fold(
 ) -> FoldResult | str:
     try:
         check_gives_curves(innermost(estimator))
-        fitted = fit_rows(clone(estimator), X, evaluation.outcome, None, train)
+        fitted = fit_rows(estimator, X, evaluation.outcome, None, unit, train)
         # Training rows are predicted too, but only to see how far the folds' models disagree.
         prediction = evaluation.ask(*unwrap(fitted, X))
     except Exception as error:

@@ -47,7 +47,7 @@ class Comparison:
     failures : dict of str to str
         The error of each model that failed. Those models are in no table.
     leaks : dict
-        The warning about each column that seems to give away the outcome.
+        The warning about each column that seems to give away the outcome, and each frozen model.
     fit_warnings : list of str
         The distinct warnings that the models raised, each with the names of those models.
     reference : str

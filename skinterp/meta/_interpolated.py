@@ -27,6 +27,7 @@ from skinterp._unwrap import (
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._piecewise import check_shape
+from skinterp.meta._lifelines import LifelinesSurvival
 from skinterp.metrics import make_survival_scorer
 from skinterp.neural import NeuralDiscreteSurvival
 from skinterp.preprocessing._anchors import RULES, choose_anchors, nearest_anchors
@@ -147,7 +148,7 @@ class InterpolatedSurvival(SurvivalEstimator):
         own = _own_times(model, first_row)
         self.anchors_ = own[own > 0]
         if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
-            self.anchors_ = self._place_anchors(model, outcome, weight)
+            self.anchors_ = self._place_anchors(model, outcome, weight, own[-1])
         self.unique_times_ = np.concatenate([own[own == 0], self.anchors_])
         return self
 
@@ -224,12 +225,14 @@ class InterpolatedSurvival(SurvivalEstimator):
         fit = check_memory(memory).cache(_fit_under)
         return fit((library_versions(), get_config()), estimator, X, outcome.to_array(), weight)
 
-    def _place_anchors(self, model: Any, outcome: Outcome, weight: Floats) -> Floats:
+    def _place_anchors(self, model: Any, outcome: Outcome, weight: Floats, end: float) -> Floats:
         rule = self.anchors
         if rule is None:
             own_rule = getattr(model, "anchors", None)
             rule = own_rule if isinstance(own_rule, str) else "quantile"
-        wanted = choose_anchors(outcome, weight, self.n_anchors, rule)
+        if isinstance(model, LifelinesSurvival) and not model._has_steps():
+            end = np.inf  # a parametric curve has values of its own at any time
+        wanted = choose_anchors(outcome, weight, self.n_anchors, rule, end)
         return nearest_anchors(model.anchors_, wanted) if hasattr(model, "anchors_") else wanted
 
 

@@ -28,7 +28,7 @@ class LifelinesSurvival(SurvivalEstimator):
 
     lifelines' fitters cannot be cloned or tuned themselves. This needs the ``lifelines``
     extra. Constant columns are left out. Whole-number weights become repeated rows, up to a
-    million; other weights go to lifelines' ``weights_col``.
+    million; other weights go to lifelines' ``weights_col``, scaled to a mean of 1.
 
     Parameters
     ----------
@@ -42,7 +42,8 @@ class LifelinesSurvival(SurvivalEstimator):
         Replaces the fitter's own share of L1 penalty.
     fit_params : dict, default=None
         Further arguments of the fitter's ``fit``, such as ``strata`` or ``formula``. They
-        know columns by their names, or as ``x0``, ``x1``, ... if ``X`` has none.
+        know columns by their names, or as ``x0``, ``x1``, ... if ``X`` has none. A Pipeline
+        passes names on after ``set_output(transform="pandas")``.
 
     Attributes
     ----------
@@ -169,7 +170,8 @@ class LifelinesSurvival(SurvivalEstimator):
         if (cohort.weight % 1 == 0).all() and cohort.weight.sum() <= _MOST_REPEATED_ROWS:
             repeats = cohort.weight.astype(np.intp)
         if (repeats != cohort.weight).any():
-            table[_WEIGHT] = cohort.weight / repeats
+            # At a mean of 1 they meet the penalty as repeated rows would.
+            table[_WEIGHT] = cohort.weight / repeats * (repeats.sum() / cohort.weight.sum())
         return table.loc[table.index.repeat(repeats)].reset_index(drop=True)
 
     def _solve(self, fitter: Any, table: pd.DataFrame) -> Any:
@@ -182,6 +184,11 @@ class LifelinesSurvival(SurvivalEstimator):
                 fitter.fit(table, _TIME, _EVENT, **weights, **(self.fit_params or {}))
         except (errors.ConvergenceError, np.linalg.LinAlgError) as error:
             raise ArithmeticError(str(error).strip()) from error
+        except KeyError as error:
+            raise ValueError(
+                f"The fitter asks for the column {error}, but those that vary in X are "
+                f"{self._names()}. A Pipeline passes names on after set_output(transform='pandas')."
+            ) from error
         baseline = getattr(fitter, "baseline_cumulative_hazard_", 0.0)
         if not (np.isfinite(fitter.params_).all() and np.isfinite(np.asarray(baseline)).all()):
             raise ArithmeticError("its estimates are not finite.")

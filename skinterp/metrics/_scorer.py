@@ -121,11 +121,14 @@ def _brier(model: Any, X: Any, outcome: Outcome, weight: Floats, times: Floats |
     window = find_window(outcome, weight)
     if times is not None:
         times = _narrow(times, window)
-    elif (outcome.event & (weight > 0)).any():
+    elif (outcome.event & (weight > 0) & (outcome.time < window.stop)).any():
         times = snap(default_times(outcome, weight, window), curves.times)
     else:
-        _warn("The scored rows hold no event, so the window was taken from their follow-up times.")
-        as_events = Outcome(outcome.time, np.ones_like(outcome.event))
+        _warn(
+            "The scored rows hold no event before the end of their follow-up, so the window was "
+            "taken from their follow-up times."
+        )
+        as_events = Outcome(outcome.time.clip(max=window.last), np.ones_like(outcome.event))
         times = snap(default_times(as_events, weight, window), curves.times)
     return -integrated_brier_score(outcome, curves, times, sample_weight=weight)
 

@@ -85,6 +85,10 @@ def default_times(outcome: Outcome, weight: Floats, window: Window) -> Floats:
         raise ValueError("y holds no event, so there is no default window; pass times.")
     if window.is_empty:
         window.check(outcome.time)
+    if outcome.time[events].min() >= window.stop:
+        raise ValueError(
+            f"y holds no event at a usable time ({window.reason}), so there is no default window."
+        )
     observed = np.unique(outcome.time[weight > 0])
     ends = [percentile(outcome.time[events], weight[events], q) for q in DEFAULT_PERCENTILES]
     inside = window.narrow(snap(np.array(ends), observed))

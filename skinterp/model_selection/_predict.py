@@ -1,18 +1,20 @@
 """Out-of-fold survival curves."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._checks import Floats, Ints, check_dense_size, check_times, check_weights
 from skinterp._outcome import Outcome, check_outcome
-from skinterp._unwrap import check_gives_curves, fit_weighted, innermost, predict_survival_function
+from skinterp._unwrap import check_gives_curves, innermost, predict_survival_function
 from skinterp.curves import SurvivalCurves
-from skinterp.model_selection._split import make_folds
+from skinterp.exceptions import LeakageWarning
+from skinterp.model_selection._refit import NOT_REFITTED, fit_rows, is_frozen
+from skinterp.model_selection._split import make_folds, read_groups
 
 _MAX_COMMON_TIMES = 1000
 
@@ -47,7 +49,7 @@ def cross_val_predict_survival(
     cv : int, splitter or iterable of splits, default=5
         It must test each row once. A number stands for ``SurvivalKFold(cv)``.
     groups : array-like of shape (n_samples,), default=None
-        Labels whose rows must share a fold.
+        Labels whose rows must share a fold, also in the estimator's own ``cv``.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights for fitting.
     n_jobs : int, default=None
@@ -74,8 +76,11 @@ def cross_val_predict_survival(
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))
     splits, _ = make_folds(cv, X, outcome, groups)
+    unit = read_groups(groups, len(outcome))
+    if is_frozen(estimator):
+        warnings.warn(f"The model {NOT_REFITTED}", LeakageWarning, stacklevel=2)
     parts = Parallel(n_jobs=n_jobs)(
-        delayed(_predict_fold)(clone(estimator), X, outcome, weight, train, test, grid)
+        delayed(_predict_fold)(estimator, X, outcome, weight, unit, train, test, grid)
         for train, test in splits
     )
     row_order = np.argsort(np.hstack([test for _, test in splits]))
@@ -84,22 +89,17 @@ def cross_val_predict_survival(
     return _join_curves(parts, outcome.time, row_order)
 
 
-def fit_rows(estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, rows: Ints) -> Any:
-    """Fit on some rows, with the outcome in the form that scikit-survival's models take too."""
-    row_weight = None if weight is None else weight[rows]
-    return fit_weighted(estimator, _safe_indexing(X, rows), outcome[rows].to_array(), row_weight)
-
-
 def _predict_fold(
     estimator: Any,
     X: Any,
     outcome: Outcome,
     weight: Floats | None,
+    unit: Ints,
     train: Ints,
     test: Ints,
     times: Floats | None,
 ) -> Any:
-    fitted = fit_rows(estimator, X, outcome, weight, train)
+    fitted = fit_rows(estimator, X, outcome, weight, unit, train)
     return predict_survival_function(fitted, _safe_indexing(X, test), times=times)
 
 

@@ -137,10 +137,8 @@ def make_folds(
         n_splits: Any = 5 if cv is None else cv
         check_number("cv", n_splits, low=2, integer=True)
         cv = SurvivalKFold(n_splits, **shuffling)
-    stratifies_classes = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
-    target = outcome.event if stratifies_classes else outcome.to_array()
     rows = np.arange(len(outcome))
-    splits = [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, target, groups)]
+    splits = list_splits(cv, X, outcome, groups)
     tested = [test for _, test in splits]
     if (
         not splits
@@ -160,6 +158,14 @@ def make_folds(
             )
         fold[test] = label
     return splits, fold
+
+
+def list_splits(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
+    """Run a splitter, or read explicit splits, as positions of rows."""
+    stratifies_classes = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
+    target = outcome.event if stratifies_classes else outcome.to_array()
+    rows = np.arange(len(outcome))
+    return [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, target, groups)]
 
 
 def _deal_rows(outcome: Outcome, n_splits: int, rng: np.random.RandomState | None) -> Ints:

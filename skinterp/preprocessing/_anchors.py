@@ -1,29 +1,48 @@
 """Where a curve is pinned in time."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from skinterp._checks import Floats, check_choice, check_number, check_times
 from skinterp._outcome import Outcome
-from skinterp._risk_sets import snap, weighted_quantile
+from skinterp._risk_sets import ROUNDING, snap, weighted_quantile
 
 RULES = ("quantile", "uniform")
 
 
-def choose_anchors(outcome: Outcome, weight: Floats, n_anchors: Any, anchors: Any) -> Floats:
+def choose_anchors(
+    outcome: Outcome, weight: Floats, n_anchors: Any, anchors: Any, end: float | None = None
+) -> Floats:
     """Return positive, increasing times; fewer than asked remain where they are tied.
 
     ``"quantile"`` gives every interval the same share of the events and ends at the last
     event. ``"uniform"`` divides the whole follow-up evenly. An array is used as given, and
-    `n_anchors` is then not read.
+    `n_anchors` is then not read. None lies past `end`, by default the end of follow-up: a
+    value held from there would pass for a prediction, and switch off the tail.
     """
-    if not isinstance(anchors, str):
-        return _given_anchors(anchors)
+    observed = np.unique(outcome.time[weight > 0])
+    end = observed[-1] if end is None else end
+    if isinstance(anchors, str):
+        times = _by_rule(outcome, weight, observed, n_anchors, anchors)
+        return np.unique(times.clip(max=end))
+    times = _given_anchors(anchors)
+    if times[-1] > end * (1 + ROUNDING):
+        warnings.warn(
+            f"anchors run to {times[-1]:g}, but follow-up ends at {end:g}. The later ones were "
+            "moved there, and extrapolation decides the curve beyond.",
+            stacklevel=3,
+        )
+    return np.unique(times.clip(max=end))
+
+
+def _by_rule(
+    outcome: Outcome, weight: Floats, observed: Floats, n_anchors: Any, anchors: str
+) -> Floats:
     check_choice("anchors", anchors, RULES)
     check_number("n_anchors", n_anchors, low=1, integer=True)
     levels = np.arange(1, n_anchors + 1) / n_anchors
-    observed = np.unique(outcome.time[weight > 0])
     if anchors == "uniform":
         return snap(levels * observed[-1], observed)
     times = np.unique(weighted_quantile(outcome.time, weight * outcome.event, levels))

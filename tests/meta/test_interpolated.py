@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sksurv.metrics import as_integrated_brier_score_scorer
 
 from skinterp import (
     InterpolatedSurvival,
@@ -128,3 +130,31 @@ def test_on_four_even_anchors_lines_beat_steps_and_kaplan_meier(inner, gbsg2, tm
     linear, *steps = search.fit(*gbsg2).cv_results_["mean_test_score"]
     null = InterpolatedSurvival(tabular_pipeline(KaplanMeier()), method="step_fwd")
     assert linear > max(*steps, cross_val_score(null, *gbsg2, cv=cv).mean())
+
+
+@pytest.mark.parametrize("inner", [RidgeCox(1), network()], ids=["continuous", "discrete"])
+def test_anchors_past_follow_up_do_not_switch_off_the_tail(inner):
+    model = InterpolatedSurvival(inner, anchors=[10, 2 * END, 3 * END], extrapolation="nan")
+    with pytest.warns(UserWarning, match=f"follow-up ends at {END:g}"):
+        model.fit(X, Y)
+    assert_array_equal(model.anchors_, [10, END])
+    assert np.isnan(model.predict_survival_function(X, times=[2 * END])).all()
+
+
+def test_a_seeded_frozen_model_is_read_only_as_far_as_it_was_trained():
+    cox = RidgeCox(1).fit(X, make_target(Y["time"].clip(max=15), Y["event"] & (Y["time"] <= 15)))
+    model = InterpolatedSurvival(FrozenEstimator(cox), n_anchors=2, random_state=0).fit(X, Y)
+    assert model.anchors_[-1] == 15
+    assert_allclose(model.predict_survival_function(X)(15), cox.predict_survival_function(X)(15))
+
+
+def test_weights_reach_a_model_that_an_inner_search_swaps_in():
+    weight = np.arange(len(Y)) % 4 + 1
+    search = GridSearchCV(tabular_pipeline(KaplanMeier()), {"model": [RidgeCox(1)]}, cv=2)
+    expected = InterpolatedSurvival(tabular_pipeline(RidgeCox(1))).fit(X, Y, weight).predict(X)
+    with config_context(enable_metadata_routing=True):
+        assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
+    with pytest.warns(UserWarning, match="scores without it"):
+        assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
+    wrapper = as_integrated_brier_score_scorer(tabular_pipeline(RidgeCox(1)), [5, 10])
+    assert_allclose(InterpolatedSurvival(wrapper).fit(X, Y, weight).predict(X), expected)

@@ -95,3 +95,17 @@ def test_collinear_columns_get_a_penalty_only_if_none_was_set():
 def test_refusals(model, y, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:.*weights are not integers")
+def test_the_penalty_does_not_jump_when_a_weight_is_not_whole():
+    y = make_target(Y["time"] + np.arange(len(Y)) / 1000, Y["event"])
+    whole = np.full(len(y), 5.0)
+    fits = [LifelinesSurvival(penalizer=1).fit(X, y, w) for w in (whole, whole + 1e-3)]
+    # Efron's rule takes the repeated rows for ties, which accounts for the rest.
+    assert_allclose(fits[0].fitter_.params_, fits[1].fitter_.params_, rtol=0.05)
+
+
+def test_a_column_that_the_fitter_cannot_find_is_named():
+    with pytest.raises(ValueError, match=r"asks for the column.*site.*x0"):
+        LifelinesSurvival(fit_params={"strata": ["site"]}).fit(X.to_numpy(), Y)

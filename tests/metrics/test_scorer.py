@@ -151,3 +151,12 @@ def test_permutation_importance_by_original_column(gbsg2):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ValueError, match="neg_integrated_brier"):
         make_survival_scorer("brier")
+
+
+def test_events_only_at_the_very_end_give_no_perfect_score(cohort):
+    X, y = cohort
+    model, at_once = RidgeCox(1).fit(X, y), make_target(np.full(len(y), 20), y["event"])
+    with pytest.raises(ValueError, match="no event at a usable time"):
+        metrics.integrated_brier_score(at_once, model.predict_survival_function(X))
+    with pytest.warns(EvaluationWindowWarning, match="no event before the end"):
+        assert np.isfinite(make_survival_scorer("neg_integrated_brier")(model, X, at_once))

@@ -23,7 +23,7 @@ def test_anchors_are_distinct_and_positive():
     assert_array_equal(anchors_of([1, 1, 2, 2, 3, 3], [1] * 6, 10, "quantile"), [1, 2, 3])
     assert_array_equal(anchors_of([0, 0, 5], [1, 1, 1], 3, "quantile"), [5])
     assert_array_equal(anchors_of([0, 0, 5], [1, 1, 0], 3, "quantile"), [5])
-    assert_array_equal(anchors_of([1], [1], None, [4, 0, 2, 4]), [2, 4])
+    assert_array_equal(anchors_of([5], [1], None, [4, 0, 2, 4]), [2, 4])
 
 
 def test_uniform_anchors_land_on_observed_times_in_any_unit():
