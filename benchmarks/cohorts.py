@@ -25,10 +25,17 @@ def _flchain(cause: str | None = None) -> Cohort:
     return X.drop(columns="chapter"), make_target(y["futime"], event)
 
 
+def _whas461_undated() -> Cohort:
+    """Leave out the date of entry, which fixes when a survivor is censored."""
+    X, y = _survset("whas500")
+    return X.drop(columns=["fac_year", "num_week"]), y
+
+
 _LOADERS = {
     "gbsg2": bundled.load_gbsg2,
     "whas500": bundled.load_whas500,
     "whas461": partial(_survset, "whas500"),  # the version in the interpolation paper
+    "whas461_undated": _whas461_undated,
     "veterans": bundled.load_veterans_lung_cancer,
     "gse7390": bundled.load_breast_cancer,
     "flchain": _flchain,

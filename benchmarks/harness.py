@@ -42,7 +42,7 @@ def provenance(name: str) -> str:
 
 def markdown_table(frame: pd.DataFrame) -> str:
     """Lay out the columns of a frame, whose numbers are already rounded or formatted."""
-    rows = [frame.columns, ["---"] * frame.shape[1], *frame.astype(object).fillna("").to_numpy()]
+    rows = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy(object, na_value="")]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)
 
 

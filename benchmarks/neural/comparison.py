@@ -2,10 +2,10 @@
 
 from benchmarks.harness import save
 from benchmarks.neural import rivals
-from benchmarks.neural.protocol import OTHER_COHORTS, PAPER_COHORTS, own_score, run
+from benchmarks.neural.protocol import CONTROL_COHORT, OTHER_COHORTS, PAPER_COHORTS, own_score, run
 from skinterp import DeepSurv, NeuralDiscreteSurvival, RidgeCox
 
-REPEATS = dict.fromkeys(PAPER_COHORTS, 30) | dict.fromkeys(OTHER_COHORTS, 10)
+REPEATS = dict.fromkeys([*PAPER_COHORTS, CONTROL_COHORT], 30) | dict.fromkeys(OTHER_COHORTS, 10)
 OURS = {"default": NeuralDiscreteSurvival, "deepsurv": DeepSurv}
 
 

@@ -21,6 +21,7 @@ from skinterp import SurvivalCurves
 from skinterp.metrics import integrated_brier_score
 
 PAPER_COHORTS = ("whas461", "gbsg2", "metabric", "tcga_brca")
+CONTROL_COHORT = "whas461_undated"
 OTHER_COHORTS = ("veterans", "pbc", "colon", "rott2", "nwtco", "flchain", "support2")
 LOSSES = ("logistic_hazard", "mtlr", "deephit", "pc_hazard")
 PLAIN = {

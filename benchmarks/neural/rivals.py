@@ -8,7 +8,7 @@ from sklearn.model_selection import train_test_split
 from sksurv.ensemble import RandomSurvivalForest
 from torch import nn
 
-from benchmarks.neural.protocol import PAPER_COHORTS, Split, brier, memory, split
+from benchmarks.neural.protocol import OTHER_COHORTS, Split, brier, memory, split
 from skinterp import SurvivalCurves
 
 PYCOX = {
@@ -27,7 +27,7 @@ OTHER_GRIDS = ((10, "quantiles"),)
 class Pycox:
     """A pycox model on the paper's network, with its data converted ahead of training."""
 
-    def __init__(self, name, X, y, *, n_cuts=10, scheme="equidistant", seed=0):
+    def __init__(self, name, X, y, *, n_cuts=10, scheme="equidistant", seed=0, rate=0.01):
         torch.manual_seed(seed)
         kind = PYCOX[name]
         target = (y["time"].astype("float32"), y["event"].astype("float32"))
@@ -42,7 +42,7 @@ class Pycox:
             nn.Linear(32, n_outputs),
         )
         options = {"alpha": 0.5, "sigma": 0.1} if name == "deephit" else {}
-        self.model = kind(network, torchtuples.optim.Adam(0.01), device="cpu", **options)
+        self.model = kind(network, torchtuples.optim.Adam(rate), device="cpu", **options)
         parts = train_test_split(
             np.arange(len(y)), test_size=0.2, stratify=y["event"], random_state=seed
         )
@@ -80,8 +80,11 @@ class BestWeights(torchtuples.callbacks.Callback):
         self.model.net.load_state_dict(self.state)
 
 
-def pycox(data: Split, seed: int, name: str, n_cuts: int, scheme: str) -> SurvivalCurves:
-    model = Pycox(name, data.X_train, data.y_train, n_cuts=n_cuts, scheme=scheme, seed=seed)
+def pycox(
+    data: Split, seed: int, name: str, n_cuts: int, scheme: str, rate: float = 0.01
+) -> SurvivalCurves:
+    options = {"n_cuts": n_cuts, "scheme": scheme, "seed": seed, "rate": rate}
+    model = Pycox(name, data.X_train, data.y_train, **options)
     return model.fit(300, [BestWeights()]).curves(data.X_test)
 
 
@@ -106,7 +109,7 @@ def scores(cohort: str, repeat: int) -> dict[str, float]:
         "forest": score(cohort, repeat, forest),
         "pycox deepsurv": score(cohort, repeat, pycox, "deepsurv", 0, ""),
     }
-    for n_cuts, scheme in PAPER_GRIDS if cohort in PAPER_COHORTS else OTHER_GRIDS:
+    for n_cuts, scheme in OTHER_GRIDS if cohort in OTHER_COHORTS else PAPER_GRIDS:
         for name in ("logistic_hazard", "mtlr", "deephit"):
             found[f"pycox {name} {n_cuts}"] = score(cohort, repeat, pycox, name, n_cuts, scheme)
     return found

@@ -1,0 +1,52 @@
+"""The data sets, folds and models that the Cox benchmarks share."""
+
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.cohorts import load_cohort
+from skinterp import RandomProjectionCox, RidgeCox, tabular_pipeline
+from skinterp.exceptions import DataQualityWarning
+from skinterp.model_selection import SurvivalKFold
+
+FLCHAIN = "flchain_circulatory"
+DRAWS = ("uniform", "mixed")
+COMPONENTS = (100, 200, 500, 1000, 2000, 5000)
+N_FOLDS = 10
+
+
+class Split(NamedTuple):
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+    def concordance(self, model) -> float:
+        return model.fit(self.X_train, self.y_train).score(self.X_test, self.y_test)
+
+
+def prepare(X_train, X_test=None) -> tuple[np.ndarray, np.ndarray]:
+    """Impute, scale and encode as `tabular_pipeline` does, learning from the training rows."""
+    with warnings.catch_warnings(action="ignore", category=DataQualityWarning):
+        step = tabular_pipeline(RidgeCox())["prepare"]
+        train = np.asarray(step.fit_transform(X_train))
+        return train, train if X_test is None else np.asarray(step.transform(X_test))
+
+
+def cohort_splits(name: str, seed: int = 0) -> Iterator[Split]:
+    X, y = load_cohort(name)
+    for train, test in SurvivalKFold(N_FOLDS, shuffle=True, random_state=seed).split(X, y):
+        X_train, X_test = prepare(X.iloc[train], X.iloc[test])
+        yield Split(X_train, y[train], X_test, y[test])
+
+
+def sweep(split: Split, components: tuple[int, ...], seed: int) -> Iterator[dict]:
+    """Score tuned linear Cox, then both draws at each number of projections."""
+    yield {"model": "linear", "n_components": 0, "concordance": split.concordance(RidgeCox())}
+    for draw in DRAWS:
+        for n_components in components:
+            model = RandomProjectionCox(n_components, projection=draw, random_state=seed)
+            score = split.concordance(model)
+            yield {"model": draw, "n_components": n_components, "concordance": score}

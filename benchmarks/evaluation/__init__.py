@@ -1,0 +1,1 @@
+"""Accuracy and speed of the metrics, and the coverage of the intervals of `compare`."""
