@@ -9,6 +9,19 @@ from sksurv import datasets as bundled
 from skinterp import datasets, make_target
 
 Cohort = tuple[pd.DataFrame, np.ndarray]
+# As the pages print them.
+NAMES = {
+    "flchain_circulatory": "flchain",
+    "tcga_brca": "TCGA-BRCA",
+    "whas461_undated": "WHAS461, undated",
+    **{
+        name: name.upper()
+        for name in ("gse7390", "dbcd", "whas500", "whas461", "gbsg2", "metabric")
+    },
+    **{
+        name: name for name in ("flchain", "veterans", "rott2", "pbc", "colon", "nwtco", "support2")
+    },
+}
 
 
 def _survset(name: str) -> Cohort:

@@ -74,6 +74,13 @@ def paired_interval(differences: ArrayLike) -> tuple[float, float, float]:
     return float(values.mean()), float(low), float(high)
 
 
+def corrected_interval(differences: pd.Series, test_share: float) -> tuple[float, float, float]:
+    """Return the same for splits that share training rows, with Nadeau and Bengio's correction."""
+    mean, count = differences.mean(), len(differences)
+    error = differences.std() * np.sqrt(1 / count + test_share / (1 - test_share))
+    return mean, *stats.t.interval(0.95, count - 1, mean, error)
+
+
 def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     result = function(*args)
     return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6

@@ -4,18 +4,21 @@ import argparse
 import importlib
 from pathlib import Path
 
-AREAS = ("cox", "neural", "evaluation")
-PAGES = Path(__file__).parents[1] / "docs" / "benchmarks"
+PAGES = {
+    "cox": "cox.report",
+    "neural": "neural.report",
+    "study": "neural.study_report",
+    "evaluation": "evaluation.report",
+}
+FOLDER = Path(__file__).parents[1] / "docs" / "benchmarks"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("areas", nargs="*", default=AREAS, help=f"any of {AREAS}; default: all")
-    PAGES.mkdir(exist_ok=True)
-    for area in parser.parse_args().areas:
-        report = importlib.import_module(f"benchmarks.{area}.report")
-        (PAGES / f"{area}.md").write_text(report.page())
-        report.figures(PAGES)
+    parser.add_argument("pages", nargs="*", default=PAGES, help=f"any of {list(PAGES)}, or all")
+    for name in parser.parse_args().pages:
+        report = importlib.import_module(f"benchmarks.{PAGES[name]}")
+        (FOLDER / f"{name}.md").write_text(report.page(FOLDER))
 
 
 if __name__ == "__main__":

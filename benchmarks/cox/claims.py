@@ -3,19 +3,11 @@
 import pandas as pd
 from scipy import stats
 
+from benchmarks.cohorts import NAMES
 from benchmarks.harness import load, paired_interval
 
 LEVEL = 0.05
 CHANCE_BELOW = 0.55
-NAMES = {
-    "flchain_circulatory": "flchain",
-    "gse7390": "GSE7390",
-    "dbcd": "DBCD",
-    "whas500": "WHAS500",
-    "gbsg2": "GBSG2",
-    "metabric": "METABRIC",
-    "tcga_brca": "TCGA-BRCA",
-}
 
 
 def summarise(name: str) -> pd.DataFrame:

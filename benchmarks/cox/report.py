@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
 
-from benchmarks.cox.claims import LEVEL, NAMES, penalty_verdict, summarise, verdicts
+from benchmarks.cohorts import NAMES
+from benchmarks.cox.claims import LEVEL, penalty_verdict, summarise, verdicts
 from benchmarks.cox.problems import N_FOLDS
-from benchmarks.harness import load, markdown_table, provenance
+from benchmarks.harness import corrected_interval, load, markdown_table, provenance
 
 MODELS = {
     "truth": "true risk",
@@ -21,7 +20,8 @@ COLOURS = {"truth": "0.55", "linear": "black", "uniform": "tab:orange", "mixed":
 FORESTS = ("cox_synthetic", "cox_real", "cox_penalty")
 
 
-def page() -> str:
+def page(folder: Path) -> str:
+    _draw_figures(folder)
     return f"""# Cox models: accuracy and speed
 
 "Linear Cox" is `RidgeCox()` on standardised columns. Every penalty is tuned on the training
@@ -79,7 +79,7 @@ The ratio is the penalty over that number, with the published draw.
 """
 
 
-def figures(folder: Path) -> None:
+def _draw_figures(folder: Path) -> None:
     for name in FORESTS:
         panels = summarise(name).groupby("data", sort=False)
         figure = Figure(figsize=(10, 4), layout="constrained")
@@ -107,13 +107,10 @@ def _forest(ax, rows: pd.DataFrame, by_penalty: bool) -> None:
 def _defaults() -> str:
     rows = []
     for name, runs in load("cox_defaults").groupby("data", sort=False):
-        gain = runs["default"] - runs["linear"]
-        # Nadeau and Bengio's correction: folds share training rows, so they are not independent.
-        error = gain.std() * np.sqrt(1 / len(gain) + 1 / (N_FOLDS - 1))
-        low, high = stats.t.interval(0.95, len(gain) - 1, gain.mean(), error)
+        gain, low, high = corrected_interval(runs["default"] - runs["linear"], 1 / N_FOLDS)
         means = (f"{runs[model].mean():.3f}" for model in ("linear", "default"))
         outcome = "better" if low > 0 else "worse" if high < 0 else "tie"
-        rows.append((NAMES[name], *means, f"{gain.mean():+.3f} ({low:+.3f}, {high:+.3f})", outcome))
+        rows.append((NAMES[name], *means, f"{gain:+.3f} ({low:+.3f}, {high:+.3f})", outcome))
     columns = ["Cohort", "Linear Cox", "`RandomProjectionCox()`", "Difference", "Outcome"]
     return (
         f"{len(runs) // N_FOLDS} repeats of {N_FOLDS}-fold cross-validation. The 95% intervals are "

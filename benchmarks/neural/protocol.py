@@ -23,6 +23,7 @@ from skinterp.metrics import integrated_brier_score
 PAPER_COHORTS = ("whas461", "gbsg2", "metabric", "tcga_brca")
 CONTROL_COHORT = "whas461_undated"
 OTHER_COHORTS = ("veterans", "pbc", "colon", "rott2", "nwtco", "flchain", "support2")
+TEST_SHARE = 0.2
 LOSSES = ("logistic_hazard", "mtlr", "deephit", "pc_hazard")
 PLAIN = {
     "n_estimators": 1,
@@ -53,7 +54,7 @@ def split(cohort: str, repeat: int) -> Split:
     """Hold out 20%, stratified on the event, less those outside the training range of times."""
     X, y = load_cohort(cohort)
     X_train, X_test, y_train, y_test = train_test_split(
-        X, y, test_size=0.2, stratify=y["event"], random_state=repeat
+        X, y, test_size=TEST_SHARE, stratify=y["event"], random_state=repeat
     )
     inside = (y_test["time"] > y_train["time"].min()) & (y_test["time"] < y_train["time"].max())
     X_test, y_test = X_test[inside], y_test[inside]
