@@ -8,6 +8,7 @@ PAGES = {
     "cox": "cox.report",
     "neural": "neural.report",
     "study": "neural.study_report",
+    "study-tables": "neural.study_tables",
     "evaluation": "evaluation.report",
 }
 FOLDER = Path(__file__).parents[1] / "docs" / "benchmarks"

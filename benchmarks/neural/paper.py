@@ -5,13 +5,14 @@
 
 from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.neural import rivals
-from benchmarks.neural.protocol import PLAIN, memory, split
-from skinterp import DeepSurv, NeuralDiscreteSurvival, make_target, metrics
+from benchmarks.neural.protocol import PLAIN, censored_at_cuts, memory, split
+from skinterp import DeepSurv, NeuralDiscreteSurvival, metrics
 
 METHODS = ("step_bwd", "step_fwd", "linear", "pwe", "spline")
 DISCRETE = ("deephit", "logistic_hazard", "mtlr")
@@ -19,6 +20,13 @@ DISCRETE = ("deephit", "logistic_hazard", "mtlr")
 ANCHORS = (5, 10, 50, 100, 500, 1000)
 NETWORKS = (("deepsurv", 0), *product(DISCRETE, ANCHORS))
 CELL = ["cohort", "model", "anchors", "method", "metric"]
+MODEL_NAMES = {
+    "deepsurv": "DeepSurv",
+    "deephit": "DeepHit",
+    "logistic_hazard": "Logistic-Hazard",
+    "mtlr": "N-MTLR",
+}
+METRIC_NAMES = {"ibs": "IBS", "auc": "AUC", "harrell": "concordance"}
 # How far above the published cell the IBS at 5 and 10 anchors may lie.
 MARGIN = 1.0
 # The paper says 0.01; its authors' public code trains at this rate.
@@ -38,16 +46,18 @@ def as_described(data, seed: int, model: str, anchors: int):
     return network.fit(data.X_train, data.y_train).predict_survival_function(data.X_test)
 
 
-def other_conventions(data, seed: int, model: str, anchors: int):
-    """Train at the rate that the authors' code used, and round censorings down as pycox does."""
+def authors_conventions(data, seed: int, model: str, anchors: int):
+    """Train at the authors' rate, with censorings rounded down and indicators left at 0 and 1."""
     network = plain_network(model, anchors, random_state=seed, learning_rate=AUTHORS_RATE)
     y = data.y_train
     if anchors:
         cuts = np.linspace(0, y["time"].max(), anchors)
-        rounded = cuts[np.searchsorted(cuts, y["time"], side="right") - 1]
-        y = make_target(np.where(y["event"], y["time"], rounded), y["event"])
+        y = censored_at_cuts(y, cuts)
         network.set_params(anchors=cuts[1:])
-    return network.fit(data.X_train, y).predict_survival_function(data.X_test)
+    # No argument switches the scaling off. The numeric columns are standardised already.
+    unscaled = np.zeros(data.X_train.shape[1]), np.ones(data.X_train.shape[1])
+    with patch("skinterp.neural._base.column_scaling", return_value=unscaled):
+        return network.fit(data.X_train, y).predict_survival_function(data.X_test)
 
 
 def pycox_itself(data, seed: int, model: str, anchors: int):

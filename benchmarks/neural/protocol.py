@@ -17,7 +17,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tqdm import tqdm
 
 from benchmarks.cohorts import load_cohort
-from skinterp import SurvivalCurves
+from skinterp import SurvivalCurves, make_target
 from skinterp.metrics import integrated_brier_score
 
 PAPER_COHORTS = ("whas461", "gbsg2", "metabric", "tcga_brca")
@@ -65,6 +65,12 @@ def split(cohort: str, repeat: int) -> Split:
     ).fit(X_train)
     times = np.linspace(*np.percentile(y_test["time"], [25, 75]), 1000)
     return Split(prepare.transform(X_train), y_train, prepare.transform(X_test), y_test, times)
+
+
+def censored_at_cuts(y: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """Round each censored time down to a cut, as pycox's labels do."""
+    rounded = cuts[np.searchsorted(cuts, y["time"], side="right") - 1]
+    return make_target(np.where(y["event"], y["time"], rounded), y["event"])
 
 
 def brier(data: Split, curves: SurvivalCurves) -> float:

@@ -111,8 +111,11 @@ Over the {len(cohorts)} cohorts, without the undated copy of WHAS461:
 
 In WHAS461 the date of entry is a column, and fixes when a survivor is censored. The score assumes
 that censoring does not depend on the columns, so it rewards a model that mistakes early censoring
-for risk. pycox does that on a coarse grid, by rounding censored times down. "WHAS461, undated" is
-the same cohort without the year and week of entry.
+for risk. pycox does that on a coarse grid, by rounding censored times down. The same rounding helps
+our default here, and hurts it in "WHAS461, undated", which lacks the year and week of entry. So we
+keep the true times. {provenance("neural_rounding")}
+
+{_rounding()}
 
 The default's score less each rival's follows, with 95% intervals widened for the overlap of the
 splits. Where an interval holds 0, the cohort cannot tell the two apart.
@@ -120,6 +123,13 @@ splits. Where an interval holds 0, the cohort cannot tell the two apart.
 {markdown_table(pd.DataFrame(differences))}
 
 ![The default against each rival, by cohort](neural_comparison.png)"""
+
+
+def _rounding() -> str:
+    means = load("neural_rounding").groupby("cohort")[["observed", "rounded"]].mean()
+    table = means.map("{:.2f}".format).rename(NAMES).reset_index()
+    table.columns = ["Default on 5 even cuts", "Censored as observed", "Rounded down"]
+    return markdown_table(table)
 
 
 def _verdict(cohorts: dict[str, pd.DataFrame], rival: str) -> str:
@@ -199,7 +209,7 @@ whole process, with the data. {provenance("neural_scale")}
 def _gpu() -> str:
     if not (RESULTS / "neural_gpu.csv").exists():
         return """**`device="cuda"` has not been run on a GPU.** Before you rely on it, run
-`pytest tests/neural/test_cuda.py` on yours; `python -m benchmarks.neural.gpu` measures its speed."""
+`pytest tests/neural/test_cuda.py` on yours; `python -m benchmarks.neural.gpu` times it."""
     results = load("neural_gpu")
     table = results[["model", "rows", "anchors", "units", "epochs"]].rename(columns=str.capitalize)
     table["GPU seconds"] = results["cuda_seconds"].round(1)

@@ -26,7 +26,7 @@ def main() -> None:
     cases = [(cohort, *network, repeat, paper.as_described) for repeat, cohort, network in grid]
     study = paper.summarise(run(paper.one_fit, cases, __doc__))
     save(study, "neural_study")
-    conventions = control(paper.other_conventions, paper.still_doubtful(study))
+    conventions = control(paper.authors_conventions, paper.still_doubtful(study))
     save(conventions, "neural_study_conventions")
     pycox = control(paper.pycox_itself, paper.still_doubtful(study, conventions))
     save(pycox, "neural_study_pycox")
