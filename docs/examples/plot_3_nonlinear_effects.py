@@ -2,9 +2,10 @@
 Read a non-linear effect
 ========================
 
-In GBSG2, risk rises steeply over the first positive lymph nodes and then levels off, and the
-youngest patients fare worst. Linear Cox can show neither. `skinterp.inspection.HorizonRisk`
-lets scikit-learn's partial dependence draw both, as five-year risk by original column.
+In GBSG2, risk rises steeply over the first positive lymph nodes and then levels off, and it
+falls with age only until about 50. Linear Cox can show neither bend.
+`skinterp.inspection.HorizonRisk` lets scikit-learn's partial dependence draw both, as five-year
+risk by original column.
 """
 
 import matplotlib.pyplot as plt

@@ -77,7 +77,7 @@ class InterpolatedSurvival(SurvivalEstimator):
         The same, after time 0 if the model has a value of its own there.
     n_features_in_ : int
         Number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if ``X`` had string names.
 
     Examples

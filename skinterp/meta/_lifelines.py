@@ -53,7 +53,7 @@ class LifelinesSurvival(SurvivalEstimator):
         The distinct training times.
     n_features_in_ : int
         Number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if ``X`` had string names.
 
     Examples

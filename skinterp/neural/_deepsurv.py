@@ -67,7 +67,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         The distinct training times.
     log_baseline_hazards_ : ndarray of shape (n_estimators, n_times)
         Each member's ``log H0`` at those times.
-    history_ : dict of ndarray of shape (n_epochs_, n_estimators)
+    history_ : dict of ndarray of shape (n_epochs, n_estimators)
         ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
         subject without the penalty, NaN once a member has stopped.
     best_epoch_ : ndarray of shape (n_estimators,)
@@ -82,7 +82,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         The standardisation of the columns.
     n_features_in_ : int
         Number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they had any.
 
     Examples

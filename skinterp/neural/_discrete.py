@@ -93,7 +93,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         The outputs at which training started.
     basis_ : ndarray of shape (time_basis, n_intervals) or None
         The time basis.
-    history_ : dict of ndarray of shape (n_epochs_, n_estimators)
+    history_ : dict of ndarray of shape (n_epochs, n_estimators)
         ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
         subject without the penalty, NaN once a member has stopped.
     best_epoch_ : ndarray of shape (n_estimators,)
@@ -108,7 +108,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         The standardisation of the columns.
     n_features_in_ : int
         Number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if they had any.
 
     See Also
