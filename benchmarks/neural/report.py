@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.cohorts import NAMES
-from benchmarks.harness import RESULTS, corrected_interval, load, markdown_table, provenance
+from benchmarks.harness import corrected_interval, load, markdown_table, provenance
 from benchmarks.neural.protocol import CONTROL_COHORT, TEST_SHARE
 
 RIVALS = {"pycox": "Best of pycox", "ridge cox": "Ridge Cox", "forest": "Forest"}
@@ -207,17 +207,15 @@ whole process, with the data. {provenance("neural_scale")}
 
 
 def _gpu() -> str:
-    if not (RESULTS / "neural_gpu.csv").exists():
-        return """**`device="cuda"` has not been run on a GPU.** Before you rely on it, run
-`pytest tests/neural/test_cuda.py` on yours; `python -m benchmarks.neural.gpu` times it."""
     results = load("neural_gpu")
     table = results[["model", "rows", "anchors", "units", "epochs"]].rename(columns=str.capitalize)
+    table["Anchors"] = table["Anchors"].replace(0, "")
     table["GPU seconds"] = results["cuda_seconds"].round(1)
     table["Times as fast as the CPU"] = (results["cpu_seconds"] / results["cuda_seconds"]).round(1)
     table["Concordance, GPU less CPU"] = (
         results["cuda_concordance"] - results["cpu_concordance"]
     ).map("{:+.4f}".format)
-    return f"""All of `fit`, for ten members with two hidden layers, on 50 simulated columns.
-{provenance("neural_gpu")}
+    return f"""All of `fit`, for ten members with two hidden layers, on 50 simulated columns. A GPU
+gains nothing on a cohort of clinical size. {provenance("neural_gpu")}
 
 {markdown_table(table)}"""
