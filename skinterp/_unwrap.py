@@ -129,10 +129,10 @@ def model_curves(model: Any, X: Any) -> SurvivalCurves:
         curves: SurvivalCurves = model._curves(X)
         return curves
     X = X if hasattr(X, "shape") else np.asarray(X)
-    rows = np.arange(X.shape[0])
-    times = as_curves(model.predict_survival_function(_safe_indexing(X, rows[:1]))).times
     if "return_array" not in inspect.signature(model.predict_survival_function).parameters:
         return as_curves(model.predict_survival_function(X))
+    rows = np.arange(X.shape[0])
+    times = as_curves(model.predict_survival_function(_safe_indexing(X, rows[:1]))).times
     if len(rows) * len(times) <= _EAGER_VALUES:
         return SurvivalCurves(times, model.predict_survival_function(X, return_array=True))
     # Copies, so that the curves stay as they are when the model is refitted or X is edited.

@@ -3,22 +3,20 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-import numpy as np
-
 # Importing scikit-survival gives Pipeline the two curve methods, in the importing process
 # only. Every worker that unpickles one of our estimators passes through here.
 import sksurv  # noqa: F401
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skinterp._checks import Floats, check_weights
 from skinterp._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome import Outcome, check_outcome
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.metrics import concordance_index
-from skinterp.preprocessing._columns import check_finite, check_numeric_columns
+from skinterp.preprocessing._columns import validate_features
 
 __all__: list[str] = []
 
@@ -129,14 +127,20 @@ class SurvivalEstimator(BaseEstimator, ABC):
 
     def _validate_cohort(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Cohort:
         """Check what ``fit`` was given, and return it as distinct rows in a fixed order."""
+        return merge_rows(*self._validate_training(X, y, sample_weight))
+
+    def _validate_training(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, Outcome, Floats]:
+        """Check what ``fit`` was given, and return its rows as they were listed."""
         self._forget_fit()
-        features = self._validate_features(X, reset=True)
-        return merge_rows(features, *self._validate_outcome(y, sample_weight, len(features)))
+        features = validate_features(self, X, reset=True)
+        return features, *self._validate_outcome(y, sample_weight, len(features))
 
     def _validate_rows(self, X: Any) -> Floats:
         """Check rows to predict. The result may be the caller's own array."""
         check_is_fitted(self)
-        return self._validate_features(X, reset=False)
+        return validate_features(self, X, reset=False)
 
     def _forget_fit(self) -> None:
         """Leave a model whose new fit fails unfitted, not a mixture of two fits."""
@@ -150,12 +154,6 @@ class SurvivalEstimator(BaseEstimator, ABC):
         weight = check_weights(sample_weight, len(outcome))
         check_learnable(outcome, weight, n_rows)
         return outcome, weight
-
-    def _validate_features(self, X: Any, *, reset: bool) -> Floats:
-        check_numeric_columns(X)
-        features = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-        check_finite(features, getattr(self, "feature_names_in_", None))
-        return features
 
     def _read(
         self,

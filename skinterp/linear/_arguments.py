@@ -51,9 +51,7 @@ def validate_training(
     model: Any, X: Any, y: Any, sample_weight: ArrayLike | None
 ) -> tuple[Cohort, Callable[[], Folds]]:
     """Return the merged rows, and a function that makes their folds if a search needs them."""
-    model._forget_fit()
-    features = model._validate_features(X, reset=True)
-    outcome, weight = model._validate_outcome(y, sample_weight, len(features))
+    features, outcome, weight = model._validate_training(X, y, sample_weight)
     cohort = merge_rows(features, outcome, weight)
     return cohort, partial(_make_folds, model.cv, cohort, features, outcome, weight)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import validate_data
 
 from skinterp._checks import Floats
 
@@ -65,7 +66,15 @@ def refuse_dates(names: Sequence[Any]) -> None:
         )
 
 
-def check_numeric_columns(X: Any) -> None:
+def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
+    """Return finite numbers, perhaps the caller's own array; `reset` records their columns."""
+    _check_numeric_columns(X)
+    features = validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+    _check_finite(features, getattr(estimator, "feature_names_in_", None))
+    return features
+
+
+def _check_numeric_columns(X: Any) -> None:
     """Refuse the columns of a frame that a model cannot take as numbers, by name."""
     if not is_frame(X):
         if getattr(getattr(X, "dtype", None), "kind", None) in ("m", "M"):
@@ -80,11 +89,11 @@ def check_numeric_columns(X: Any) -> None:
             f"X holds text or categories in the column(s) {text[:_NAMES_SHOWN]}, but this model "
             "takes numbers. Wrap it in tabular_pipeline(model), which encodes them."
         )
-    # NumPy cannot turn pandas' NA into a number, so `check_finite` would never see these.
+    # NumPy cannot turn pandas' NA into a number, so `_check_finite` would never see these.
     _refuse_missing([column.name for column in others if column.isna().any()])
 
 
-def check_finite(X: Floats, names: Sequence[str] | None) -> None:
+def _check_finite(X: Floats, names: Sequence[str] | None) -> None:
     """Refuse missing and infinite values, naming their columns."""
     if np.isfinite(X).all():
         return

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skinterp._checks import (
     MAX_DENSE_VALUES,
@@ -16,7 +16,7 @@ from skinterp._checks import (
     check_seed,
     check_weights,
 )
-from skinterp.preprocessing._columns import check_finite, check_numeric_columns
+from skinterp.preprocessing._columns import validate_features
 from skinterp.preprocessing._scaling import weighted_moments
 
 MAX_COMPONENTS = 100_000
@@ -132,7 +132,7 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         """
         self.__dict__.pop("bias_", None)
         self._check_params()
-        features = self._validate_features(X, reset=True)
+        features = validate_features(self, X, reset=True)
         n_features = features.shape[1]
         check_projected_size(n_features, "features", self.n_components)
         self.mean_, self.scale_ = weighted_moments(
@@ -158,7 +158,7 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
             The projections, in float64.
         """
         check_is_fitted(self)
-        features = self._validate_features(X, reset=False)
+        features = validate_features(self, X, reset=False)
         check_projected_size(len(features), "rows", len(self.bias_))
         return self._project(features)
 
@@ -173,12 +173,6 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         check_number("n_components", self.n_components, low=1, high=MAX_COMPONENTS, integer=True)
         check_choice("activation", self.activation, _ACTIVATIONS)
         check_choice("projection", self.projection, _DRAWS)
-
-    def _validate_features(self, X: Any, *, reset: bool) -> Floats:
-        check_numeric_columns(X)
-        features = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
-        check_finite(features, getattr(self, "feature_names_in_", None))
-        return features
 
     def _chunks(self, n_rows: int) -> list[slice]:
         """Split rows into chunks whose projections take a few megabytes."""
