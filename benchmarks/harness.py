@@ -67,6 +67,11 @@ def peak_memory(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
         return pool.submit(_with_peak, function, *args).result()
 
 
+def peak_so_far() -> float:
+    """Return the most resident MB that this process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
 def paired_interval(differences: ArrayLike) -> tuple[float, float, float]:
     """Return the mean of paired differences and its 95% t interval."""
     values = np.asarray(differences)
@@ -83,7 +88,7 @@ def corrected_interval(differences: pd.Series, test_share: float) -> tuple[float
 
 def _with_peak(function: Callable[..., Any], *args: Any) -> tuple[Any, float]:
     result = function(*args)
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    return result, peak_so_far()
 
 
 def _hardware() -> str:

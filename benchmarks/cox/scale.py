@@ -1,6 +1,5 @@
 """Time and peak memory of large fits, each in a process of its own and on one thread."""
 
-import resource
 import time
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks.harness import peak_memory, save
+from benchmarks.harness import peak_memory, peak_so_far, save
 from skinterp import RandomProjectionCox, RidgeCox
 from skinterp.datasets import make_nonlinear_survival
 
@@ -23,7 +22,7 @@ CASES = (
 
 
 def fit(model, n_rows: int, n_columns: int, function: str) -> dict:
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    before = peak_so_far()
     X, y = make_nonlinear_survival(n_rows, n_columns, function=function, random_state=0)
     with threadpool_limits(1):
         start = time.perf_counter()

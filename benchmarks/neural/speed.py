@@ -7,21 +7,19 @@ import pandas as pd
 import torch
 
 from benchmarks.harness import save, time_side_by_side
-from benchmarks.neural.protocol import LOSSES, PLAIN, split
+from benchmarks.neural.paper import plain_network
+from benchmarks.neural.protocol import LOSSES, split
 from benchmarks.neural.rivals import Pycox
-from skinterp import DeepSurv, NeuralDiscreteSurvival
 
 EPOCHS = 20
 
 
 def ours(data, loss: str, anchors: int, members: int):
     """Time all of `fit`, validation included; no member may stop early."""
-    arguments = PLAIN | {"n_estimators": members, "max_epochs": EPOCHS, "patience": EPOCHS}
-    if loss == "deepsurv":
-        model = DeepSurv(random_state=0, **arguments)
-    else:
-        grid = {"n_anchors": anchors, "anchors": "uniform", "time_basis": None}
-        model = NeuralDiscreteSurvival(loss, ranking_weight=1, random_state=0, **grid, **arguments)
+    # The paper counts time 0 as an anchor, and these counts do not.
+    model = plain_network(
+        loss, anchors + 1, n_estimators=members, max_epochs=EPOCHS, patience=EPOCHS, random_state=0
+    )
     return partial(model.fit, data.X_train, data.y_train)
 
 

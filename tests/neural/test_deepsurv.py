@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import DeepSurv, RidgeCox, make_target
+from tests.cox._oracles import SET_1, SET_3
 from tests.neural._oracles import cohort
 
 LINEAR = {
@@ -25,11 +26,7 @@ LINEAR = {
     ],
 )
 def test_without_hidden_layers_it_is_the_cox_model(ties, weighted, coef, hazard):
-    time, event, x, weight = [1, 1, 6, 6, 8, 9], [1, 0, 1, 1, 0, 1], [1, 1, 1, 0, 0, 0], None
-    if weighted:
-        time, event = [1, 1, 2, 2, 2, 2, 3, 4, 5], [1, 0, 1, 1, 1, 0, 0, 1, 0]
-        x, weight = [2, 0, 1, 1, 0, 1, 0, 1, 0], [1, 2, 3, 4, 3, 2, 1, 2, 1]
-    y, X = make_target(time, event), np.array(x)[:, None]
+    X, y, weight = SET_3 if weighted else SET_1
     model = DeepSurv(ties=ties, alpha=0, **LINEAR).fit(X, y, sample_weight=weight)
     assert np.diff(model.predict([[0], [1]])) == pytest.approx(coef, abs=1e-4)
     baseline = model.predict_cumulative_hazard_function(
