@@ -7,19 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import (
-    RepeatedStratifiedKFold,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    check_cv,
-)
 
-from skinterp._checks import Floats, Ints, check_non_negative, check_number
+from skinterp._checks import Floats, check_non_negative, check_number
 from skinterp._cohort import Cohort, merge_rows
 from skinterp._cox import Folds, deal_folds, follow_splits
 from skinterp._outcome import Outcome
-
-_STRATIFIED = (RepeatedStratifiedKFold, StratifiedKFold, StratifiedShuffleSplit)
+from skinterp.model_selection._split import list_splits
 
 
 def read_alpha(alpha: Any) -> float | Floats | None:
@@ -60,12 +53,8 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
     """Make the inner folds. A splitter sees the rows as the user gave them."""
     if isinstance(cv, Integral):
         return deal_folds(cohort, int(cv))
-    labels = y.event if isinstance(cv, _STRATIFIED) else y.to_array()
     try:
-        splits = [
-            (_positions(train, len(y)), _positions(test, len(y)))
-            for train, test in check_cv(cv).split(X, labels)
-        ]
+        splits = list_splits(cv, X, y, groups=None)
     except (IndexError, ValueError) as error:
         raise ValueError(
             f"cv could not split the {len(y)} rows: {error} To split by groups, pass "
@@ -77,9 +66,3 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
     if not (folds.whole.subjects > folds.train.subjects).any():
         raise ValueError("cv holds out no row of positive weight, so no penalty can be scored.")
     return folds
-
-
-def _positions(rows: ArrayLike, n_rows: int) -> Ints:
-    """Turn indices or a mask into checked positions."""
-    rows = np.asarray(rows)
-    return np.arange(n_rows)[rows] if rows.size else np.empty(0, dtype=np.intp)

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.model_selection import (
     BaseCrossValidator,
+    RepeatedStratifiedKFold,
     StratifiedGroupKFold,
     StratifiedKFold,
+    StratifiedShuffleSplit,
     check_cv,
 )
 
@@ -17,6 +20,13 @@ from skinterp._checks import Bools, Ints, check_number, check_seed
 from skinterp._outcome import Outcome, as_column, check_outcome
 
 Split = tuple[Ints, Ints]
+
+_STRATIFIED = (
+    RepeatedStratifiedKFold,
+    StratifiedGroupKFold,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+)
 
 
 class SurvivalKFold(BaseCrossValidator):
@@ -162,10 +172,17 @@ def make_folds(
 
 def list_splits(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
     """Run a splitter, or read explicit splits, as positions of rows."""
-    stratifies_classes = isinstance(cv, StratifiedKFold | StratifiedGroupKFold)
-    target = outcome.event if stratifies_classes else outcome.to_array()
-    rows = np.arange(len(outcome))
-    return [(rows[train], rows[test]) for train, test in check_cv(cv).split(X, target, groups)]
+    target = outcome.event if isinstance(cv, _STRATIFIED) else outcome.to_array()
+    return [
+        (_positions(train, len(outcome)), _positions(test, len(outcome)))
+        for train, test in check_cv(cv).split(X, target, groups)
+    ]
+
+
+def _positions(rows: ArrayLike, n_rows: int) -> Ints:
+    """Turn indices or a mask into checked positions."""
+    rows = np.asarray(rows)
+    return np.arange(n_rows)[rows] if rows.size else np.empty(0, dtype=np.intp)
 
 
 def _deal_rows(outcome: Outcome, n_splits: int, rng: np.random.RandomState | None) -> Ints:

@@ -3,7 +3,13 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
+from sklearn.model_selection import (
+    KFold,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    StratifiedShuffleSplit,
+)
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.svm import FastSurvivalSVM
 
@@ -48,6 +54,24 @@ def test_a_stratified_splitter_is_given_the_event(cohort):
         cross_val_predict_survival(RidgeCox(1), *cohort, cv=cv, times=9)
         for cv in (StratifiedKFold(3), splits)
     )
+    assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        StratifiedKFold(3),
+        StratifiedShuffleSplit(2, random_state=0),
+        RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0),
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+def test_a_models_own_splitter_is_kept_and_warns_if_it_ignores_groups(cohort, inner):
+    model, groups = RidgeCox(cv=inner), np.arange(120) % 30
+    splits = list(SurvivalKFold(3).split(*cohort, groups))
+    expected = cross_val_predict_survival(model, *cohort, cv=splits, times=9)
+    with pytest.warns(UserWarning, match="groups parameter is ignored"):
+        found = cross_val_predict_survival(model, *cohort, cv=splits, groups=groups, times=9)
     assert_allclose(found, expected)
 
 
