@@ -85,10 +85,11 @@ def final_step(estimator: Any) -> Any:
 
 
 def innermost(estimator: Any) -> Any:
-    """Return the model, fitted or not, that all wrappers were built around."""
+    """Return the model, fitted or not, inside all wrappers; of a fitted search, its choice."""
     step = final_step(estimator)
     wraps = isinstance(step, FrozenEstimator) or is_search(step) or _is_scorer_wrapper(step)
-    return innermost(step.estimator) if wraps else step
+    # Not getattr: a frozen estimator answers for whatever it holds.
+    return innermost(vars(step).get("best_estimator_", step.estimator)) if wraps else step
 
 
 def layers(estimator: Any) -> Iterator[Any]:
@@ -110,6 +111,11 @@ def is_search(estimator: Any) -> bool:
 
 def check_gives_curves(model: Any) -> None:
     """Refuse a model that only ranks subjects."""
+    if model is None or isinstance(model, str):
+        raise ValueError(
+            f"Expected a survival model; got {model!r}. If a search fills the last step of a "
+            "Pipeline, put any of its candidates there to begin with."
+        )
     name = type(model).__name__
     if type(model).__module__.startswith("lifelines."):
         raise ValueError(

@@ -174,6 +174,27 @@ class InterpolatedSurvival(SurvivalEstimator):
         scorer = make_survival_scorer("neg_integrated_brier")
         return scorer(self, X, y, sample_weight=sample_weight)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments of this estimator, and of the inner one as ``estimator__<name>``.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values, by name.
+
+        Returns
+        -------
+        self
+        """
+        inner = [name for name in params if name.startswith("estimator__")]
+        if inner and params.get("estimator", self.estimator) is None:
+            raise ValueError(
+                f"{inner[0]} cannot be set while estimator is None. To tune the default model, "
+                "pass estimator=NeuralDiscreteSurvival()."
+            )
+        super().set_params(**params)
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if hasattr(self._inner(), "__sklearn_tags__"):

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sksurv.metrics import as_integrated_brier_score_scorer
 
@@ -158,3 +158,17 @@ def test_weights_reach_a_model_that_an_inner_search_swaps_in():
         assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
     wrapper = as_integrated_brier_score_scorer(tabular_pipeline(RidgeCox(1)), [5, 10])
     assert_allclose(InterpolatedSurvival(wrapper).fit(X, Y, weight).predict(X), expected)
+
+
+@pytest.mark.parametrize("empty", ["passthrough", None])
+def test_an_empty_model_step_is_refused_with_the_remedy(empty):
+    search = GridSearchCV(Pipeline([("model", empty)]), {"model": [RidgeCox(1)]})
+    with pytest.raises(ValueError, match="put any of its candidates there"):
+        InterpolatedSurvival(search).fit(X, Y)
+
+
+def test_the_default_model_must_be_named_to_be_tuned():
+    with pytest.raises(ValueError, match=r"estimator__loss.*estimator=NeuralDiscreteSurvival\(\)"):
+        InterpolatedSurvival().set_params(estimator__loss="mtlr")
+    model = InterpolatedSurvival().set_params(estimator=network(), estimator__loss="mtlr")
+    assert model.estimator.loss == "mtlr"

@@ -125,6 +125,12 @@ def test_decision_curves_share_their_reference_lines(ax, model, cohort):
     assert rendered_text(ax.figure)[-5:] == ["Treat all", "Treat none", *NAMES]
 
 
+def test_a_search_is_named_after_the_model_that_it_chose(ax, cohort):
+    search = GridSearchCV(Pipeline([("model", KaplanMeier())]), {"model": [RidgeCox(1)]}, cv=2)
+    plot.DecisionCurveDisplay.from_estimator(search.fit(*cohort), *cohort, 20, ax=ax)
+    assert rendered_text(ax.figure)[-1] == "RidgeCox"
+
+
 def test_contrasts_on_a_test_set(ax, model, cohort):
     X, y = cohort
     models = dict(zip(NAMES, [KaplanMeier().fit(X, y), model, RidgeCox(99).fit(X, y)], strict=True))
