@@ -1,33 +1,44 @@
 """Survival curves per patient, for scikit-learn."""
 
-from skinterp._unwrap import predict_survival_function
-from skinterp._version import __version__
-from skinterp.comparison import compare
-from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.linear import KaplanMeier, RandomProjectionCox, RidgeCox
-from skinterp.meta import InterpolatedSurvival, LifelinesSurvival
-from skinterp.neural import DeepSurv, NeuralDiscreteSurvival
-from skinterp.persistence import load, save
-from skinterp.preprocessing._projection import RandomNonlinearProjection
-from skinterp.preprocessing._tabular import tabular_pipeline
-from skinterp.target import make_target
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "CumulativeHazards",
-    "DeepSurv",
-    "InterpolatedSurvival",
-    "KaplanMeier",
-    "LifelinesSurvival",
-    "NeuralDiscreteSurvival",
-    "RandomNonlinearProjection",
-    "RandomProjectionCox",
-    "RidgeCox",
-    "SurvivalCurves",
-    "__version__",
-    "compare",
-    "load",
-    "make_target",
-    "predict_survival_function",
-    "save",
-    "tabular_pipeline",
-]
+from skinterp._data._version import __version__
+
+# Each name is imported on first use, so that serving one model loads little else.
+_HOMES = {
+    "AalenJohansen": "nonparametric",
+    "BootstrappedSurvival": "meta._bootstrapped",
+    "CauseSpecific": "meta._cause_specific",
+    "CumulativeHazards": "curves",
+    "DeepSurv": "neural",
+    "FineGray": "meta._fine_gray",
+    "InterpolatedSurvival": "meta._interpolated",
+    "KaplanMeier": "nonparametric",
+    "LifelinesSurvival": "meta._lifelines",
+    "NeuralDiscreteSurvival": "neural",
+    "RandomNonlinearProjection": "preprocessing._projection",
+    "RandomProjectionCox": "linear",
+    "RecalibratedSurvival": "meta._recalibrated",
+    "RidgeCox": "linear",
+    "StackedSurvival": "meta._stacked",
+    "StratifiedSurvival": "meta._stratified",
+    "SurvivalCurves": "curves",
+    "SurvivalForest": "forest",
+    "compare": "comparison",
+    "describe": "persistence",
+    "load": "persistence",
+    "make_target": "target",
+    "predict_survival_function": "_wrappers",
+    "save": "persistence",
+    "tabular_pipeline": "preprocessing._tabular",
+    "validate": "comparison",
+}
+
+__all__ = [*_HOMES, "__version__"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"skinterp.{_HOMES[name]}"), name)

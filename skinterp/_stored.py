@@ -2,27 +2,45 @@
 
 A file refers to ``skinterp._stored.<name>``, never to the module that defines a class. So
 this module and each name in it stay for good, wherever a class moves or however it is renamed.
+A class is imported when a file asks for it.
 """
 
-from skinterp.inspection import HorizonRisk
-from skinterp.linear import KaplanMeier, RandomProjectionCox, RidgeCox
-from skinterp.meta import InterpolatedSurvival
-from skinterp.metrics._scorer import SurvivalScorer
-from skinterp.model_selection import SurvivalKFold
-from skinterp.neural import DeepSurv, NeuralDiscreteSurvival
-from skinterp.preprocessing._projection import RandomNonlinearProjection
-from skinterp.preprocessing._tabular import TablePreparer
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
-__all__ = [
-    "DeepSurv",
-    "HorizonRisk",
-    "InterpolatedSurvival",
-    "KaplanMeier",
-    "NeuralDiscreteSurvival",
-    "RandomNonlinearProjection",
-    "RandomProjectionCox",
-    "RidgeCox",
-    "SurvivalKFold",
-    "SurvivalScorer",
-    "TablePreparer",
-]
+_HOMES = {
+    "AalenJohansen": "nonparametric._aalen_johansen",
+    "BootstrappedSurvival": "meta._bootstrapped",
+    "CauseSpecific": "meta._cause_specific",
+    "DeepSurv": "neural._deepsurv",
+    "FineGray": "meta._fine_gray",
+    "HorizonRisk": "inspection._horizon_risk",
+    "InterpolatedSurvival": "meta._interpolated",
+    "KaplanMeier": "nonparametric._kaplan_meier",
+    "NeuralDiscreteSurvival": "neural._discrete",
+    "RandomNonlinearProjection": "preprocessing._projection",
+    "RandomProjectionCox": "linear._projection_cox",
+    "RecalibratedSurvival": "meta._recalibrated",
+    "RidgeCox": "linear._ridge_cox",
+    "StackedSurvival": "meta._stacked",
+    "StratifiedSurvival": "meta._stratified",
+    "SurvivalForest": "forest._forest",
+    "SurvivalKFold": "model_selection._split",
+    "SurvivalScorer": "metrics._scorer",
+    "TablePreparer": "preprocessing._tabular",
+}
+
+# Left out until their modules land.
+_HOMES = {
+    name: home
+    for name, home in _HOMES.items()
+    if (Path(__file__).parent / f"{home.replace(chr(46), chr(47))}.py").exists()
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"skinterp.{_HOMES[name]}"), name)

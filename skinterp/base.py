@@ -1,7 +1,7 @@
 """The contract that every estimator shares. Nothing here is public."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 # Importing scikit-survival gives Pipeline the two curve methods, in the importing process
 # only. Every worker that unpickles one of our estimators passes through here.
@@ -11,9 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._checks import Floats, check_weights
-from skinterp._cohort import Cohort, check_learnable, merge_rows
-from skinterp._outcome import Outcome, check_outcome
+from skinterp._data._checks import Floats, check_weights
+from skinterp._data._cohort import Cohort, check_learnable, merge_rows
+from skinterp._data._outcome import Outcome
+from skinterp._data._reading import check_outcome
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.metrics import concordance_index
 from skinterp.preprocessing._columns import validate_features
@@ -28,6 +29,8 @@ class SurvivalEstimator(BaseEstimator, ABC):
     """
 
     unique_times_: Floats
+    # The fields of an outcome, beyond time and event, that `fit` uses; it refuses the others.
+    _takes: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod
     def _curves(self, X: Any) -> SurvivalCurves:
@@ -146,11 +149,11 @@ class SurvivalEstimator(BaseEstimator, ABC):
         """Leave a model whose new fit fails unfitted, not a mixture of two fits."""
         self.__dict__.pop("unique_times_", None)
 
-    @staticmethod
     def _validate_outcome(
-        y: Any, sample_weight: ArrayLike | None, n_rows: int
+        self, y: Any, sample_weight: ArrayLike | None, n_rows: int
     ) -> tuple[Outcome, Floats]:
         outcome = check_outcome(y)
+        outcome.refuse_beyond(self._takes, type(self).__name__)
         weight = check_weights(sample_weight, len(outcome))
         check_learnable(outcome, weight, n_rows)
         return outcome, weight

@@ -1,28 +1,42 @@
 """Build the outcome ``y`` from a time and an event column."""
 
 import warnings
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from skinterp._checks import Bools
-from skinterp._outcome import (
-    Outcome,
+from skinterp._data._checks import Bools
+from skinterp._data._intervals import check_intervals
+from skinterp._data._outcome import Outcome, spell_code
+from skinterp._data._reading import (
     as_column,
     check_complete,
     codes_of,
     plain_spelling,
     read_event,
+    read_labels,
     read_time,
 )
+from skinterp._data._times import tie_outcome
 from skinterp.exceptions import DataQualityWarning
 
 __all__ = ["make_target"]
 
 
-def make_target(time: ArrayLike, event: ArrayLike, *, event_value: Any = None) -> NDArray[np.void]:
+def make_target(
+    time: ArrayLike,
+    event: ArrayLike,
+    *,
+    event_value: Any = None,
+    causes: Any = None,
+    censored_value: Any = None,
+    entry: ArrayLike | None = None,
+    subject: ArrayLike | None = None,
+) -> NDArray[np.void]:
     """Join follow-up times and event codes into the outcome ``y``.
 
     Parameters
@@ -53,8 +67,23 @@ def make_target(time: ArrayLike, event: ArrayLike, *, event_value: Any = None) -
         raise ValueError(f"time has {len(times)} values, but event has {len(codes)}.")
     _check_same_order(time, event)
     durations = read_time(times, "time")
-    events = read_event(codes, "event") if event_value is None else _match(codes, event_value)
-    return Outcome(durations, events).to_array()
+    if causes is None:
+        events = read_event(codes, "event") if event_value is None else _match(codes, event_value)
+        outcome = Outcome(durations, events)
+    else:
+        named = causes if isinstance(causes, Mapping) else {code: code for code in causes}
+        cause = np.zeros(len(codes), dtype=np.intp)
+        for position, own in enumerate(named.values(), start=1):
+            cause[codes.isin(own if pd.api.types.is_list_like(own) else [own])] = position
+        outcome = Outcome(durations, cause > 0, cause=cause, causes=tuple(map(spell_code, named)))
+    if entry is not None:
+        outcome = replace(outcome, entry=read_time(as_column(entry, "entry"), "entry"))
+    if subject is not None:
+        labels = read_labels(as_column(subject, "subject"), "subject")
+        _, person, n_rows = np.unique(labels, return_inverse=True, return_counts=True)
+        outcome = replace(outcome, subject=labels, subject_rows=n_rows[person])
+    check_intervals(tie_outcome(outcome))
+    return outcome.to_array()
 
 
 def _check_same_order(time: Any, event: Any) -> None:

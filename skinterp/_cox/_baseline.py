@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
 from skinterp._cox._likelihood import PartialLikelihood
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._outcome import Outcome
 
 
 def log_baseline_hazard(

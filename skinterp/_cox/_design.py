@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from skinterp._checks import Floats
+from skinterp._data._checks import Floats
 
 _ROWS_SAMPLED = 33
 _CACHED_VALUES = 1 << 15

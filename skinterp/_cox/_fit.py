@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skinterp._checks import Floats
-from skinterp._cohort import Cohort
 from skinterp._cox._baseline import log_baseline_hazard
 from skinterp._cox._design import Design, centre_in_place, penalised_design, unpenalised_design
 from skinterp._cox._folds import Folds
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
+from skinterp._data._checks import Floats
+from skinterp._data._cohort import Cohort
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
-from skinterp._cohort import Cohort
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._cohort import Cohort
 
 _MOST_CARDS = 1e9
 

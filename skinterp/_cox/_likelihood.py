@@ -11,8 +11,8 @@ takes ``l / m`` of the tied subjects' risk out of the denominator.
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._outcome import Outcome
 
 TIES = ("breslow", "efron")
 

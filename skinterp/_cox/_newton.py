@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._preconditioner import Preconditioner
+from skinterp._data._checks import Floats
 
 # Up to here an exact Hessian costs little more than the steps that it saves.
 _FEW_COLUMNS = 64

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import linalg
 
-from skinterp._checks import Floats
 from skinterp._cox._likelihood import Evaluation
+from skinterp._data._checks import Floats
 
 # Multiplying n rows of this many columns by themselves costs about one step of the solver.
 _COLUMNS_PER_PRODUCT = 50

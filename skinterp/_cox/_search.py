@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats
-from skinterp._cohort import Cohort
 from skinterp._cox._folds import Folds, count_cards
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
+from skinterp._data._checks import Floats
+from skinterp._data._cohort import Cohort
 
 _STEPS_PER_DECADE = 3
 # A fall of the log-likelihood, at unit weights, that marks overfitting.

@@ -7,7 +7,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import SplineTransformer
 
-from skinterp._checks import Floats
+from skinterp._data._checks import Floats
 from skinterp.linear import RidgeCox
 from skinterp.preprocessing._tabular import tabular_pipeline
 

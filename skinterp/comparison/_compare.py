@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import check_dense_size, check_seed
-from skinterp._outcome import Outcome, check_outcome
-from skinterp._unwrap import seeded_clone
+from skinterp._data._checks import check_dense_size, check_seed
+from skinterp._data._outcome import Outcome
+from skinterp._data._reading import check_outcome
+from skinterp._wrappers import seeded_clone
 from skinterp.comparison._baselines import KAPLAN_MEIER, RIDGE_COX, cox_baselines, free_name
 from skinterp.comparison._folds import Design, ModelResult, Raised, cross_fit
 from skinterp.comparison._leakage import find_leaks
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_study
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
-from skinterp.linear import KaplanMeier
 from skinterp.metrics._concordance import leads_a_pair
 from skinterp.metrics._influence import Evaluation, plan_evaluation
 from skinterp.metrics._intervals import Estimate, contrast_table, interval_table
 from skinterp.model_selection._refit import NOT_REFITTED, is_frozen
 from skinterp.model_selection._split import make_folds, read_groups
+from skinterp.nonparametric import KaplanMeier
 
 
 def compare(

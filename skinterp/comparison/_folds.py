@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from skinterp._checks import Floats, Ints
-from skinterp._unwrap import check_gives_curves, innermost, unwrap
+from skinterp._data._checks import Floats, Ints
+from skinterp._wrappers import check_gives_curves, innermost, unwrap
 from skinterp.metrics._influence import SCORES, Assessment, Evaluation, Prediction
 from skinterp.metrics._intervals import Estimate, by_unit
 from skinterp.model_selection._refit import fit_rows

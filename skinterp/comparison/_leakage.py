@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.sparse import issparse
 from scipy.stats import hypergeom, rankdata
 
-from skinterp._checks import Bools, Floats
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Bools, Floats
+from skinterp._data._outcome import Outcome
 from skinterp.preprocessing._columns import as_pandas, is_frame
 
 # Far beyond any single predictor known at baseline.

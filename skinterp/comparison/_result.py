@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from skinterp._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints
 from skinterp.comparison import _figures, _page, _tables
 from skinterp.metrics._intervals import contrasts_with
 

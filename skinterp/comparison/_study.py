@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._environment import library_versions
-from skinterp._nonparametric import censoring_survival
+from skinterp._data._environment import library_versions
+from skinterp._data._product_limit import censoring_survival
 from skinterp.comparison._folds import Design
 from skinterp.metrics._calibration import observed_risk
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_dense_size, check_non_negative, check_times
+from skinterp._data._checks import Floats, check_dense_size, check_non_negative, check_times
 from skinterp.curves._input import check_anchor_times, check_rows, check_survival
 from skinterp.curves._piecewise import Block, Grid
 from skinterp.curves._sources import Dense, Source, View

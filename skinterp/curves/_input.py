@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, as_floats, check_times
+from skinterp._data._checks import Floats, as_floats, check_times
 from skinterp.curves._sources import Rows
 from skinterp.curves._views import is_one_row
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints
 
 _BISECTIONS = 55
 

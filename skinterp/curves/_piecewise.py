@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints, check_choice
-from skinterp._risk_sets import ROUNDING, snap
+from skinterp._data._checks import Floats, Ints, check_choice
+from skinterp._data._times import ROUNDING, snap
 from skinterp.curves._methods import METHODS, Segments, decay_area, log_drop, tangent
 from skinterp.curves._sources import Source
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints
 
 Rows = slice | Ints
 

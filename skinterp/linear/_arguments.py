@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_non_negative, check_number
-from skinterp._cohort import Cohort, merge_rows
 from skinterp._cox import Folds, deal_folds, follow_splits
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats, check_non_negative, check_number
+from skinterp._data._cohort import Cohort, merge_rows
+from skinterp._data._outcome import Outcome
 from skinterp.model_selection._split import list_splits
 
 

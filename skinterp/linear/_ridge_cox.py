@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from skinterp._checks import Floats, check_choice, check_number
-from skinterp._cohort import Cohort
 from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial
+from skinterp._data._checks import Floats, check_choice, check_number
+from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import ProportionalHazards

@@ -12,10 +12,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
 
-from skinterp._checks import Floats, check_choice, check_number
-from skinterp._environment import library_versions
-from skinterp._outcome import Outcome
-from skinterp._unwrap import (
+from skinterp._data._checks import Floats, check_choice, check_number
+from skinterp._data._environment import library_versions
+from skinterp._data._outcome import Outcome
+from skinterp._wrappers import (
     check_gives_curves,
     final_step,
     fit_weighted,
@@ -26,11 +26,11 @@ from skinterp._unwrap import (
 )
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
+from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors
 from skinterp.curves._piecewise import check_shape
 from skinterp.meta._lifelines import LifelinesSurvival
 from skinterp.metrics import make_survival_scorer
 from skinterp.neural import NeuralDiscreteSurvival
-from skinterp.preprocessing._anchors import RULES, choose_anchors, nearest_anchors
 
 
 class InterpolatedSurvival(SurvivalEstimator):

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from skinterp._checks import Floats, check_number, import_extra
-from skinterp._cohort import Cohort
+from skinterp._data._checks import Floats, check_number, import_extra
+from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_survival

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, Ints, check_times
-from skinterp._nonparametric import kaplan_meier, step_values
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats, Ints, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import kaplan_meier, step_values
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import read_outcome, read_risk_over_time
 from skinterp.metrics._ranks import mass_below, rank_risks

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_times
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import snap
+from skinterp._data._checks import Floats, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import snap
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome, read_survival
 from skinterp.metrics._window import default_times, find_window, trapezoid_weights

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from skinterp._checks import Bools, Floats, Ints, check_number
-from skinterp._nonparametric import kaplan_meier, step_values
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import ROUNDING, weighted_quantile
+from skinterp._data._checks import Bools, Floats, Ints, check_number
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import kaplan_meier, step_values
+from skinterp._data._times import ROUNDING, weighted_quantile
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import read_curves, read_horizon, read_outcome, read_survival
 from skinterp.metrics._ranks import rank_risks

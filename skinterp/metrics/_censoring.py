@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._checks import Floats
-from skinterp._nonparametric import censoring_survival, step_values
-from skinterp._outcome import Outcome, check_outcome
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import censoring_survival, step_values
+from skinterp._data._reading import check_outcome
 
 
 class Censoring:

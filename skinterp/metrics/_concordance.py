@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Bools, Floats, Ints, check_number
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Bools, Floats, Ints, check_number
+from skinterp._data._outcome import Outcome
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import read_outcome, read_risk
 from skinterp.metrics._ranks import mass_later, mass_later_and_below, rank_risks

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, Ints, check_times
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import risk_table, weighted_quantile
-from skinterp._unwrap import model_curves
+from skinterp._data._checks import Floats, Ints, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._risk_sets import risk_table
+from skinterp._data._times import weighted_quantile
+from skinterp._wrappers import model_curves
 from skinterp.curves import SurvivalCurves
 from skinterp.metrics._auc import ranks_by_time
 from skinterp.metrics._calibration import status_at
@@ -161,7 +162,7 @@ class Evaluation:
         The arguments are the score's derivatives by the log of each event's weight 1 / G(T-),
         and by the log of the survivors' weight 1 / G(t) at each of `times`.
         """
-        steps, at_risk, _, censored = self._table
+        steps, at_risk, _, censored, *_ = self._table
         # A censoring at one step raises the weights of all later events and survivors.
         pull = np.append(np.bincount(self._step, by_case)[1:], 0.0)
         if times is not None:

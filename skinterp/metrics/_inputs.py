@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, as_floats, check_times, check_weights
-from skinterp._outcome import Outcome, check_outcome
-from skinterp._unwrap import as_curves
+from skinterp._data._checks import Floats, as_floats, check_times, check_weights
+from skinterp._data._outcome import Outcome
+from skinterp._data._reading import check_outcome
+from skinterp._wrappers import as_curves
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 
 # Averages of probabilities in single precision can pass 1 by this much.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, stdtr, stdtrit
 
-from skinterp._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints
 
 LEVEL = 0.95
 CONTRASTED = ("ibs", "ipa", "auc", "concordance")

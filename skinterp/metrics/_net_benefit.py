@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_non_negative
-from skinterp._risk_sets import ROUNDING
+from skinterp._data._checks import Floats, check_non_negative
+from skinterp._data._times import ROUNDING
 from skinterp.metrics._calibration import observed_risk, read_horizon_risk
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skinterp._checks import Bools, Floats, Ints
-from skinterp._risk_sets import ROUNDING
+from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._data._times import ROUNDING
 
 
 def rank_risks(risk: Floats) -> Ints:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skinterp._checks import Floats, check_choice, check_times
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import snap
-from skinterp._unwrap import model_curves, unwrap
+from skinterp._data._checks import Floats, check_choice, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import snap
+from skinterp._wrappers import model_curves, unwrap
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._auc import cumulative_dynamic_auc
 from skinterp.metrics._brier import integrated_brier_score

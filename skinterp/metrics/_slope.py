@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from skinterp._checks import Bools, Floats, Ints
+from skinterp._data._checks import Bools, Floats, Ints
 
 # A forest can predict a risk of exactly 0 or 1, which has no logit.
 _RISK_MARGIN = 1e-6

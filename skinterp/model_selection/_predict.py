@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
-from skinterp._checks import Floats, Ints, check_dense_size, check_times, check_weights
-from skinterp._outcome import Outcome, check_outcome
-from skinterp._unwrap import check_gives_curves, innermost, predict_survival_function
+from skinterp._data._checks import Floats, Ints, check_dense_size, check_times, check_weights
+from skinterp._data._outcome import Outcome
+from skinterp._data._reading import check_outcome
+from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import LeakageWarning
 from skinterp.model_selection._refit import NOT_REFITTED, fit_rows, is_frozen

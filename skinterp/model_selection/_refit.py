@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._checks import Floats, Ints
-from skinterp._outcome import Outcome
-from skinterp._unwrap import fit_weighted, layers
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._outcome import Outcome
+from skinterp._wrappers import fit_weighted, layers
 from skinterp.model_selection._split import SurvivalKFold, list_splits
 
 NOT_REFITTED = (

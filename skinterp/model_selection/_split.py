@@ -16,8 +16,9 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from skinterp._checks import Bools, Ints, check_number, check_seed
-from skinterp._outcome import Outcome, as_column, check_outcome
+from skinterp._data._checks import Bools, Ints, check_number, check_seed
+from skinterp._data._outcome import Outcome
+from skinterp._data._reading import as_column, check_outcome
 
 Split = tuple[Ints, Ints]
 

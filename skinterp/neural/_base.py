@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints, check_choice, check_number, check_seed
-from skinterp._cohort import Cohort
+from skinterp._data._checks import Floats, Ints, check_choice, check_number, check_seed
+from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.neural._labels import Labels
 from skinterp.neural._losses import Loss

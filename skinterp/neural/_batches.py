@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from skinterp._checks import Ints
+from skinterp._data._checks import Ints
 from skinterp.neural._labels import Labels
 
 Batch = tuple[Tensor, Labels]

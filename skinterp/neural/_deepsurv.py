@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, Ints, check_choice
-from skinterp._cohort import Cohort
 from skinterp._cox import TIES, log_baseline_hazard
+from skinterp._data._checks import Floats, Ints, check_choice
+from skinterp._data._cohort import Cohort
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Average, ProportionalHazards
 from skinterp.neural._base import NeuralSurvivalEstimator

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, check_choice, check_number
+from skinterp._data._checks import Floats, check_choice, check_number
 from skinterp.curves import SurvivalCurves
+from skinterp.curves._anchors import choose_anchors
 from skinterp.curves._sources import Average, Computed, Dense, Source
 from skinterp.neural._base import NeuralSurvivalEstimator
 from skinterp.neural._labels import interval_labels
@@ -15,7 +16,6 @@ from skinterp.neural._losses import LOSSES, DeepHit, DiscreteLoss
 from skinterp.neural._splits import heavy_row_pieces
 from skinterp.neural._time_axis import cosine_basis, starting_hazard
 from skinterp.neural._weights import Weights, row_by_row
-from skinterp.preprocessing._anchors import choose_anchors
 
 MAX_ANCHORS = 10_000
 

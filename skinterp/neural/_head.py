@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from skinterp._checks import Floats
+from skinterp._data._checks import Floats
 from skinterp.neural._labels import Labels
 from skinterp.neural._losses import DiscreteLoss
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._checks import Floats
-from skinterp._nonparametric import kaplan_meier, step_values
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import kaplan_meier, step_values
 
 
 class Labels(NamedTuple):

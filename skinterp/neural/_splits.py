@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints
 
 # Neighbours in time among which the held-out rows are drawn.
 _STRATUM_ROWS = 20

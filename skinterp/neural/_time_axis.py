@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skinterp._checks import Floats
-from skinterp._nonparametric import kaplan_meier, step_values
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import kaplan_meier, step_values
 from skinterp.neural._labels import Labels
 
 # An interval without events needs a finite logit. Summed over the most anchors allowed,

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import norm
 
-from skinterp._checks import Floats, as_floats
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import risk_table
-from skinterp._unwrap import predict_survival_function
+from skinterp._data._checks import Floats, as_floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._risk_sets import risk_table
+from skinterp._wrappers import predict_survival_function
 from skinterp.metrics._calibration import group_risks, read_horizon_risk, risk_groups
 from skinterp.plot._canvas import GUIDE, Display, default_name, format_time, show_legend, style
 

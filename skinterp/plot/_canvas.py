@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from skinterp._unwrap import innermost
+from skinterp._wrappers import innermost
 
 GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
 

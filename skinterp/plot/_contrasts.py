@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import check_choice
-from skinterp._outcome import check_outcome
-from skinterp._unwrap import unwrap
+from skinterp._data._checks import check_choice
+from skinterp._data._reading import check_outcome
+from skinterp._wrappers import unwrap
 from skinterp.metrics._influence import SCORES, Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._inputs import read_curves
 from skinterp.metrics._intervals import Estimate, contrast_table, contrasts_with

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skinterp._checks import Floats, check_number
-from skinterp._risk_sets import ROUNDING
-from skinterp._unwrap import predict_survival_function
+from skinterp._data._checks import Floats, check_number
+from skinterp._data._times import ROUNDING
+from skinterp._wrappers import predict_survival_function
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._views import SubjectCurve
 from skinterp.metrics._inputs import read_curves

@@ -5,7 +5,7 @@ from typing import Any, Self
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._unwrap import predict_survival_function
+from skinterp._wrappers import predict_survival_function
 from skinterp.metrics import net_benefit
 from skinterp.plot._canvas import Display, default_name, format_time, show_legend, style
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import Floats, as_floats, check_choice, check_times
-from skinterp._unwrap import predict_survival_function
+from skinterp._data._checks import Floats, as_floats, check_choice, check_times
+from skinterp._wrappers import predict_survival_function
 from skinterp.metrics import brier_score, cumulative_dynamic_auc
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import holds_curves, read_outcome, read_survival

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import validate_data
 
-from skinterp._checks import Floats
+from skinterp._data._checks import Floats
 
 Kind = Literal["number", "category", "date"]
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._checks import (
+from skinterp._data._checks import (
     MAX_DENSE_VALUES,
     Floats,
     check_choice,

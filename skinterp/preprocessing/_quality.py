@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from skinterp._checks import Floats
-from skinterp._outcome import plain_spelling
+from skinterp._data._checks import Floats
+from skinterp._data._reading import plain_spelling
 from skinterp.exceptions import DataQualityWarning
 
 _NUMBER = r"\s*[<>]?\s*[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?\s*%?\s*"

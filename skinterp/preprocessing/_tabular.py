@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skinterp._checks import Bools, Floats
+from skinterp._data._checks import Bools, Floats
 from skinterp.preprocessing import _quality
 from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame, refuse_dates
 

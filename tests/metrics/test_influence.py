@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from skinterp._outcome import Outcome
+from skinterp._data._outcome import Outcome
 from skinterp.metrics._influence import Evaluation, Prediction
 from skinterp.metrics._intervals import Estimate
 from tests.metrics import _oracles as oracle

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from skinterp import make_target
-from skinterp._outcome import check_outcome
+from skinterp._data._reading import check_outcome
 from skinterp.neural._cox_loss import PartialLikelihood
 from skinterp.neural._labels import Labels, interval_labels, rank_labels
 

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import _stored, load
-from skinterp.persistence import _FORMAT_VERSION
+from skinterp.persistence._files import _FORMAT_VERSION
 from tests.persistence.write_files import predictions
 
 HERE = Path(__file__).parent

@@ -20,7 +20,7 @@ from skinterp import (
 from skinterp.inspection import HorizonRisk
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection import SurvivalKFold
-from skinterp.persistence import _FORMAT_VERSION
+from skinterp.persistence._files import _FORMAT_VERSION
 from tests._cohorts import simulate
 from tests._estimators import OWN
 

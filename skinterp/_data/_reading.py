@@ -1,8 +1,8 @@
-"""The outcome record, and how each accepted form of ``y`` becomes one."""
+"""How each accepted form of ``y`` becomes an outcome record."""
 
 import unicodedata
 import warnings
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,50 +10,80 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skinterp._checks import Bools, Floats, check_times
+from skinterp._data._checks import Bools, Floats, check_times
+from skinterp._data._intervals import check_intervals
+from skinterp._data._outcome import ARRAY_NAMES, CAUSE_PREFIX, Outcome, spell_code
+from skinterp._data._times import tie_outcome
 from skinterp.exceptions import UncensoredTargetWarning
 
 _CODES_SHOWN = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """Follow-up of each subject: how long it lasted, and whether the event ended it."""
-
-    time: Floats
-    event: Bools
-
-    def __len__(self) -> int:
-        return len(self.time)
-
-    def __getitem__(self, rows: Any) -> "Outcome":
-        return Outcome(self.time[rows], self.event[rows])
-
-    def to_array(self) -> NDArray[np.void]:
-        """Return the structured array that scikit-survival takes."""
-        array = np.empty(len(self), dtype=[("event", np.bool_), ("time", np.float64)])
-        array["event"], array["time"] = self.event, self.time
-        return array
-
-
 def check_outcome(y: Any, name: str = "y") -> Outcome:
-    """Read a structured array, a two-column frame or array, or times alone."""
+    """Read a structured array, a two-column frame or array, or times alone.
+
+    Times that differ by round-off come back tied.
+    """
     if isinstance(y, Outcome):
         return y
     columns = _split_columns(y, name)
     if len(columns) == 1:
-        return _uncensored(columns[0], name)
-    if len(columns) != 2:
-        raise ValueError(
-            f"{name} must have two columns, a time and an event; it has {len(columns)}: "
-            f"{[column.name for column in columns[:_CODES_SHOWN]]}. Entry times and competing "
-            "causes are not supported. Build it with make_target(time, event)."
-        )
-    event, time = _event_first(columns, name)
+        return tie_outcome(_uncensored(columns[0], name))
+    if len(columns) == 2:
+        return tie_outcome(_time_and_event(*_event_first(columns, name), name))
+    outcome = tie_outcome(_by_name({column.name: column for column in columns}, name))
+    check_intervals(outcome)
+    return outcome
+
+
+def _time_and_event(event: pd.Series, time: pd.Series, name: str) -> Outcome:
     return Outcome(
         read_time(time, f"The time in {name} (column {time.name!r})"),
         read_event(event, f"The event in {name} (column {event.name!r})"),
     )
+
+
+def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
+    """Read a wider table, which must have the names that make_target gives."""
+    causes = [label for label in columns if str(label).startswith(CAUSE_PREFIX)]
+    if set(columns) - {*ARRAY_NAMES.values(), *causes} != {"event", "time"}:
+        raise ValueError(
+            f"{name} must have two columns, a time and an event; it has {len(columns)}: "
+            f"{list(columns)[:_CODES_SHOWN]}. Build it with make_target(time, event), which also "
+            "takes entry=, subject= and causes=."
+        )
+    outcome = _time_and_event(columns["event"], columns["time"], name)
+    readers = {"entry": read_time, "subject": read_labels}
+    extras: dict[str, Any] = {
+        field: readers[field](columns[label], f"The {field} in {name}")
+        if field in readers
+        else columns[label].to_numpy()
+        for field, label in ARRAY_NAMES.items()
+        if label in columns
+    }
+    if causes:
+        marks = np.array([read_event(columns[c], f"Field {c!r} of {name}") for c in causes])
+        if (wrong := marks.sum(axis=0) != outcome.event).any():
+            raise ValueError(
+                f"In {wrong.sum()} row(s) of {name} the cause fields do not match the event: an "
+                "event has one cause, and a censoring none. Rebuild it with make_target."
+            )
+        extras["cause"] = (marks.argmax(axis=0) + 1) * outcome.event
+        extras["causes"] = tuple(label.removeprefix(CAUSE_PREFIX) for label in causes)
+    return replace(outcome, **extras)
+
+
+def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
+    """Return the labels of subjects as integers or as text, which a structured array can hold."""
+    if (missing := column.isna().to_numpy()).any():
+        raise ValueError(
+            f"{name} holds {missing.sum()} missing value(s), the first at position "
+            f"{missing.argmax()}; give every row its subject."
+        )
+    if column.dtype.kind in "iu":
+        return column.to_numpy()
+    codes, labels = pd.factorize(column)
+    return np.array([spell_code(label).strip() for label in labels])[codes]
 
 
 def as_column(values: Any, name: str, label: Any = None) -> pd.Series:

@@ -3,8 +3,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sksurv.nonparametric import kaplan_meier_estimator
 
 from skinterp import KaplanMeier
-from skinterp._nonparametric import censoring_survival, step_values
-from skinterp._outcome import Outcome
+from skinterp._data._outcome import Outcome
+from skinterp._data._product_limit import censoring_survival, step_values
 
 
 def test_kaplan_meier_agrees_with_scikit_survival_on_repeated_rows(cohort):

@@ -8,12 +8,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._checks import Floats, check_weights
-from skinterp._unwrap import check_gives_curves, fit_weighted, innermost, predict_survival_function
+from skinterp._data._checks import Floats, check_weights
+from skinterp._wrappers import (
+    check_gives_curves,
+    fit_weighted,
+    innermost,
+    predict_survival_function,
+)
 from skinterp.metrics import brier_score
 from skinterp.metrics._inputs import read_horizon
-
-__all__ = ["HorizonRisk"]
 
 
 class HorizonRisk(RegressorMixin, BaseEstimator):

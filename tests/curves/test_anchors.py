@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skinterp._outcome import Outcome
-from skinterp.preprocessing._anchors import choose_anchors, nearest_anchors
+from skinterp._data._outcome import Outcome
+from skinterp.curves._anchors import choose_anchors, nearest_anchors
 
 
 def anchors_of(time, event, n_anchors, rule, weight=None):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skinterp._checks import Bools, Floats, Ints
-from skinterp._outcome import Outcome
+from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._data._outcome import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +13,8 @@ class Cohort:
     """Distinct rows of positive weight, by ascending time, events first, then by features.
 
     Random draws and inner folds made on these rows are the same whether a subject came
-    twice or with weight 2, and in whatever order.
+    twice or with weight 2, and in whatever order. Rows that differ in any field of the
+    outcome stay apart.
 
     Attributes
     ----------
@@ -72,7 +73,9 @@ def _sort_rows(X: Floats, outcome: Outcome, rows: Ints) -> tuple[Ints, Bools]:
     order = rows.copy()
     first = np.zeros(len(order), dtype=np.bool_)
     first[0] = True
-    for key in (outcome.time, ~outcome.event, *X.T):
+    further = [values for name, values in outcome.columns() if name not in ("time", "event")]
+    # Labels come last, so that they decide the order of none but otherwise equal rows.
+    for key in (outcome.time, ~outcome.event, *X.T, *further):
         tied = np.flatnonzero(~(first & np.append(first[1:], True)))
         if tied.size == 0:
             break

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skinterp import KaplanMeier, make_target
-from skinterp._outcome import check_outcome
+from skinterp._data._reading import check_outcome
 from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
 
 TIME, EVENT = [5.0, 0.0, 2.0], [True, False, True]
@@ -58,7 +58,7 @@ def test_a_boolean_column_is_the_event_even_beside_times_of_zero_and_one():
         (pd.DataFrame({"t": pd.array([4, None]), "e": [1, 0]}), "time in y.*NaN"),
         (pd.DataFrame({"t": pd.to_datetime(["2020", "2021"]), "e": [1, 0]}), "dates"),
         (pd.DataFrame({"t": ["4,5", "3"], "e": [1, 0]}), "text such as '4,5'"),
-        (np.rec.fromarrays([EVENT, TIME, TIME], names="event,entry,time"), "it has 3"),
+        (np.rec.fromarrays([EVENT, TIME, TIME], names="event,start,time"), "it has 3"),
         (np.array([1, 0, 1]), "event column alone"),
         (pd.DataFrame({"e": EVENT}), "event column alone"),
     ],

@@ -19,11 +19,9 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp import _stored
-from skinterp._environment import library_versions
+from skinterp._data._environment import library_versions
 from skinterp.exceptions import VersionMismatchWarning
 from skinterp.meta import InterpolatedSurvival
-
-__all__ = ["load", "save"]
 
 _FORMAT_VERSION = 1
 _MANIFEST, _SCHEMA = "skinterp.json", "schema.json"

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from skinterp._cohort import merge_rows
-from skinterp._outcome import Outcome
+from skinterp._data._cohort import merge_rows
+from skinterp._data._outcome import Outcome
 
 
 @given(st.integers(0, 2**31), st.integers(1, 60))

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
-from skinterp._version import __version__
+from skinterp._data._version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "scikit-survival", "torch", "skops", "lifelines")
 

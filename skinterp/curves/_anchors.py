@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._checks import Floats, check_choice, check_number, check_times
-from skinterp._outcome import Outcome
-from skinterp._risk_sets import ROUNDING, snap, weighted_quantile
+from skinterp._data._checks import Floats, check_choice, check_number, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import ROUNDING, snap, weighted_quantile
 
 RULES = ("quantile", "uniform")
 

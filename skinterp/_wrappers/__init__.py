@@ -1,0 +1,31 @@
+"""What lies inside an estimator, and all that follows from knowing it."""
+
+from skinterp._wrappers._children import children, descendants, is_frozen, is_search
+from skinterp._wrappers._curves import (
+    as_curves,
+    check_gives_curves,
+    model_curves,
+    predict_survival_function,
+)
+from skinterp._wrappers._fitting import fit_outcome, fit_weighted
+from skinterp._wrappers._reach import final_models, final_step, innermost, layers, unwrap
+from skinterp._wrappers._seeding import seeded_clone
+
+__all__ = [
+    "as_curves",
+    "check_gives_curves",
+    "children",
+    "descendants",
+    "final_models",
+    "final_step",
+    "fit_outcome",
+    "fit_weighted",
+    "innermost",
+    "is_frozen",
+    "is_search",
+    "layers",
+    "model_curves",
+    "predict_survival_function",
+    "seeded_clone",
+    "unwrap",
+]

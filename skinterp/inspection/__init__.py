@@ -1,0 +1,5 @@
+"""A survival model in the forms that inspection tools and explainers take."""
+
+from skinterp.inspection._horizon_risk import HorizonRisk
+
+__all__ = ["HorizonRisk"]
