@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Floats, check_weights
+from skinterp._data._checks import Floats, check_weights, count_rows
 from skinterp._data._cohort import Cohort, check_learnable, merge_rows
 from skinterp._data._outcome import Outcome
 from skinterp._data._reading import check_outcome
@@ -138,7 +138,7 @@ class SurvivalEstimator(BaseEstimator, ABC):
         """Check what ``fit`` was given, and return its rows as they were listed."""
         self._forget_fit()
         features = validate_features(self, X, reset=True)
-        return features, *self._validate_outcome(y, sample_weight, len(features))
+        return features, *self._validate_outcome(y, sample_weight, features)
 
     def _validate_rows(self, X: Any) -> Floats:
         """Check rows to predict. The result may be the caller's own array."""
@@ -150,12 +150,12 @@ class SurvivalEstimator(BaseEstimator, ABC):
         self.__dict__.pop("unique_times_", None)
 
     def _validate_outcome(
-        self, y: Any, sample_weight: ArrayLike | None, n_rows: int
+        self, y: Any, sample_weight: ArrayLike | None, X: Any
     ) -> tuple[Outcome, Floats]:
         outcome = check_outcome(y)
         outcome.refuse_beyond(self._takes, type(self).__name__)
         weight = check_weights(sample_weight, len(outcome))
-        check_learnable(outcome, weight, n_rows)
+        check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
         return outcome, weight
 
     def _read(

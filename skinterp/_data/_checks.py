@@ -95,6 +95,11 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weight
 
 
+def count_rows(X: Any) -> int:
+    """Return the number of rows of a table of any kind; a sparse one has no length."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
 def check_seed(random_state: Any) -> np.random.RandomState:
     """Return a generator; for None a fresh one, as a draw would advance NumPy's global one."""
     if random_state is None:

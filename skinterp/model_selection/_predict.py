@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing
-from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._data._checks import Floats, Ints, check_dense_size, check_times, check_weights
-from skinterp._data._outcome import Outcome
 from skinterp._data._reading import check_outcome
-from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
+from skinterp._wrappers import check_gives_curves, innermost, is_frozen
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import LeakageWarning
-from skinterp.model_selection._refit import NOT_REFITTED, fit_rows, is_frozen
-from skinterp.model_selection._split import make_folds, read_groups
+from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
+from skinterp.model_selection._refit import NOT_REFITTED
+from skinterp.model_selection._split import make_folds, with_groups
 
 _MAX_COMMON_TIMES = 1000
 
@@ -77,31 +75,14 @@ def cross_val_predict_survival(
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))
     splits, _ = make_folds(cv, X, outcome, groups)
-    unit = read_groups(groups, len(outcome))
     if is_frozen(estimator):
         warnings.warn(f"The model {NOT_REFITTED}", LeakageWarning, stacklevel=2)
-    parts = Parallel(n_jobs=n_jobs)(
-        delayed(_predict_fold)(estimator, X, outcome, weight, unit, train, test, grid)
-        for train, test in splits
-    )
+    outcome = with_groups(outcome, groups)
+    (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
     row_order = np.argsort(np.hstack([test for _, test in splits]))
     if grid is not None:
-        return np.vstack(parts)[row_order]
-    return _join_curves(parts, outcome.time, row_order)
-
-
-def _predict_fold(
-    estimator: Any,
-    X: Any,
-    outcome: Outcome,
-    weight: Floats | None,
-    unit: Ints,
-    train: Ints,
-    test: Ints,
-    times: Floats | None,
-) -> Any:
-    fitted = fit_rows(estimator, X, outcome, weight, unit, train)
-    return predict_survival_function(fitted, _safe_indexing(X, test), times=times)
+        return np.vstack([part(grid) for part in fits.answers])[row_order]
+    return _join_curves(fits.answers, outcome.time, row_order)
 
 
 def _join_curves(parts: list[SurvivalCurves], observed: Floats, row_order: Ints) -> SurvivalCurves:

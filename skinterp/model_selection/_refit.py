@@ -1,16 +1,18 @@
-"""Fitting a user's model to the training rows of one fold."""
+"""Fitting a user's model to the training rows of one fold or resample."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._outcome import Outcome
-from skinterp._wrappers import fit_weighted, layers
+from skinterp._wrappers import descendants, final_models, fit_outcome, is_search, layers
 from skinterp.model_selection._split import SurvivalKFold, list_splits
 
 NOT_REFITTED = (
@@ -20,28 +22,47 @@ NOT_REFITTED = (
 
 
 def fit_rows(
-    estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, unit: Ints, rows: Ints
+    estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, rows: Ints | None = None
 ) -> Any:
-    """Fit a clone on some rows; `unit` is the group of each row, or the row itself."""
-    estimator, X, outcome = clone(estimator), _safe_indexing(X, rows), outcome[rows]
-    if len(np.unique(unit[rows])) > 1 and len(np.unique(unit)) < len(unit):
-        _group_inner_folds(estimator, X, outcome, unit[rows])
-    # scikit-survival's models take the outcome only as a structured array.
-    return fit_weighted(estimator, X, outcome.to_array(), None if weight is None else weight[rows])
+    """Fit a clone on some rows, or on all, with related rows kept whole in its inner folds."""
+    estimator = clone(estimator)
+    if rows is not None:
+        X, outcome = _safe_indexing(X, rows), take_rows(outcome, rows)
+        weight = None if weight is None else weight[rows]
+    if outcome.group is not None and len(np.unique(outcome.group)) in (1, len(outcome)):
+        outcome = replace(outcome, group=None)
+    if (unit := outcome.units()) is not None:
+        _group_inner_folds(estimator, X, outcome, unit)
+    return fit_outcome(estimator, X, outcome, weight)
 
 
-def is_frozen(estimator: Any) -> bool:
-    """Tell whether fitting leaves the model inside as it is."""
-    return any(isinstance(layer, FrozenEstimator) for layer in layers(estimator))
+def take_rows(outcome: Outcome, rows: Ints) -> Outcome:
+    """Take rows that may repeat: copies form a group, and each copy of a subject is a new one."""
+    taken = outcome[rows]
+    if np.bincount(rows, minlength=1).max() <= 1:
+        return taken
+    unit = taken.units()
+    taken = replace(taken, group=rows if unit is None else unit)
+    if taken.subject is None:
+        return taken
+    copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
+    return replace(
+        taken, subject=np.unique(taken.subject, return_inverse=True)[1] + copy * len(rows)
+    )
 
 
-def _group_inner_folds(estimator: Any, X: Any, outcome: Outcome, groups: Ints) -> None:
-    """Keep groups whole in the outermost search, which would otherwise reward memorising them."""
-    tuner = next((layer for layer in layers(estimator) if "cv" in vars(layer)), None)
-    if tuner is None or is_frozen(estimator):
-        return
-    cv = 5 if tuner.cv is None else tuner.cv
-    if isinstance(cv, Integral):
-        cv = SurvivalKFold(min(int(cv), len(np.unique(groups))))
-    if hasattr(cv, "split"):
-        tuner.set_params(cv=list_splits(cv, X, outcome, groups))
+def _group_inner_folds(estimator: Any, X: Any, outcome: Outcome, unit: Ints) -> None:
+    """Keep units whole in inner searches, which would otherwise reward memorising them."""
+    for search in filter(is_search, descendants(estimator, thaw=False)):
+        if search.cv is None or isinstance(search.cv, Integral):
+            search.cv = SurvivalKFold(max(2, min(int(search.cv or 5), int(unit.max()) + 1)))
+    for layer in layers(estimator):
+        if isinstance(layer, FrozenEstimator) or "n_resamples" in vars(layer):
+            return  # Nothing is fitted below, or not on these rows.
+        if "cv" in vars(layer):
+            # SurvivalKFold finds the units in y, but y reaches other libraries without them.
+            ours = all(hasattr(model, "_takes") for model in final_models(layer))
+            if hasattr(layer.cv, "split") and not (ours and isinstance(layer.cv, SurvivalKFold)):
+                layer.cv = list_splits(layer.cv, X, outcome, unit)
+            return
+from skinterp._wrappers import is_frozen  # noqa: E402, F401  (until comparison/ imports it from there)

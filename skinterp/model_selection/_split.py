@@ -1,6 +1,7 @@
 """Folds that are alike in events and in follow-up."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import (
     BaseCrossValidator,
+    GroupKFold,
+    GroupShuffleSplit,
+    LeaveOneGroupOut,
+    LeavePGroupsOut,
     RepeatedStratifiedKFold,
     StratifiedGroupKFold,
     StratifiedKFold,
@@ -16,7 +21,7 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from skinterp._data._checks import Bools, Ints, check_number, check_seed
+from skinterp._data._checks import Bools, Ints, check_number, check_seed, count_rows
 from skinterp._data._outcome import Outcome
 from skinterp._data._reading import as_column, check_outcome
 
@@ -28,6 +33,7 @@ _STRATIFIED = (
     StratifiedKFold,
     StratifiedShuffleSplit,
 )
+_GROUPED = (GroupKFold, GroupShuffleSplit, LeaveOneGroupOut, LeavePGroupsOut, StratifiedGroupKFold)
 
 
 class SurvivalKFold(BaseCrossValidator):
@@ -36,6 +42,8 @@ class SurvivalKFold(BaseCrossValidator):
     The events, then the censored rows, are put in order of time and dealt to the folds like
     cards, so the folds' sizes and event counts differ by at most one. If ``split`` is given
     `groups`, each group stays whole, and events and sizes are balanced as far as that allows.
+    Competing causes are dealt one after the other, so each is spread evenly. The
+    (start, stop] rows of a subject always share a fold.
 
     Parameters
     ----------
@@ -88,14 +96,18 @@ class SurvivalKFold(BaseCrossValidator):
         """
         outcome = check_outcome(y)
         check_same_length(X, outcome)
-        unit = read_groups(groups, len(outcome))
+        related = with_groups(outcome, groups).units()
+        unit = np.arange(len(outcome)) if related is None else related
         n_units = unit.max() + 1
         if n_units < self.n_splits:
-            noun = "rows" if groups is None else "groups"
-            raise ValueError(f"n_splits={self.n_splits} is more than the {n_units} {noun}.")
+            raise ValueError(
+                f"n_splits={self.n_splits} is more than the {n_units} {_noun(outcome, groups)}s."
+            )
         rng = check_seed(self.random_state) if self.shuffle else None
-        if groups is None:
+        if related is None:
             fold = _deal_rows(outcome, self.n_splits, rng)
+        elif (groups is None or outcome.causes) and np.bincount(unit, outcome.ended).max() <= 1:
+            fold = _deal_rows(outcome[_final_rows(outcome, unit)], self.n_splits, rng)[unit]
         else:
             fold = _pack_groups(unit, outcome.event, self.n_splits, rng)
         for label in range(self.n_splits):
@@ -118,7 +130,7 @@ class SurvivalKFold(BaseCrossValidator):
 
 def check_same_length(X: Any, outcome: Outcome) -> None:
     """Refuse features and outcomes of different numbers of rows."""
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    n_rows = count_rows(X)
     if n_rows != len(outcome):
         raise ValueError(f"X has {n_rows} rows, but y has {len(outcome)}.")
 
@@ -138,34 +150,55 @@ def read_groups(groups: Any, n_rows: int) -> Ints:
     return np.asarray(codes, dtype=np.intp)
 
 
+def with_groups(outcome: Outcome, groups: Any) -> Outcome:
+    """Record a user's `groups` in the outcome, where every inner split finds them."""
+    if groups is None:
+        return outcome
+    group = read_groups(groups, len(outcome))
+    if outcome.subject is not None:
+        _, first, person = np.unique(outcome.subject, return_index=True, return_inverse=True)
+        if (strays := group != group[first][person]).any():
+            raise ValueError(
+                f"{len(np.unique(person[strays]))} subject(s) have rows in several groups, so no "
+                "fold could keep both whole. Give all rows of a subject one group."
+            )
+    return replace(outcome, group=group)
+
+
 def make_folds(
-    cv: Any, X: Any, outcome: Outcome, groups: Any, **shuffling: Any
+    cv: Any, X: Any, outcome: Outcome, groups: Any, *, every_row: bool = True, **shuffling: Any
 ) -> tuple[list[Split], Ints]:
-    """Return splits that test each row once and keep groups whole, and the fold of each row."""
+    """Return splits that keep groups and subjects whole, and the fold that tests each row.
+
+    Each row is tested once. Without `every_row` some may be tested by none, as in a holdout;
+    their fold is -1.
+    """
     check_same_length(X, outcome)
-    unit = read_groups(groups, len(outcome))
+    related = with_groups(outcome, groups).units()
+    unit = np.arange(len(outcome)) if related is None else related
     if cv is None or isinstance(cv, Integral):
         n_splits: Any = 5 if cv is None else cv
         check_number("cv", n_splits, low=2, integer=True)
         cv = SurvivalKFold(n_splits, **shuffling)
-    rows = np.arange(len(outcome))
     splits = list_splits(cv, X, outcome, groups)
-    tested = [test for _, test in splits]
-    if (
-        not splits
-        or not all(map(len, tested))
-        or not np.array_equal(np.sort(np.hstack(tested)), rows)
-    ):
+    n_tests = np.zeros(len(outcome), dtype=np.intp)
+    for _, test in splits:
+        n_tests += np.bincount(test, minlength=len(outcome))
+    if not all(len(test) for _, test in splits) or n_tests.max() != 1 or n_tests.min() < every_row:
         raise ValueError(
             "cv must test every row exactly once, in folds that are not empty. Pass a number "
             "of folds or a K-fold splitter, not repeated or random splits."
+            if every_row
+            else "cv must test every row exactly once, or some rows once and the others never, in "
+            "folds that are not empty. Pass a number of folds, a K-fold splitter, a single "
+            "holdout split or TimeSeriesSplit, not repeated random splits."
         )
-    fold = np.empty(len(rows), dtype=np.intp)
+    fold = np.full(len(outcome), -1, dtype=np.intp)
     for label, (train, test) in enumerate(splits):
         if np.isin(unit[test], unit[train]).any():
             raise ValueError(
-                f"cv trains and tests on the same {'row' if groups is None else 'group'} in "
-                f"fold {label}. Pass a number of folds or a SurvivalKFold."
+                f"cv trains and tests on the same {_noun(outcome, groups)} in fold {label}. Pass "
+                "a number of folds or a SurvivalKFold."
             )
         fold[test] = label
     return splits, fold
@@ -173,11 +206,26 @@ def make_folds(
 
 def list_splits(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
     """Run a splitter, or read explicit splits, as positions of rows."""
-    target = outcome.event if isinstance(cv, _STRATIFIED) else outcome.to_array()
+    status = outcome.event if outcome.cause is None else outcome.cause
+    target = status if isinstance(cv, _STRATIFIED) else outcome.to_array()
+    if groups is None and isinstance(cv, _GROUPED):
+        groups = outcome.units()
     return [
         (_positions(train, len(outcome)), _positions(test, len(outcome)))
         for train, test in check_cv(cv).split(X, target, groups)
     ]
+
+
+def _noun(outcome: Outcome, groups: Any) -> str:
+    if groups is not None or outcome.group is not None:
+        return "group"
+    return "row" if outcome.subject is None else "subject"
+
+
+def _final_rows(outcome: Outcome, unit: Ints) -> Ints:
+    """Return the row that holds each unit's event, or else its latest."""
+    order = np.lexsort((outcome.time, outcome.ended, unit))
+    return order[np.cumsum(np.bincount(unit)) - 1]
 
 
 def _positions(rows: ArrayLike, n_rows: int) -> Ints:
@@ -194,7 +242,8 @@ def _deal_rows(outcome: Outcome, n_splits: int, rng: np.random.RandomState | Non
         hands = np.argsort(rng.random_sample(hands.shape), axis=1)
         tie_break = rng.permutation(n_rows)
     fold = np.empty(n_rows, dtype=np.intp)
-    fold[np.lexsort((tie_break, outcome.time, ~outcome.event))] = hands.ravel()[:n_rows]
+    cause = ~outcome.ended if outcome.cause is None else outcome.cause
+    fold[np.lexsort((tie_break, outcome.time, cause, ~outcome.event))] = hands.ravel()[:n_rows]
     return fold
 
 

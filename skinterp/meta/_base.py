@@ -1,0 +1,82 @@
+"""What the estimators that wrap another model share."""
+
+import dataclasses
+from collections.abc import Sized
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import FIELDS, Outcome
+from skinterp._wrappers import check_gives_curves, innermost
+from skinterp.base import SurvivalEstimator
+from skinterp.linear import RidgeCox
+
+
+class SurvivalWrapper(SurvivalEstimator):
+    """A model around `estimator`, which gets ``X`` untouched and decides what ``y`` may hold."""
+
+    estimator: Any
+    _takes = FIELDS
+    # What ``estimator=None`` stands for.
+    _default: ClassVar[type[SurvivalEstimator]] = RidgeCox
+
+    # Weights given to a wrapper are always meant for the model inside.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set arguments of this estimator, and of the inner one as ``estimator__<name>``.
+
+        Parameters
+        ----------
+        **params : dict
+            The new values, by name.
+
+        Returns
+        -------
+        self
+        """
+        inner = [name for name in params if name.startswith("estimator__")]
+        if inner and params.get("estimator", self.estimator) is None:
+            raise ValueError(
+                f"{inner[0]} cannot be set while estimator is None. To tune the default model, "
+                f"pass estimator={self._default.__name__}()."
+            )
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if hasattr(self._inner(), "__sklearn_tags__"):
+            tags.input_tags = dataclasses.replace(get_tags(self._inner()).input_tags)
+        return tags
+
+    def _inner(self) -> Any:
+        return self._default() if self.estimator is None else self.estimator
+
+    def _validate_wrapped(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None
+    ) -> tuple[Any, Outcome, Floats | None]:
+        """Check what ``fit`` was given; the weights stay None if there were none."""
+        self._forget_fit()
+        check_gives_curves(innermost(self._inner()))
+        X = as_table(X)
+        validate_data(self, X, skip_check_array=True)
+        outcome, weight = self._validate_outcome(y, sample_weight, X)
+        return X, outcome, None if sample_weight is None else weight
+
+    def _wrapped_rows(self, X: Any) -> Any:
+        """Return rows to predict as they came; the model inside checks them."""
+        check_is_fitted(self)
+        return as_table(X)
+
+
+def as_table(X: Any) -> Any:
+    """Return `X` in a form whose rows can be counted and taken."""
+    if hasattr(X, "tocsr"):
+        return X.tocsr()
+    return X if isinstance(X, Sized) else np.asarray(X)

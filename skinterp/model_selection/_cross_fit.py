@@ -1,0 +1,125 @@
+"""The one routine that fits models to folds or resamples, and asks each fit a question."""
+
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sklearn.utils import _safe_indexing
+from sklearn.utils.parallel import Parallel, delayed
+
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._outcome import Outcome
+from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
+from skinterp.curves import SurvivalCurves
+from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection._split import Split
+
+Raised = tuple[type[Warning], str]
+# Called in the worker as ask(fitted, X, train, test), with all the rows of X.
+Question = Callable[[Any, Any, Ints, Ints], Any]
+
+
+class Fits(NamedTuple):
+    """What became of one model: the answer of each split that worked, and what went wrong."""
+
+    answers: list[Any]
+    failures: list[str]
+    raised: list[Raised]
+
+
+def cross_fit(
+    jobs: Sequence[tuple[Any, Any]],
+    outcome: Outcome,
+    weight: Floats | None,
+    splits: Sequence[Split],
+    ask: Question,
+    *,
+    n_jobs: int | None = None,
+    progress: str | None = None,
+    keep_going: bool = False,
+) -> list[Fits]:
+    """Fit a clone of each job's estimator to each split of its X, on the active joblib backend.
+
+    Training rows may repeat, as in a resample. `progress` is the title of a bar. With
+    `keep_going`, errors and warnings are returned for the caller to report; without, an error
+    ends the work, and each distinct warning is raised once.
+    """
+    from tqdm import tqdm
+
+    parallel = _ParallelWithBar(n_jobs=n_jobs)
+    n_fits = len(jobs) * len(splits)
+    with tqdm(total=n_fits, desc=progress, unit="fit", leave=False, disable=not progress) as bar:
+        parallel.bar = bar
+        done = parallel(
+            delayed(_listen)(estimator, X, outcome, weight, split, ask, keep_going)
+            for estimator, X in jobs
+            for split in splits
+        )
+    fits = [_merge(done[start : start + len(splits)]) for start in range(0, n_fits, len(splits))]
+    if not keep_going:
+        warn_once(one for model in fits for one in model.raised)
+    return fits
+
+
+def held_out_curves(fitted: Any, X: Any, train: Ints, test: Ints) -> SurvivalCurves:
+    """Ask for the curves of the test rows."""
+    curves: SurvivalCurves = predict_survival_function(fitted, _safe_indexing(X, test))
+    return curves
+
+
+def the_model(fitted: Any, X: Any, train: Ints, test: Ints) -> Any:
+    """Ask for the fitted model itself."""
+    return fitted
+
+
+def warn_once(raised: Iterable[Raised]) -> None:
+    """Raise the first of the warnings that differ in their counts alone; names stay apart."""
+    first: dict[Raised, str] = {}
+    for category, text in raised:
+        first.setdefault((category, re.sub(r"(?<![\w'])\d[\d.,]*(?![\w'])", "", text)), text)
+    for (category, _), text in first.items():
+        warnings.warn(text, category, stacklevel=4)
+
+
+class _ParallelWithBar(Parallel):
+    """Report to a progress bar on any joblib backend; not all can yield results as they come."""
+
+    bar: Any
+
+    def print_progress(self) -> None:
+        self.bar.update(self.n_completed_tasks - self.bar.n)
+
+
+def _listen(*task: Any) -> Fits:
+    """Keep a fit's warnings, to be raised once in the caller's process and not once per fit."""
+    if threading.current_thread() is not threading.main_thread():
+        # Recording swaps state that all threads share, so it could swallow another's warnings.
+        return _fit_and_ask(*task)
+    with warnings.catch_warnings(record=True) as heard:
+        fits = _fit_and_ask(*task)
+    return fits._replace(raised=[(one.category, str(one.message)) for one in heard])
+
+
+def _fit_and_ask(
+    estimator: Any,
+    X: Any,
+    outcome: Outcome,
+    weight: Floats | None,
+    split: Split,
+    ask: Question,
+    keep_going: bool,
+) -> Fits:
+    try:
+        check_gives_curves(innermost(estimator))
+        return Fits([ask(fit_rows(estimator, X, outcome, weight, split[0]), X, *split)], [], [])
+    except Exception as error:
+        if not keep_going:
+            raise
+        # As text, since an exception of another library may not survive the way back.
+        return Fits([], [f"{type(error).__name__}: {error}"], [])
+
+
+def _merge(parts: list[Fits]) -> Fits:
+    return Fits(*([one for part in field for one in part] for field in zip(*parts, strict=True)))
