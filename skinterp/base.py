@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skinterp._data._checks import Floats, check_weights, count_rows
 from skinterp._data._cohort import Cohort, check_learnable, merge_rows
+from skinterp._data._migration import Migrating
 from skinterp._data._outcome import Outcome
 from skinterp._data._reading import check_outcome
 from skinterp.curves import CumulativeHazards, SurvivalCurves
@@ -22,7 +23,7 @@ from skinterp.preprocessing._columns import validate_features
 __all__: list[str] = []
 
 
-class SurvivalEstimator(BaseEstimator, ABC):
+class SurvivalEstimator(Migrating, BaseEstimator, ABC):
     """A model that gives a survival curve per row.
 
     A subclass sets ``unique_times_`` last in ``fit`` and implements ``_curves``.

@@ -22,6 +22,7 @@ from sklearn.model_selection import (
 )
 
 from skinterp._data._checks import Bools, Ints, check_number, check_seed, count_rows
+from skinterp._data._migration import Migrating
 from skinterp._data._outcome import Outcome
 from skinterp._data._reading import as_column, check_outcome
 
@@ -36,7 +37,7 @@ _STRATIFIED = (
 _GROUPED = (GroupKFold, GroupShuffleSplit, LeaveOneGroupOut, LeavePGroupsOut, StratifiedGroupKFold)
 
 
-class SurvivalKFold(BaseCrossValidator):
+class SurvivalKFold(Migrating, BaseCrossValidator):
     """K-fold splitter that balances events and follow-up time between the folds.
 
     The events, then the censored rows, are put in order of time and dealt to the folds like
