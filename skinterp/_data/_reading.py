@@ -14,7 +14,7 @@ from skinterp._data._checks import Bools, Floats, check_times
 from skinterp._data._intervals import check_intervals
 from skinterp._data._outcome import ARRAY_NAMES, CAUSE_PREFIX, Outcome, spell_code
 from skinterp._data._times import tie_outcome
-from skinterp.exceptions import UncensoredTargetWarning
+from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
 
 _CODES_SHOWN = 8
 
@@ -34,6 +34,31 @@ def check_outcome(y: Any, name: str = "y") -> Outcome:
     outcome = tie_outcome(_by_name({column.name: column for column in columns}, name))
     check_intervals(outcome)
     return outcome
+
+
+def check_pairing(X: Any, y: Any, name: str = "y") -> None:
+    """Warn if pandas' labels would pair the rows otherwise than their positions do."""
+    if moved := count_moved_rows(X, y):
+        warnings.warn(
+            f"X and {name} hold the same row labels in different orders ({moved} of {len(X)} rows "
+            f"differ), and rows are paired by position. Pass {name}.loc[X.index]; if the "
+            "positions are right, reset both indexes.",
+            DataQualityWarning,
+            stacklevel=4,
+        )
+
+
+def count_moved_rows(first: Any, second: Any) -> int:
+    """Count the rows whose labels differ, if two pandas objects hold the same set of labels."""
+    if not all(isinstance(part, pd.DataFrame | pd.Series) for part in (first, second)):
+        return 0
+    if len(first) != len(second) or first.index.equals(second.index):
+        return 0
+    ours, theirs = first.index.to_flat_index(), second.index.to_flat_index()
+    codes = pd.factorize(np.concatenate([ours.astype(object), theirs.astype(object)]))[0] + 1
+    ours, theirs = np.split(codes, 2)
+    same_labels = np.array_equal(np.bincount(ours), np.bincount(theirs))
+    return int(np.sum(ours != theirs)) if same_labels else 0
 
 
 def _time_and_event(event: pd.Series, time: pd.Series, name: str) -> Outcome:

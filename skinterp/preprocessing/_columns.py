@@ -6,6 +6,8 @@ from typing import Any, Literal
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from skinterp._data._checks import Floats
@@ -67,9 +69,19 @@ def refuse_dates(names: Sequence[Any]) -> None:
 
 
 def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
-    """Return finite numbers, perhaps the caller's own array; `reset` records their columns."""
+    """Return finite numbers, perhaps the caller's own array; `reset` records their columns.
+
+    Sparse rows stay sparse, as CSR or CSC, for an estimator whose tags accept them.
+    """
     _check_numeric_columns(X)
-    features = validate_data(estimator, X, reset=reset, dtype=np.float64, ensure_all_finite=False)
+    features: Floats = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        dtype=np.float64,
+        accept_sparse=("csr", "csc") if get_tags(estimator).input_tags.sparse else False,
+        ensure_all_finite=False,
+    )
     _check_finite(features, getattr(estimator, "feature_names_in_", None))
     return features
 
@@ -93,12 +105,14 @@ def _check_numeric_columns(X: Any) -> None:
     _refuse_missing([column.name for column in others if column.isna().any()])
 
 
-def _check_finite(X: Floats, names: Sequence[str] | None) -> None:
+def _check_finite(X: Any, names: Sequence[str] | None) -> None:
     """Refuse missing and infinite values, naming their columns."""
-    if np.isfinite(X).all():
+    values = X.data if issparse(X) else X
+    if np.isfinite(values).all():
         return
-    missing = np.isnan(X).any(axis=0)
-    columns = np.flatnonzero(missing if missing.any() else np.isinf(X).any(axis=0))
+    missing = np.isnan(values)
+    faulty = missing if missing.any() else np.isinf(values)
+    columns = np.unique(X.tocoo().col[faulty] if issparse(X) else faulty.nonzero()[1])
     shown = [int(j) if names is None else names[j] for j in columns[:_NAMES_SHOWN]]
     if missing.any():
         _refuse_missing(shown)
