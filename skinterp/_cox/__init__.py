@@ -1,18 +1,25 @@
 """The Cox partial likelihood, its penalised solver and the baseline hazard."""
 
-from skinterp._cox._baseline import log_baseline_hazard
+from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
 from skinterp._cox._fit import RidgeProblem
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
-from skinterp._cox._likelihood import TIES
+from skinterp._cox._likelihood import TIES, PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
+from skinterp._cox._unpenalised import Derivatives, UnpenalisedFit, fit_unpenalised
 
 __all__ = [
     "TIES",
+    "Derivatives",
     "Folds",
+    "PartialLikelihood",
     "RidgeProblem",
     "Trial",
+    "UnpenalisedFit",
     "best_trial",
     "deal_folds",
+    "fit_unpenalised",
     "follow_splits",
     "log_baseline_hazard",
+    "require_baseline",
+    "stratum_baselines",
 ]

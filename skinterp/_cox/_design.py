@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from skinterp._data._checks import Floats
+from skinterp._data._checks import Floats, Ints
 
 _ROWS_SAMPLED = 33
 _CACHED_VALUES = 1 << 15
@@ -81,15 +81,19 @@ def penalised_design(X: Floats) -> Design:
     return Design(np.ascontiguousarray(triangle.T), expand)
 
 
-def unpenalised_design(X: Floats, first_at_risk: int) -> Design:
+def unpenalised_design(X: Floats, island: Ints) -> Design:
     """Return orthonormal columns that span what the likelihood can see.
 
     Of the equally good solutions on collinear columns, this gives the shortest in
-    standardised units: duplicates share their effect, and a constant gets none.
+    standardised units: duplicates share their effect, and a constant gets none. So does a
+    column that is constant on each `island` of risk sets, such as one that names the stratum.
     """
-    seen = X[first_at_risk:] - X[first_at_risk]
-    seen -= seen.mean(axis=0)
-    extent = np.abs(seen).max(axis=0)
+    rows = np.flatnonzero(island >= 0)
+    _, leader, label = np.unique(island[rows], return_index=True, return_inverse=True)
+    seen = X[rows]
+    seen -= seen[leader[label] if len(leader) > 1 else leader]
+    seen -= seen.sum(axis=0) / max(len(seen), 1)
+    extent = np.maximum(seen.max(axis=0, initial=0), -seen.min(axis=0, initial=0))
     if not extent.any():
         return Design(np.zeros((len(X), 1)), lambda coef: np.zeros(X.shape[1]))
     extent[extent == 0] = np.inf

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skinterp._cox._baseline import log_baseline_hazard
+from skinterp._cox._baseline import read_baseline
 from skinterp._cox._design import Design, centre_in_place, penalised_design, unpenalised_design
 from skinterp._cox._folds import Folds
 from skinterp._cox._likelihood import PartialLikelihood
@@ -12,6 +12,7 @@ from skinterp._cox._newton import NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
 from skinterp._data._checks import Floats
 from skinterp._data._cohort import Cohort
+from skinterp._data._risk_sets import EventSets
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class RidgeProblem:
         self.tol = tol
         self.max_iter = max_iter
         self._mean = centre_in_place(cohort.X, cohort.weight)
+        self._sets = EventSets(cohort.outcome, cohort.weight)
         self._designs: dict[bool, Design] = {}
 
     def search(self, alphas: Floats | None, folds: Folds) -> list[Trial]:
@@ -52,7 +54,9 @@ class RidgeProblem:
     def solve(self, alpha: float, guess: Floats | None = None) -> Solution:
         """Fit all rows; `guess` is the ``coef`` of a trial at this penalty."""
         cohort, design = self.cohort, self._design(alpha > 0)
-        likelihood = PartialLikelihood(cohort.outcome, cohort.weight, cohort.count, self.ties)
+        likelihood = PartialLikelihood(
+            cohort.outcome, cohort.weight, cohort.count, self.ties, self._sets
+        )
         # Only the exact Hessian tells an infinite coefficient from one that has converged.
         solver = NewtonSolver(design.X, likelihood, exact=alpha == 0)
         if guess is not None:
@@ -60,12 +64,13 @@ class RidgeProblem:
         converged = solver.solve(alpha, self.tol, self.max_iter)
 
         coef = design.expand(solver.coef[0])
-        log_risk = solver.point.predictor[0]
-        log_risk = log_risk - np.average(log_risk, weights=cohort.weight)
+        times, log_baseline = read_baseline(cohort.outcome, solver.point)
+        centre = np.average(solver.point.predictor[0], weights=cohort.weight)
         return Solution(
             coef,
             self._mean,
-            *log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, self.ties),
+            times,
+            log_baseline + centre,
             log_likelihood=-float(solver.point.loss[0]),
             n_iter=solver.n_iter,
             converged=converged,
@@ -73,13 +78,14 @@ class RidgeProblem:
 
     def _fold_fits(self, folds: Folds, penalised: bool) -> FoldFits:
         X = self._design(penalised).X
-        return FoldFits(X, self.cohort, folds, self.ties, self.tol, self.max_iter)
+        return FoldFits(X, self.cohort, self._sets, folds, self.ties, self.tol, self.max_iter)
 
     def _design(self, penalised: bool) -> Design:
         if penalised not in self._designs:
-            # Events come first among tied rows, so all rows before the first are at no risk.
-            X, first = self.cohort.X, int(self.cohort.outcome.event.argmax())
+            X, counted = self.cohort.X, self.cohort.weight > 0
             self._designs[penalised] = (
-                penalised_design(X) if penalised else unpenalised_design(X, first)
+                penalised_design(X)
+                if penalised
+                else unpenalised_design(X, self._sets.islands(counted))
             )
         return self._designs[penalised]

@@ -1,25 +1,22 @@
 """The Cox partial likelihood, as a function of the linear predictor.
 
-Every array has one row per *problem* and one column per subject, by ascending time. The
-problems differ only in their weights, which lets all folds of a search advance together.
+Every array has one row per *problem* and one column per subject, in any order. The problems
+differ only in their weights, which lets all folds of a search advance together.
 
-Subjects fall into *groups* that begin at each event time, so a risk set is a group and all
-later ones. The likelihood is a sum of *terms* ``weight * log(denominator)``: one per group
-under Breslow's rule, and one per event under Efron's, whose ``l``-th of ``m`` tied terms
-takes ``l / m`` of the tied subjects' risk out of the denominator.
+`EventSets` says who is at risk at each *slot*, a stratum and time with an event. The
+likelihood is a sum of *terms* ``weight * log(denominator)``: one per slot under Breslow's
+rule, and one per event under Efron's, whose ``l``-th of ``m`` tied terms takes ``l / m`` of
+the tied subjects' risk out of the denominator.
 """
 
 import numpy as np
 
+from skinterp._cox._sums import Layout, RunningSums, Sums, TreeSums
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._outcome import Outcome
+from skinterp._data._risk_sets import EventSets
 
 TIES = ("breslow", "efron")
-
-# Below this, a denominator is too near underflow for one common shift to serve.
-_SMALLEST_DENOMINATOR = 1e-150
-# Stands for the log of an empty sum, and unlike -inf can be subtracted from itself.
-_LOG_ZERO = -1e300
 
 
 class PartialLikelihood:
@@ -28,26 +25,40 @@ class PartialLikelihood:
     Parameters
     ----------
     outcome : Outcome
-        Sorted by ascending time.
+        Its entry times and strata are used. Competing events give Fine and Gray's likelihood.
     weight : ndarray of shape (n_problems, n_rows) or (n_rows,)
         Zero leaves a row out of that problem.
     count : ndarray of the same shape
         Subjects that each row stands for, zero where the weight is.
     ties : {"breslow", "efron"}
+    sets : EventSets, default=None
+        Those of `outcome`, if they are at hand. All problems share them.
     """
 
-    def __init__(self, outcome: Outcome, weight: Floats, count: Ints, ties: str) -> None:
+    def __init__(
+        self,
+        outcome: Outcome,
+        weight: Floats,
+        count: Ints,
+        ties: str,
+        sets: EventSets | None = None,
+    ) -> None:
         weight = np.atleast_2d(weight)
+        self.sets = EventSets(outcome, weight.max(axis=0)) if sets is None else sets
+        self.layout = Layout(self.sets)
         self.event = outcome.event
         self.event_weight = weight * outcome.event
         with np.errstate(divide="ignore"):
             self.log_weight = np.log(weight)
-        self.starts = np.union1d(0, np.searchsorted(outcome.time, outcome.time[outcome.event]))
-        self.sizes = np.diff(self.starts, append=len(outcome))
-        self.group_weight = self.term_weight = self.by_group(self.event_weight)
+        # A row that is in no risk set must not set the scale of the others.
+        unseen = self.sets.stop == self.sets.first
+        unseen[self.sets.lingering] = False
+        self.log_weight[:, unseen] = -np.inf
+        self.slot_weight = self.term_weight = self.by_slot(self.event_weight)
         self.fraction: Floats | None = None
         if ties == "efron":
-            self._split_ties(self.by_group(np.atleast_2d(count) * outcome.event.astype(float)))
+            self._split_ties(self.by_slot(np.atleast_2d(count) * outcome.event.astype(float)))
+        self.idle = self.term_weight == 0
 
     def _split_ties(self, n_tied: Floats) -> None:
         self.term_sizes = np.maximum(n_tied.max(axis=0), 1).astype(np.intp)
@@ -55,25 +66,25 @@ class PartialLikelihood:
             return
         self.term_starts = np.cumsum(self.term_sizes) - self.term_sizes
         rank = np.arange(self.term_sizes.sum()) - np.repeat(self.term_starts, self.term_sizes)
-        n_terms = self.to_terms(np.maximum(n_tied, 1))
+        n_terms = np.repeat(np.maximum(n_tied, 1), self.term_sizes, axis=1)
         used = rank < n_terms
         self.fraction = used * rank / n_terms
-        self.term_weight = used * self.to_terms(self.group_weight) / n_terms
+        self.term_weight = used * self.to_terms(self.slot_weight) / n_terms
 
-    def by_group(self, values: Floats) -> Floats:
-        """Sum values of rows within each group."""
-        return np.add.reduceat(values, self.starts, axis=1)
+    def by_slot(self, values: Floats) -> Floats:
+        """Sum values of rows at the last slot of each."""
+        return self.layout.tally(self.layout.last, values)
 
     def to_rows(self, values: Floats) -> Floats:
-        """Give each row the value of its group."""
-        return np.repeat(values, self.sizes, axis=1)
+        """Give each row the value of its last slot."""
+        return values.take(self.layout.last, axis=1)
 
     def to_terms(self, values: Floats) -> Floats:
-        """Give each of Efron's terms the value of its group."""
-        return np.repeat(values, self.term_sizes, axis=1)
+        """Give each term the value of its slot."""
+        return values if self.fraction is None else np.repeat(values, self.term_sizes, axis=1)
 
     def from_terms(self, values: Floats) -> Floats:
-        """Sum values of terms within each group."""
+        """Sum values of terms within each slot."""
         if self.fraction is None:
             return values
         return np.add.reduceat(values, self.term_starts, axis=1)
@@ -84,46 +95,30 @@ class PartialLikelihood:
 
 
 class Evaluation:
-    """The negative log partial likelihood at one point, and its derivatives in O(n_rows).
-
-    Risks are held divided by ``exp(shift)``. One shift per problem nearly always serves.
-    When log-risks span hundreds, each group is shifted by the largest in its risk set, and
-    ``decay`` converts sums from one group's scale to its neighbour's.
-    """
+    """The negative log partial likelihood at one point, and its derivatives in O(n_rows)."""
 
     def __init__(self, likelihood: PartialLikelihood, predictor: Floats) -> None:
         self.likelihood = likelihood
         self.predictor = predictor
-        self.decay: Floats | None = None
-        log_risk = predictor + likelihood.log_weight
-        self.shift = log_risk.max(axis=1, keepdims=True, initial=_LOG_ZERO)
-        log_risk -= self.shift
-        self._set_risk(log_risk)
-        if self.denominator.min() < _SMALLEST_DENOMINATOR:
-            self._shift_by_group(predictor + likelihood.log_weight)
+        running = RunningSums(likelihood.layout, predictor + likelihood.log_weight)
+        self.sums: Sums = running
+        if ((running.totals < running.smallest_trusted()) & (likelihood.slot_weight > 0)).any():
+            self.sums = TreeSums(likelihood.layout, predictor + likelihood.log_weight)
+        self.denominator = self._by_term(self.sums.totals, 1.0)
+        # A term without weight may have nobody at risk.
+        np.copyto(self.denominator, 1.0, where=likelihood.idle)
+        self._expected: Floats | None = None
         self.loss = (
             np.vecdot(likelihood.term_weight, np.log(self.denominator))
-            + (likelihood.group_weight * self.shift).sum(axis=1)
+            + (likelihood.slot_weight * self.sums.shift).sum(axis=1)
             - np.vecdot(likelihood.event_weight, predictor)
         )
-
-    def _set_risk(self, shifted: Floats) -> None:
-        self.risk = np.exp(shifted, out=shifted)
-        # A term without weight may have nobody at risk.
-        self.denominator = np.where(self.likelihood.term_weight > 0, self._gather(self.risk), 1.0)
-        self._expected: Floats | None = None
-
-    def _shift_by_group(self, log_risk: Floats) -> None:
-        largest = np.maximum.reduceat(log_risk, self.likelihood.starts, axis=1).clip(_LOG_ZERO)
-        self.shift = np.maximum.accumulate(largest[:, ::-1], axis=1)[:, ::-1]
-        self.decay = np.exp(np.diff(self.shift, axis=1))
-        self._set_risk(log_risk - self.likelihood.to_rows(self.shift))
 
     @property
     def expected(self) -> Floats:
         """Weighted events expected of each row, which bound the Hessian's diagonal."""
         if self._expected is None:
-            self._expected = self._scatter(self.likelihood.term_weight / self.denominator)
+            self._expected = self.share_out(self.likelihood.term_weight)
         return self._expected
 
     def gradient(self) -> Floats:
@@ -132,51 +127,42 @@ class Evaluation:
 
     def curvature(self, change: Floats) -> Floats:
         """Return each problem's second derivative along a change of its predictor."""
-        means = self._gather(self.risk * change) / self.denominator
+        means = self.means(change)
         squares = np.vecdot(self.expected * change, change)
         return squares - np.vecdot(self.likelihood.term_weight * means, means)
 
     def hessian_dot(self, vectors: Floats) -> Floats:
         """Multiply a lone problem's Hessian by vectors of shape (n_vectors, n_rows)."""
-        means = self._gather(self.risk * vectors) / self.denominator
         product = self.expected * vectors
-        product -= self._scatter(means * self.likelihood.term_weight / self.denominator)
+        product -= self.share_out(self.means(vectors) * self.likelihood.term_weight)
         return product
 
     def log_hazard_steps(self) -> Floats:
-        """Return the log of the baseline's jump at each group; -inf without an event."""
+        """Return the log of the baseline's jump at each slot; -inf without an event."""
         steps = self.likelihood.from_terms(self.likelihood.term_weight / self.denominator)
         with np.errstate(divide="ignore"):
-            return np.log(steps) - self.shift
+            return np.log(steps) - self.sums.shift
 
-    def _gather(self, values: Floats) -> Floats:
-        """Sum values of rows over the risk set of each term."""
-        terms = self.likelihood
-        decay = None if self.decay is None else self.decay[:, ::-1]
-        sums = _running_sum(terms.by_group(values)[:, ::-1], decay)[:, ::-1]
-        if terms.fraction is None:
-            return sums
-        tied = terms.by_group(values * terms.event)
-        return terms.to_terms(sums) - terms.fraction * terms.to_terms(tied)
+    def means(self, values: Floats) -> Floats:
+        """Average values of rows, by their risks, over the risk set of each term."""
+        means = self._by_term(self.sums.gather(values), values)
+        means /= self.denominator
+        return means
 
-    def _scatter(self, values: Floats) -> Floats:
-        """Sum values of terms over the risk sets that hold each row, times its risk."""
-        terms = self.likelihood
-        sums = terms.to_rows(_running_sum(terms.from_terms(values), self.decay))
+    def share_out(self, values: Floats) -> Floats:
+        """Split each term's value among its risk set by their risks, and sum for each row."""
+        terms, values = self.likelihood, values / self.denominator
+        sums = self.sums.scatter(terms.from_terms(values))
         if terms.fraction is not None:
-            sums -= terms.event * terms.to_rows(terms.from_terms(values * terms.fraction))
-        sums *= self.risk
+            gone = terms.to_rows(terms.from_terms(values * terms.fraction))
+            gone *= self.sums.risk * terms.event
+            sums -= gone
         return sums
 
-
-def _running_sum(values: Floats, decay: Floats | None) -> Floats:
-    """Return ``sums[k] = values[k] + decay[k - 1] * sums[k - 1]`` along each row."""
-    if decay is None:
-        return np.cumsum(values, axis=1)
-    # Each pass doubles the stretch that is summed, so no loop runs over subjects.
-    sums, reach = values.copy(), 1
-    while reach < sums.shape[1]:
-        sums[:, reach:] += decay * sums[:, :-reach]
-        decay = decay[:, reach:] * decay[:, :-reach]
-        reach *= 2
-    return sums
+    def _by_term(self, sums: Floats, values: Floats | float) -> Floats:
+        """Turn sums of risk times `values` over slots into those over terms."""
+        terms = self.likelihood
+        if terms.fraction is None:
+            return sums
+        tied = terms.by_slot(self.sums.risk * terms.event * values)
+        return terms.to_terms(sums) - terms.fraction * terms.to_terms(tied)

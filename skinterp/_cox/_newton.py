@@ -51,12 +51,19 @@ class NewtonSolver:
         Steps of the last `solve`.
     """
 
-    def __init__(self, X: Floats, likelihood: PartialLikelihood, *, exact: bool = False) -> None:
+    def __init__(
+        self,
+        X: Floats,
+        likelihood: PartialLikelihood,
+        *,
+        exact: bool = False,
+        offset: Floats | float = 0.0,
+    ) -> None:
         self.X = X
         self.likelihood = likelihood
-        self.n_events = likelihood.group_weight.sum(axis=1)
+        self.n_events = likelihood.slot_weight.sum(axis=1)
         self.coef = np.zeros((len(self.n_events), X.shape[1]))
-        self.point = likelihood.at(np.zeros(likelihood.log_weight.shape))
+        self.point = likelihood.at(np.full(likelihood.log_weight.shape, offset))
         exact = len(self.coef) == 1 and (exact or X.shape[1] <= _FEW_COLUMNS)
         self.preconditioner = Preconditioner(X, exact=exact)
         self.n_iter = 0

@@ -10,6 +10,7 @@ from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
 from skinterp._data._checks import Floats
 from skinterp._data._cohort import Cohort
+from skinterp._data._risk_sets import EventSets
 
 _STEPS_PER_DECADE = 3
 # A fall of the log-likelihood, at unit weights, that marks overfitting.
@@ -36,10 +37,17 @@ class FoldFits:
     """
 
     def __init__(
-        self, X: Floats, cohort: Cohort, folds: Folds, ties: str, tol: float, max_iter: int
+        self,
+        X: Floats,
+        cohort: Cohort,
+        sets: EventSets,
+        folds: Folds,
+        ties: str,
+        tol: float,
+        max_iter: int,
     ) -> None:
-        self.solver = NewtonSolver(X, PartialLikelihood(cohort.outcome, *folds.train, ties))
-        self.whole = PartialLikelihood(cohort.outcome, *folds.whole, ties)
+        self.solver = NewtonSolver(X, PartialLikelihood(cohort.outcome, *folds.train, ties, sets))
+        self.whole = PartialLikelihood(cohort.outcome, *folds.whole, ties, sets)
         # Ranking penalties needs half the digits that reporting coefficients does.
         self.tol = max(tol, np.sqrt(tol))
         self.max_iter = max_iter

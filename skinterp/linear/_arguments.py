@@ -14,6 +14,8 @@ from skinterp._data._cohort import Cohort, merge_rows
 from skinterp._data._outcome import Outcome
 from skinterp.model_selection._split import list_splits
 
+COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
+
 
 def read_alpha(alpha: Any) -> float | Floats | None:
     """Return the penalty, the penalties to search, or None for the automatic path."""

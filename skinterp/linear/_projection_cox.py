@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from skinterp._data._checks import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
-from skinterp.linear._arguments import validate_training
+from skinterp.linear._arguments import COX_FIELDS, validate_training
 from skinterp.linear._ridge_cox import RidgeCox
 from skinterp.preprocessing._projection import RandomNonlinearProjection, check_projected_size
 
@@ -71,6 +71,8 @@ class RandomProjectionCox(SurvivalEstimator):
     0.5
     0.8
     """
+
+    _takes = COX_FIELDS
 
     def __init__(
         self,
@@ -150,6 +152,9 @@ class RandomProjectionCox(SurvivalEstimator):
         features = self._validate_rows(X)
         project, chunks = self.projection_._project, self.projection_._chunks(len(features))
         return np.concatenate([self.cox_._log_risk(project(features[rows])) for rows in chunks])
+
+    def _log_risks(self, X: Any) -> Floats:
+        return self.predict(X)[None]
 
     def _curves(self, X: Any) -> SurvivalCurves:
         log_risk = self.predict(X)

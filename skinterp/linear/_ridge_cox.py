@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial
+from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial, require_baseline
 from skinterp._data._checks import Floats, check_choice, check_number
 from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import ProportionalHazards
-from skinterp.linear._arguments import check_folds, read_alpha, validate_training
+from skinterp.linear._arguments import COX_FIELDS, check_folds, read_alpha, validate_training
 
 _BLOCK_VALUES = 1 << 20
 
@@ -78,6 +78,8 @@ class RidgeCox(SurvivalEstimator):
     array([[0.94 , 0.717]])
     """
 
+    _takes = COX_FIELDS
+
     def __init__(
         self,
         alpha: float | ArrayLike | str = "auto",
@@ -131,6 +133,9 @@ class RidgeCox(SurvivalEstimator):
     def _curves(self, X: Any) -> SurvivalCurves:
         return self._curves_of(self.predict(X))
 
+    def _log_risks(self, X: Any) -> Floats:
+        return self.predict(X)[None]
+
     def _check_params(self) -> None:
         read_alpha(self.alpha)
         check_choice("ties", self.ties, TIES)
@@ -179,6 +184,7 @@ class RidgeCox(SurvivalEstimator):
         return log_risk
 
     def _curves_of(self, log_risk: Floats) -> SurvivalCurves:
+        require_baseline(self.log_baseline_)
         source = ProportionalHazards(self.log_baseline_, log_risk)
         return SurvivalCurves._from_source(self.unique_times_, source)
 
