@@ -15,7 +15,7 @@ class Migrating:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An argument that the writer did not know takes its default.
-        vars(self).update(_defaults(type(self)) | self._upgrade(dict(state)))  # type: ignore[arg-type]
+        vars(self).update(default_arguments(type(self)) | self._upgrade(dict(state)))  # type: ignore[arg-type]
         self._check_state()
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -31,6 +31,7 @@ class Migrating:
 
 
 @cache
-def _defaults(cls: type) -> dict[str, Any]:
+def default_arguments(cls: type) -> dict[str, Any]:
+    """Return the default of each constructor argument that has one."""
     arguments = inspect.signature(cls).parameters.values()
     return {each.name: each.default for each in arguments if each.default is not each.empty}

@@ -1,5 +1,5 @@
 """Model files that hold no pickle."""
 
-from skinterp.persistence._files import load, save
+from skinterp.persistence._files import describe, load, save
 
-__all__ = ["load", "save"]
+__all__ = ["describe", "load", "save"]

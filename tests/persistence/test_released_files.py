@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import _stored, load
-from skinterp.persistence._files import _FORMAT_VERSION
+from skinterp.persistence._archive import FORMAT_VERSION
 from tests.persistence.write_files import predictions
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ def test_same_predictions(path):
 
 def test_every_stored_class_is_in_a_file_of_the_present_format():
     found = set()
-    for path in HERE.glob(f"format_{_FORMAT_VERSION}/*.skops"):
+    for path in HERE.glob(f"format_{FORMAT_VERSION}/*.skops"):
         with ZipFile(path) as archive:
             found.update(re.findall(r'"__class__": "(\w+)"', archive.read("schema.json").decode()))
     assert found >= set(_stored.__all__)

@@ -20,7 +20,7 @@ from skinterp import (
 from skinterp.inspection import HorizonRisk
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection import SurvivalKFold
-from skinterp.persistence._files import _FORMAT_VERSION
+from skinterp.persistence._archive import FORMAT_VERSION
 from tests._cohorts import simulate
 from tests._estimators import OWN
 
@@ -51,7 +51,7 @@ def fitted_models():
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent / f"format_{_FORMAT_VERSION}"
+    folder = Path(__file__).parent / f"format_{FORMAT_VERSION}"
     folder.mkdir()  # fails if the format has its files already
     models = fitted_models()
     for name, model in models.items():
