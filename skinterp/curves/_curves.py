@@ -1,7 +1,6 @@
 """A batch of survival curves on shared anchors."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, check_dense_size, check_non_negative, check_times
-from skinterp.curves._input import check_anchor_times, check_rows, check_survival
-from skinterp.curves._piecewise import Block, Grid
-from skinterp.curves._sources import Dense, Source, View
+from skinterp._data._outcome import spell_code
+from skinterp.curves._batch import Anchored, Batch, Conditional
+from skinterp.curves._clock import Clock
+from skinterp.curves._input import (
+    check_anchor_times,
+    check_clock,
+    check_incidence,
+    check_rows,
+    check_survival,
+)
+from skinterp.curves._piecewise import Grid, check_shape
+from skinterp.curves._sources import Dense, Source, blocks_of
 from skinterp.curves._views import SubjectCurve, is_one_row
 
 
@@ -23,6 +31,9 @@ class SurvivalCurves:
     starts at 0. A slice, mask or list of rows gives a smaller batch, and an integer gives
     one subject's function, with its anchors in ``.x`` and ``.y``.
 
+    With competing `causes`, survival is the chance of being free of all of them, and
+    `incidence` is the chance of each. Together they sum to 1 at every time.
+
     Parameters
     ----------
     times : array-like of shape (n_anchors,)
@@ -30,12 +41,15 @@ class SurvivalCurves:
     values : array-like of shape (n_samples, n_anchors)
         Survival at those times. Rounding errors of up to 1e-6 outside [0, 1], or upwards
         in time, are removed; larger ones are refused.
-    method : {"step_fwd", "step_bwd", "linear", "pwe", "spline"}, default="step_fwd"
+    method : {"step_fwd", "step_bwd", "linear", "pwe", "spline", "kaplan_meier"}
         Between two anchors: the earlier value, the later value, a straight line, a
-        constant hazard, or a monotone cubic with Fritsch-Carlson tangents.
+        constant hazard, a monotone cubic with Fritsch-Carlson tangents, or a cumulative
+        hazard that grows in step with that of `clock`. The default is "step_fwd".
     extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default="hold"
         Past the last anchor: keep its value, continue the last interval's hazard, reach 0
         at ten times the last anchor, give NaN, or raise a ``ValueError``.
+    clock : SurvivalCurves, default=None
+        One step curve, usually the cohort's Kaplan-Meier curve, for ``"kaplan_meier"``.
 
     Examples
     --------
@@ -48,6 +62,11 @@ class SurvivalCurves:
     array([ 3., inf])
     """
 
+    _causes: tuple[str, ...] = ()
+    # The cause of curves that are one minus its incidence, and know nothing of the others.
+    _partial_cause: str | None = None
+    _index: pd.Index | None = None
+
     def __init__(
         self,
         times: ArrayLike,
@@ -55,52 +74,108 @@ class SurvivalCurves:
         *,
         method: str = "step_fwd",
         extrapolation: str = "hold",
+        clock: "SurvivalCurves | SubjectCurve | None" = None,
     ) -> None:
-        self._grid = Grid(check_anchor_times(times), method, extrapolation)
-        self._source: Source = Dense(check_survival(values, len(self._grid.times)))
-        self._given: Floats | None = None
+        grid = Grid(check_anchor_times(times), method, extrapolation, check_clock(clock))
+        self._batch: Batch = Anchored(grid, Dense(check_survival(values, len(grid.times))))
+
+    @classmethod
+    def from_incidence(
+        cls,
+        times: ArrayLike,
+        incidence: Mapping[Any, ArrayLike],
+        *,
+        method: str = "step_fwd",
+        extrapolation: str = "hold",
+        clock: "SurvivalCurves | SubjectCurve | None" = None,
+    ) -> "SurvivalCurves":
+        """Make curves from the cumulative incidence of every competing cause.
+
+        Survival is one minus their sum. It is interpolated by `method`, and each interval's
+        drop is split between the causes as the anchors split it.
+
+        Parameters
+        ----------
+        times : array-like of shape (n_anchors,)
+            Increasing times, 0 or more.
+        incidence : dict of array-like of shape (n_samples, n_anchors)
+            By name, the chance of each cause by those times; the cause of interest first.
+        method, extrapolation, clock
+            As for `SurvivalCurves`.
+
+        Returns
+        -------
+        SurvivalCurves
+
+        Examples
+        --------
+        >>> from skinterp import SurvivalCurves
+        >>> incidence = {"relapse": [[0.1, 0.4]], "death": [[0.1, 0.2]]}
+        >>> curves = SurvivalCurves.from_incidence([2, 4], incidence, method="linear")
+        >>> curves([3]), curves.incidence([3]), curves.incidence([3], cause="death")
+        (array([[0.6]]), array([[0.25]]), array([[0.15]]))
+        """
+        grid = Grid(check_anchor_times(times), method, extrapolation, check_clock(clock))
+        causes, survival, stacked = check_incidence(incidence, len(grid.times))
+        return cls._from_batch(Anchored(grid, Dense(survival, stacked)), causes)
 
     @classmethod
     def _from_source(
-        cls, times: Floats, source: Source, *, method: str = "step_fwd", extrapolation: str = "hold"
+        cls,
+        times: Floats,
+        source: Source,
+        *,
+        method: str = "step_fwd",
+        extrapolation: str = "hold",
+        causes: tuple[str, ...] = (),
     ) -> "SurvivalCurves":
-        return cls._assemble(Grid(times, method, extrapolation), source, None)
+        return cls._from_batch(Anchored(Grid(times, method, extrapolation), source), causes)
 
     @classmethod
-    def _assemble(cls, grid: Grid, source: Source, given: Floats | None) -> "SurvivalCurves":
+    def _from_batch(cls, batch: Batch, causes: tuple[str, ...] = ()) -> "SurvivalCurves":
         curves = cls.__new__(cls)
-        curves._grid, curves._source, curves._given = grid, source, given
+        curves._batch, curves._causes = batch, tuple(causes)
         return curves
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_grid" in state:  # The layout of version 0.1.
+            batch, given = Anchored(state["_grid"], state["_source"]), state["_given"]
+            state = {"_batch": batch if given is None else Conditional(batch, given)}
+        self.__dict__.update(state)
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """Names of the competing causes, the one of interest first; empty for one kind of event."""
+        return self._causes
 
     @property
     def times(self) -> Floats:
         """The anchor times, of shape (n_anchors,)."""
-        return self._grid.times.copy()
+        return self._batch.times.copy()
 
     @property
     def values(self) -> Floats:
         """Survival at the anchors, of shape (n_samples, n_anchors), built on each access."""
-        return self(self._grid.times)
+        return self(self._batch.times)
 
     @property
     def method(self) -> str:
-        """The shape between anchors."""
-        return self._grid.method
+        """The shape between anchors; "mixed" if the curves combine models that differ in it."""
+        return self._batch.method
 
     @property
     def extrapolation(self) -> str:
-        """The shape past the last anchor."""
-        return self._grid.extrapolation
+        """The shape past the last anchor; "mixed" as for `method`."""
+        return self._batch.extrapolation
 
     @property
     def has_spread(self) -> bool:
         """Whether the curves are the mean of an ensemble, so that `spread` is defined."""
-        return self._source.n_members > 1
+        return self._batch.n_members > 1
 
     def __call__(self, times: ArrayLike) -> Floats:
         """Return survival at `times`, in the order asked, of shape (n_samples, n_times)."""
-        at = self._grid.locate(check_times(times))
-        return self._fill(len(at.times), lambda block, _: block.survival(at))
+        return self._batch.survival(self._shared(times))
 
     def at(self, times: ArrayLike) -> Floats:
         """Read each subject's curve at a time of its own.
@@ -113,8 +188,47 @@ class SurvivalCurves:
         -------
         ndarray of shape (n_samples,)
         """
-        own = self._per_row(times, "times")
-        return self._fill(1, lambda block, rows: block.survival(self._grid.locate(own[rows])))[:, 0]
+        return self._batch.survival(self._per_row(times, "times"))[:, 0]
+
+    def incidence(self, times: ArrayLike, cause: Any = None) -> Floats:
+        """Return the chance of having had the event of one cause by `times`.
+
+        For one kind of event, that is one minus survival.
+
+        Parameters
+        ----------
+        times : array-like of shape (n_times,)
+        cause : str or int, default=None
+            One of `causes`, by name. None is the first.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_times)
+        """
+        return self._incidence(self._shared(times), cause)
+
+    def time_lost(self, horizon: ArrayLike, cause: Any = None) -> Floats:
+        """Return the expected time lost to one cause up to `horizon`: the area under `incidence`.
+
+        The times lost to all causes and `restricted_mean` add up to `horizon`.
+
+        Parameters
+        ----------
+        horizon : float or array-like of shape (n_horizons,)
+        cause : str or int, default=None
+            One of `causes`, by name. None is the first.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_horizons)
+        """
+        position, ends = self._position(cause), self._shared(horizon, "horizon")
+        if position is None:
+            lost = ends - self.restricted_mean(ends)
+        else:
+            lost = np.hstack([self._batch.lost(position, None, end) for end in ends])
+        lost = np.clip(lost, 0, ends)
+        return lost[:, 0] if np.ndim(horizon) == 0 else lost
 
     def cumulative_hazard(self, times: ArrayLike) -> Floats:
         """Return ``H(t) = -log S(t)``, which is ``inf`` where survival is 0.
@@ -144,8 +258,7 @@ class SurvivalCurves:
         -------
         ndarray of shape (n_samples, n_times)
         """
-        at = self._grid.locate(check_times(times))
-        return self._fill(len(at.times), lambda block, _: block.hazard(at))
+        return self._batch.hazard(self._shared(times))
 
     def quantile(self, q: ArrayLike) -> Floats:
         """Return the time by which the event has probability `q`: ``inf {t: S(t) <= 1 - q}``.
@@ -163,7 +276,8 @@ class SurvivalCurves:
         levels = check_non_negative(q, "q")
         if levels.size == 0 or levels.max() > 1:
             raise ValueError(f"q must hold probabilities between 0 and 1; got {q!r}.")
-        times = self._fill(len(levels), lambda block, _: block.quantile(levels))
+        check_dense_size(len(self), len(levels))
+        times = self._batch.reach(np.broadcast_to(1 - levels, (len(self), len(levels))))
         return times[:, 0] if np.ndim(q) == 0 else times
 
     def median(self) -> Floats:
@@ -187,12 +301,7 @@ class SurvivalCurves:
         -------
         ndarray of shape (n_samples,) or (n_samples, n_horizons)
         """
-        ends = [self._grid.locate(end) for end in check_times(horizon, "horizon")[:, None]]
-        areas = self._fill(
-            len(ends),
-            lambda block, _: np.hstack([block.area(end) for end in ends]),
-            width=len(self._grid.knots),
-        )
+        areas = np.hstack([self._batch.area(None, end) for end in self._shared(horizon, "horizon")])
         return areas[:, 0] if np.ndim(horizon) == 0 else areas
 
     def spread(self, times: ArrayLike) -> Floats:
@@ -212,17 +321,17 @@ class SurvivalCurves:
             raise ValueError(
                 "spread needs the curves of an ensemble, such as a network with n_estimators > 1."
             )
-        at = self._grid.locate(check_times(times))
-        members = range(self._source.n_members)
-        return self._fill(
-            len(at.times),
-            lambda block, _: np.std([block.member(i).survival(at) for i in members], axis=0),
-        )
+        at, members = self._shared(times), range(self._batch.n_members)
+        spread = np.empty((len(self), len(at)))
+        for rows, block in blocks_of(self._batch, len(at)):
+            spread[rows] = np.std([block.member(i).survival(at) for i in members], axis=0)
+        return spread
 
     def conditional(self, survived_to: ArrayLike) -> "SurvivalCurves":
         """Return the curves of subjects known to be event-free at a time ``s``.
 
-        They are 1 up to ``s`` and ``S(t) / S(s)`` after it, on the original clock.
+        They are 1 up to ``s`` and ``S(t) / S(s)`` after it, on the original clock. An
+        incidence is 0 up to ``s`` and ``(F(t) - F(s)) / S(s)`` after it.
 
         Parameters
         ----------
@@ -232,19 +341,23 @@ class SurvivalCurves:
         -------
         SurvivalCurves
         """
-        given = self._per_row(survived_to, "survived_to")
-        if self._given is not None:
-            given = np.maximum(given, self._given)
-        curves = self._assemble(self._grid, self._source, given)
-        curves(0.0)  # An impossible condition is reported here, not at the first use.
-        return curves
+        if self._partial_cause is not None:
+            raise ValueError(
+                f"These curves know only the incidence of {self._partial_cause!r}, as FineGray's "
+                "do, so not who is still free of every cause. For conditional curves, or scores "
+                "on time since entry, fit CauseSpecific(...)."
+            )
+        batch = self._batch.given(self._per_row(survived_to, "survived_to"))
+        _ = batch.divisor  # An impossible condition is reported here, not at the first use.
+        return self._replace(_batch=batch)
 
     def with_method(self, method: str, *, extrapolation: str | None = None) -> "SurvivalCurves":
         """Return curves of another shape through the same anchors.
 
         Parameters
         ----------
-        method : {"step_fwd", "step_bwd", "linear", "pwe", "spline"}
+        method : {"step_fwd", "step_bwd", "linear", "pwe", "spline", "kaplan_meier"}
+            The last needs curves that carry a clock, as those of `InterpolatedSurvival` do.
         extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default=None
             None keeps the present tail.
 
@@ -252,11 +365,15 @@ class SurvivalCurves:
         -------
         SurvivalCurves
         """
-        tail = self.extrapolation if extrapolation is None else extrapolation
-        return self._assemble(Grid(self._grid.times, method, tail), self._source, self._given)
+        if method == self.method == "mixed":
+            return self._replace(_batch=self._batch.reshaped(None, extrapolation))
+        check_shape(method, "hold" if extrapolation is None else extrapolation)
+        return self._replace(_batch=self._batch.reshaped(method, extrapolation))
 
     def to_frame(self, times: ArrayLike | None = None) -> pd.DataFrame:
         """Tabulate survival, with a row per subject and a column per time.
+
+        Curves predicted for a data frame keep its row labels.
 
         Parameters
         ----------
@@ -268,7 +385,9 @@ class SurvivalCurves:
         pandas.DataFrame of shape (n_samples, n_times)
         """
         columns = self.times if times is None else check_times(times)
-        return pd.DataFrame(self(columns), columns=pd.Index(columns, name="time"))
+        return pd.DataFrame(
+            self(columns), index=self._index, columns=pd.Index(columns, name="time")
+        )
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Any:
         """Draw the curves with their anchors.
@@ -289,7 +408,7 @@ class SurvivalCurves:
         return SurvivalCurveDisplay.from_predictions(self, ax=ax, **kwargs)
 
     def __len__(self) -> int:
-        return self._source.n_rows
+        return self._batch.n_rows
 
     def __getitem__(self, rows: Any) -> Any:
         batch = self._take(rows)
@@ -299,49 +418,98 @@ class SurvivalCurves:
         return map(SubjectCurve, self._rows())
 
     def __repr__(self) -> str:
+        anchors = self._batch.times
+        notes = f", causes={self._causes!r}" if self._causes else ""
+        notes += ", partial" if self._partial_cause is not None else ""
+        notes += ", conditional" if isinstance(self._batch, Conditional) else ""
         return (
-            f"<SurvivalCurves: {len(self)} subject(s), {len(self._grid.times)} anchor(s) up to "
-            f"{self._grid.times[-1]:g}, method={self.method!r}, "
-            f"extrapolation={self.extrapolation!r}{'' if self._given is None else ', conditional'}>"
+            f"<SurvivalCurves: {len(self)} subject(s), {len(anchors)} anchor(s) up to "
+            f"{anchors[-1]:g}, method={self.method!r}, extrapolation={self.extrapolation!r}{notes}>"
         )
 
-    def _share_lost(self) -> Floats:
-        """Return the risk score of a curve: the share of follow-up expected to be lost."""
-        end = self._grid.times[-1]
-        return np.clip(1 - self.restricted_mean(end) / end, 0, 1)
+    def _share_lost(self, cause: Any = None) -> Floats:
+        """Return the risk score of a curve: the share of follow-up lost to a cause."""
+        end = self._batch.end
+        if self._position(cause) is None:
+            return np.clip(1 - self.restricted_mean(end) / end, 0, 1)
+        return self.time_lost(end, cause) / end
+
+    def _survival_at(self, own: Floats) -> Floats:
+        """Read each row at its own times, of shape (n_samples,) or (n_samples, m)."""
+        return self._batch.survival(own[:, None] if own.ndim == 1 else own).reshape(own.shape)
+
+    def _incidence_at(self, own: Floats, cause: Any = None) -> Floats:
+        """Read each row's incidence at its own times, as `_survival_at` does."""
+        return self._incidence(own[:, None] if own.ndim == 1 else own, cause).reshape(own.shape)
+
+    def _incidence(self, times: Floats, cause: Any) -> Floats:
+        position = self._position(cause)
+        if position is None:
+            return 1 - self._batch.survival(times)
+        return np.clip(self._batch.gain(position, None, times), 0, 1)
+
+    def _position(self, cause: Any) -> int | None:
+        """Find a cause among several; None where its incidence is one minus survival."""
+        if cause is not None and spell_code(cause) not in self._causes:
+            held = f"theirs are {list(self._causes)}"
+            if self._partial_cause is not None:
+                held = (
+                    f"they know only {self._partial_cause!r}. Fit FineGray(cause={cause!r}) for "
+                    "that cause, or CauseSpecific(...) for all at once"
+                )
+            elif not self._causes:
+                held = "they are of one kind of event, so leave cause out"
+            raise ValueError(f"cause={cause!r} is no cause of these curves: {held}.")
+        if len(self._causes) < 2:
+            return None
+        return 0 if cause is None else self._causes.index(spell_code(cause))
+
+    def _replace(self, **changes: Any) -> "SurvivalCurves":
+        curves = type(self).__new__(type(self))
+        curves.__dict__.update(self.__dict__, **changes)
+        return curves
+
+    def _as_partial(self, cause: str) -> "SurvivalCurves":
+        """Declare curves of one kind of event to be one minus the incidence of `cause`."""
+        return self._replace(_causes=(cause,), _partial_cause=cause)
+
+    def _with_causes(self, causes: tuple[str, ...]) -> "SurvivalCurves":
+        """Name the one cause of curves of one kind of event."""
+        return self._replace(_causes=causes)
+
+    def _with_index(self, labels: Any) -> "SurvivalCurves":
+        """Label the rows, for `to_frame`."""
+        if labels is not None and len(labels) != len(self):
+            raise ValueError(f"There are {len(labels)} row labels for {len(self)} curves.")
+        is_ready = labels is None or isinstance(labels, pd.Index)
+        return self._replace(_index=labels if is_ready else pd.Index(labels))
+
+    def _with_clock(self, clock: Clock) -> "SurvivalCurves":
+        return self._replace(_batch=self._batch.clocked(clock))
 
     def _resample(self, times: Floats) -> "SurvivalCurves":
         """Read the curves at `times`, which become the anchors of the result."""
-        if np.array_equal(times, self._grid.times):
+        if np.array_equal(times, self._batch.times):
             return self
-        if self._given is not None:
-            return SurvivalCurves(times, self(times))
-        return self._from_source(times, View(self._source, partial(self._grid.read_between, times)))
+        return self._replace(_batch=self._batch.resampled(times))
 
     def _take(self, rows: Any) -> "SurvivalCurves":
         rows = check_rows(rows, len(self))
-        return self._assemble(self._grid, self._source.take(rows), self._given_of(rows))
+        index = None if self._index is None else self._index[rows]
+        return self._replace(_batch=self._batch.take(rows), _index=index)
 
     def _rows(self) -> Iterator["SurvivalCurves"]:
-        for rows, source in self._source.blocks(1):
-            block = self._assemble(self._grid, source, self._given_of(rows))
+        for _, batch in blocks_of(self._batch, 1):
+            block = self._replace(_batch=batch, _index=None)
             yield from map(block._take, range(len(block)))
 
-    def _given_of(self, rows: Any) -> Floats | None:
-        return None if self._given is None else self._given[rows]
+    def _shared(self, times: ArrayLike, name: str = "times") -> Floats:
+        checked = check_times(times, name)
+        check_dense_size(len(self), len(checked))
+        return checked
 
     def _per_row(self, times: ArrayLike, name: str) -> Floats:
         own = check_times(times, name)
         if np.ndim(times) > 0 and len(own) != len(self):
             raise ValueError(f"{name} has {len(own)} values, but there are {len(self)} curves.")
         return np.broadcast_to(own[:, None], (len(self), 1))
-
-    def _fill(
-        self, n_columns: int, compute: Callable[[Block, slice], Floats], width: int = 1
-    ) -> Floats:
-        """Compute a result block by block, so that memory follows its size."""
-        check_dense_size(len(self), n_columns)
-        result = np.empty((len(self), n_columns))
-        for rows, source in self._source.blocks(max(width, n_columns)):
-            result[rows] = compute(Block(self._grid, source, self._given_of(rows)), rows)
-        return result

@@ -1,10 +1,10 @@
-"""The five shapes of a curve between two anchors.
+"""The shapes of a curve between two anchors that need nothing but the anchors.
 
 Each works in the interval's own coordinate, ``u = (t - t_i) / (t_{i+1} - t_i)``.
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,16 +18,25 @@ class Segments(NamedTuple):
 
     left: Floats
     right: Floats
+    intervals: Ints
     slopes: tuple[Floats, ...] = ()
 
     def pick(self, columns: Ints) -> "Segments":
         """Repeat and reorder the intervals."""
         slopes = tuple(slope[:, columns] for slope in self.slopes)
-        return Segments(self.left[:, columns], self.right[:, columns], slopes)
+        return Segments(
+            self.left[:, columns], self.right[:, columns], self.intervals[columns], slopes
+        )
 
 
 class Method(ABC):
     """A shape that falls from ``left`` at ``u = 0`` to ``right`` at ``u = 1``."""
+
+    # Where it is known, the ``u`` at which an interval's events happen, as ``(a, b)`` in
+    # ``a + b (h - 1/2)``: h runs from 0 to 1 with the interval's cumulative hazard.
+    timing: tuple[Any, Any] | None = None
+    # Whether the curve through the mean of some anchors is the mean of their curves.
+    is_additive = False
 
     @abstractmethod
     def value(self, segments: Segments, u: Floats) -> Floats:
@@ -52,6 +61,9 @@ class Method(ABC):
 class StepForward(Method):
     """Each anchor's value holds until the next anchor."""
 
+    timing = (1.0, 0.0)
+    is_additive = True
+
     def value(self, segments: Segments, u: Floats) -> Floats:
         return np.where(u < 1, segments.left, segments.right)
 
@@ -65,6 +77,9 @@ class StepForward(Method):
 class StepBackward(Method):
     """Each anchor's value holds from just after the anchor before."""
 
+    timing = (0.0, 0.0)
+    is_additive = True
+
     def value(self, segments: Segments, u: Floats) -> Floats:
         return np.where(u > 0, segments.right, segments.left)
 
@@ -77,6 +92,9 @@ class StepBackward(Method):
 
 class Linear(Method):
     """A constant density of events."""
+
+    timing = (0.5, 0.0)
+    is_additive = True
 
     def value(self, segments: Segments, u: Floats) -> Floats:
         return _fall(segments, u * (segments.right - segments.left), u)
@@ -94,23 +112,26 @@ class Linear(Method):
 class PiecewiseExponential(Linear):
     """A constant hazard. No finite hazard reaches 0, so an interval that does is linear."""
 
+    timing = (0.5, 1.0)
+    is_additive = False
+
     def value(self, segments: Segments, u: Floats) -> Floats:
-        rate = log_drop(segments)
+        rate = log_drop(segments.left, segments.right)
         curved = np.maximum(segments.left * np.exp(-rate * u), segments.right)
         return np.where((rate > 0) & (u < 1), curved, super().value(segments, u))
 
     def area(self, segments: Segments, u: Floats) -> Floats:
-        rate = log_drop(segments)
+        rate = log_drop(segments.left, segments.right)
         curved = segments.left * decay_area(rate, u)
         return np.where(rate > 0, curved, super().area(segments, u))
 
     def solve(self, segments: Segments, level: Floats) -> Floats:
-        rate = log_drop(segments)
-        reached = log_drop(Segments(segments.left, level))
+        rate = log_drop(segments.left, segments.right)
+        reached = log_drop(segments.left, level)
         return np.divide(reached, rate, out=super().solve(segments, level), where=rate > 0)
 
     def slope(self, segments: Segments, u: Floats) -> Floats:
-        rate = log_drop(segments)
+        rate = log_drop(segments.left, segments.right)
         return np.where(rate > 0, -rate * self.value(segments, u), super().slope(segments, u))
 
 
@@ -166,11 +187,11 @@ def tangent(before: Floats, after: Floats) -> Floats:
     return np.maximum((before + after) / 2, 3 * np.maximum(before, after))
 
 
-def log_drop(segments: Segments) -> Floats:
-    """Return the cumulative hazard of each interval, or 0 where it ends at S = 0."""
-    ends_above_zero = segments.right > 0
-    left = np.where(ends_above_zero, segments.left, 1.0)
-    return np.log(left) - np.log(np.where(ends_above_zero, segments.right, 1.0))
+def log_drop(left: Floats, right: Floats) -> Floats:
+    """Return the cumulative hazard between two values, or 0 where it ends at S = 0."""
+    ends_above_zero = right > 0
+    start = np.where(ends_above_zero, left, 1.0)
+    return np.log(start) - np.log(np.where(ends_above_zero, right, 1.0))
 
 
 def decay_area(rate: Floats, length: Floats) -> Floats:

@@ -1,0 +1,237 @@
+"""One cause's part of a curve. Each interval's drop is split as the anchors split it."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from skinterp._data._checks import Floats, Ints
+from skinterp.curves._cox_sums import CoxSums, Timing
+from skinterp.curves._piecewise import Block, Grid, Position, row_sums
+from skinterp.curves._sources import ProportionalHazards, Rows, Source
+
+
+class CompetingCox(Source):
+    """Causes that each have proportional hazards, on the same anchors.
+
+    `log_baselines` has shape (n_causes, n_anchors), and `log_risks` (n_rows, n_causes).
+    """
+
+    def __init__(
+        self, log_baselines: Floats, log_risks: Floats, sums: CoxSums | None = None
+    ) -> None:
+        self.log_baselines = log_baselines
+        self.log_risks = log_risks
+        self.n_rows, self.n_causes = log_risks.shape
+        self.sums = CoxSums(log_baselines, log_risks) if sums is None else sums
+
+    @classmethod
+    def of(cls, source: ProportionalHazards) -> "CompetingCox":
+        """Regard one kind of event as the only cause."""
+        return cls(source.log_baseline[None], source.log_risk[:, None])
+
+    def take(self, rows: Rows) -> Source:
+        return CompetingCox(self.log_baselines, self.log_risks[rows], self.sums)
+
+    def read(self, columns: Ints) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.exp(-np.exp(self._log_hazards(columns)).sum(axis=0))
+
+    def masses(self, stop: int) -> Floats:
+        columns = np.arange(stop)
+        return self.shares(columns) * -np.diff(self.read(columns), prepend=1.0)
+
+    def shares(self, columns: Ints) -> Floats:
+        """Return the causes' shares of the hazard at some anchors, of shape (n_causes, n, m)."""
+        now = self.log_baselines[:, columns]
+        before = np.where(columns > 0, self.log_baselines[:, columns - 1], -np.inf)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            log_jumps = np.where(now > before, now + np.log(-np.expm1(before - now)), -np.inf)
+            log_jumps = self._for_rows(log_jumps)
+            largest = log_jumps.max(axis=0)
+            # Infinite jumps share equally, as do those of 0.
+            return as_shares(np.where(log_jumps == largest, 1.0, np.exp(log_jumps - largest)))
+
+    def _log_hazards(self, columns: Ints) -> Floats:
+        return self._for_rows(self.log_baselines[:, columns])
+
+    def _for_rows(self, logs: Floats) -> Floats:
+        return (logs[:, None] if logs.ndim == 2 else logs) + self.log_risks.T[:, :, None]
+
+
+class Split(ABC):
+    """The incidence of one cause in a block of curves, counted from a `start` of shape (n, 1).
+
+    Without a start, it is counted from before time 0. Sums run forward from the start and are
+    never differences of incidences, so they keep their digits where little survival is left.
+    """
+
+    def __init__(self, block: Block, cause: int) -> None:
+        self.block = block
+        self.grid = block.grid
+        self.cause = cause
+        # Interval i ends at anchor i + offset.
+        self.offset = 1 - self.grid.first_anchor
+
+    @abstractmethod
+    def _share_of(self, anchors: Ints) -> Floats:
+        """Return the cause's share of the drop onto some anchors."""
+
+    @abstractmethod
+    def _overall_share(self) -> Floats:
+        """Return its share of the whole drop, of shape (n_rows, 1)."""
+
+    @abstractmethod
+    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
+        """Sum its drops over the intervals ``first:stop``, for each column of `stop`."""
+
+    @abstractmethod
+    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        """Sum the time that those drops take away before `horizon`."""
+
+    def gain(self, start: Position | None, end: Position) -> Floats:
+        """Return the rise of the incidence up to times that are not before the start."""
+        block, begin = self.block, self._begin(start)
+        reached, is_later = block.survival(end), end.interval > begin.interval
+        head = block.survival(begin) - np.where(
+            is_later, block.at_knots(begin.interval + 1), reached
+        )
+        foot = np.where(is_later, block.at_knots(end.interval) - reached, 0.0)
+        rest = self._gain_over(begin.interval + 1, end.interval)
+        rest += self._share(end.interval) * foot
+        return self._at_zero(start) + self._share(begin.interval) * np.maximum(head, 0) + rest
+
+    def lost(self, start: Position | None, end: Position) -> Floats:
+        """Return the area under that rise up to one time, of shape (n_rows, 1)."""
+        begin, horizon = self._begin(start), end.times[0]
+        is_later = end.interval > begin.interval
+        total = self._lost_over(begin.interval + 1, int(end.interval[0]), horizon)
+        total += self._at_zero(start) * horizon
+        head = self._lost_within(begin.interval, begin.u, np.where(is_later, 1.0, end.u), horizon)
+        total += self._share(begin.interval) * head
+        foot = is_later * self._lost_within(end.interval, np.zeros(1), end.u, horizon)
+        if end.beyond.any():
+            entry = self.block.survival(self.grid.locate(begin.beyond + self.grid.knots[-1]))
+            foot += entry * (end.beyond - begin.beyond) - self.block.tail_area(begin, end)
+        return total + self._share(end.interval) * foot
+
+    def _begin(self, start: Position | None) -> Position:
+        return self.grid.locate(np.zeros(1)) if start is None else start
+
+    def _at_zero(self, start: Position | None) -> Floats | float:
+        if start is not None or self.grid.first_anchor:
+            return 0.0
+        first = np.zeros(1, dtype=np.intp)
+        return self._share_of(first) * (1 - self.block.at_knots(first))
+
+    def _share(self, intervals: Ints) -> Floats:
+        # An exponential tail continues the last interval, and a to_zero tail all of them.
+        anchors, last = intervals + self.offset, len(self.grid.times) - 1
+        share = self._share_of(np.minimum(anchors, last))
+        in_tail = anchors > last
+        return np.where(in_tail, self._overall_share(), share) if in_tail.any() else share
+
+    def _lost_within(self, intervals: Ints, start: Floats, end: Floats, horizon: float) -> Floats:
+        """Return the time lost, to any cause, by the events between two ``u`` of intervals."""
+        method, segments = self.block.method, self.block.segments(intervals)
+        width = self.grid.widths[intervals]
+        high, area = segments.left, method.area(segments, end)
+        if start.any():
+            high, area = method.value(segments, start), area - method.area(segments, start)
+        afterwards = horizon - self.grid.knots[intervals] - end * width
+        inside = width * ((end - start) * high - area)
+        return inside + (high - method.value(segments, end)) * afterwards
+
+
+class PlainSplit(Split):
+    """Visits every interval up to `end`."""
+
+    def __init__(self, block: Block, cause: int, end: Position) -> None:
+        super().__init__(block, cause)
+        stop = min(int(end.interval.max()) + self.offset + 1, len(self.grid.times))
+        self.masses = block.source.masses(stop)
+        self.shares = as_shares(self.masses)[cause]
+
+    def _share_of(self, anchors: Ints) -> Floats:
+        return _pick(self.shares, anchors)
+
+    def _overall_share(self) -> Floats:
+        return as_shares(self.masses.sum(axis=2, keepdims=True))[self.cause]
+
+    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
+        knots = np.arange(stop.max() + 1)
+        drops = -np.diff(self.block.at_knots(knots)) * self._counted(knots[:-1], first)
+        return _pick(np.cumsum(np.pad(drops, [(0, 0), (1, 0)]), axis=1), stop)
+
+    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        intervals = np.arange(max(stop, 1))
+        lost = self._lost_within(intervals, np.zeros(1), np.ones(len(intervals)), horizon)
+        return row_sums(lost * self._counted(intervals, first))
+
+    def _counted(self, intervals: Ints, first: Ints) -> Floats:
+        return self._share_of(intervals + self.offset) * (intervals >= first)
+
+
+class CoxSplit(Split):
+    """Crosses the intervals in long runs; see `CoxSums`."""
+
+    def __init__(self, block: Block, cause: int, timing: Timing | None = None) -> None:
+        super().__init__(block, cause)
+        assert isinstance(block.source, CompetingCox)
+        self.source = block.source
+        self.timing = timing
+
+    def _share_of(self, anchors: Ints) -> Floats:
+        return self.source.shares(anchors)[self.cause]
+
+    def _overall_share(self) -> Floats:
+        ends = np.array([-self.offset, len(self.grid.times) - self.offset])
+        gains = [self._gains(cause, ends[:1], ends[1:]) for cause in range(self.source.n_causes)]
+        return as_shares(np.stack(gains))[self.cause]
+
+    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
+        return self._gains(self.cause, first, stop)
+
+    def _gains(self, cause: int, first: Ints, stop: Ints) -> Floats:
+        # From each end to the next, so that the gain cannot fall and no run is crossed twice.
+        n_rows, n_ends = self.source.n_rows, stop.shape[-1]
+        stop = np.broadcast_to(np.maximum(stop, first), (n_rows, n_ends))
+        order = np.argsort(stop, axis=1)
+        edges = np.hstack([np.broadcast_to(first, (n_rows, 1)), _pick(stop, order)]) + self.offset
+        edges = np.minimum(edges, len(self.grid.times))
+        log_risks = np.repeat(self.source.log_risks, n_ends, axis=0)
+        parts = self.source.sums.total(
+            cause, log_risks, edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        )
+        gain = np.empty(stop.shape)
+        np.put_along_axis(gain, order, np.cumsum(parts.reshape(stop.shape), axis=1), axis=1)
+        return gain
+
+    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        n_rows = self.source.n_rows
+        first = np.broadcast_to(np.minimum(first, stop), (n_rows, 1))[:, 0] + self.offset
+        ends = np.full(n_rows, stop + self.offset)
+        sums = self.source.sums.total(self.cause, self.source.log_risks, first, ends, self.timing)
+        return horizon * sums[:, :1] - sums[:, 1:]
+
+
+def timing_of(grid: Grid) -> Timing | None:
+    """Say when the drop onto each anchor happens; None if that depends on more than its hazard."""
+    if grid.shape.timing is None:
+        return None
+    middle, slope = grid.shape.timing
+    by_anchor = slice(grid.first_anchor, grid.first_anchor + len(grid.times))
+    middles, slopes = grid.knots[:-1] + middle * grid.widths, slope * grid.widths
+    middles, slopes = np.append(0.0, middles)[by_anchor], np.append(0.0, slopes)[by_anchor]
+    return Timing(f"{grid.method} {hash(middles.tobytes())}", middles, slopes)
+
+
+def as_shares(masses: Floats) -> Floats:
+    """Scale to a sum of 1 over the first axis; where there is nothing to share, equally."""
+    total = masses.sum(axis=0)
+    equal = np.full(masses.shape, 1 / len(masses))
+    shares: Floats = np.divide(masses, total, out=equal, where=total > 0)
+    return shares
+
+
+def _pick(values: np.ndarray, columns: Ints) -> np.ndarray:
+    return values[:, columns] if columns.ndim == 1 else np.take_along_axis(values, columns, axis=1)

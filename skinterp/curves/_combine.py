@@ -1,0 +1,142 @@
+"""One batch of curves from several: of causes, of folds or strata, and of a stack's members."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._times import tie_close
+from skinterp.curves._batch import Anchored, Batch
+from skinterp.curves._causes import CompetingCox, as_shares
+from skinterp.curves._composite import Joined, Mixed
+from skinterp.curves._curves import SurvivalCurves
+from skinterp.curves._piecewise import TAILS, Grid
+from skinterp.curves._sources import Rows, Source
+
+
+def combine_causes(members: Mapping[str, SurvivalCurves | None]) -> SurvivalCurves:
+    """Combine the curves of models that each censored the other causes; None has no hazard.
+
+    With H the sum of their cumulative hazards, survival is ``exp(-H)``, and each drop is
+    split as the rise of H is. So incidences stay in [0, 1], and sum with survival to 1.
+    """
+    causes = tuple(members)
+    batches = [None if curves is None else curves._batch for curves in members.values()]
+    if len(batches) == 1 and batches[0] is not None:
+        return SurvivalCurves._from_batch(batches[0], causes)
+    return SurvivalCurves._from_batch(_compete(batches), causes)
+
+
+def join_rows(
+    parts: Sequence[SurvivalCurves], row_order: ArrayLike, *, times: Floats | None = None
+) -> SurvivalCurves:
+    """Put the rows of several batches in one, where each keeps its own curve.
+
+    `row_order` holds, part after part, the row of the result that each row becomes. The
+    anchors that the result reports are `times`, by default those of all parts.
+    """
+    order = np.asarray(row_order, dtype=np.intp)
+    if not np.array_equal(np.sort(order), np.arange(sum(map(len, parts)))):
+        raise ValueError("row_order must name each row of the result exactly once.")
+    batches = [part._batch for part in parts]
+    return _like(parts, Joined(batches, order, union_of(batches) if times is None else times))
+
+
+def mix(parts: Sequence[SurvivalCurves], weights: ArrayLike) -> SurvivalCurves:
+    """Return the weighted mean, at every time, of several models' curves for the same rows."""
+    weight = np.asarray(weights, dtype=np.float64)
+    batches = [part._batch for part in parts]
+    counted = [batch for batch, share in zip(batches, weight, strict=True) if share > 0]
+    return _like(parts, Mixed(counted, weight[weight > 0] / weight.sum(), union_of(batches)))
+
+
+def union_of(batches: Sequence[Batch]) -> Floats:
+    """Return the anchors of all batches, without those that differ by round-off alone."""
+    first = batches[0].times
+    if all(np.array_equal(batch.times, first) for batch in batches[1:]):
+        return first
+    return np.unique(tie_close(np.concatenate([batch.times for batch in batches])))
+
+
+class Competing(Source):
+    """Causes whose hazards are those of any curves, read at `times`."""
+
+    def __init__(self, members: Sequence[Batch | None], times: Floats) -> None:
+        self.members, self.times = members, times
+        self.present = [member for member in members if member is not None]
+        self.n_rows, self.n_causes = self.present[0].n_rows, len(members)
+
+    @property
+    def held_rows(self) -> int:
+        return min(member.held_rows for member in self.present)
+
+    def take(self, rows: Rows) -> Source:
+        return Competing([member and member.take(rows) for member in self.members], self.times)
+
+    def read(self, columns: Ints) -> Floats:
+        times = self.times[columns]
+        return reduce(np.multiply, (member.survival(times) for member in self.present))
+
+    def masses(self, stop: int) -> Floats:
+        survival = np.ones((self.n_causes, self.n_rows, stop + 1))
+        for values, member in zip(survival, self.members, strict=True):
+            if member is not None:
+                values[:, 1:] = member.survival(self.times[:stop])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            jumps = np.fmax(-np.diff(np.log(survival)), 0.0)
+        infinite = np.isinf(jumps)
+        shares = as_shares(np.where(infinite.any(axis=0), infinite, jumps))
+        masses: Floats = shares * np.maximum(-np.diff(survival.prod(axis=0)), 0.0)
+        return masses
+
+
+def _compete(members: Sequence[Batch | None]) -> Batch:
+    present = [member for member in members if member is not None]
+    first, times = present[0], union_of(present)
+    if isinstance(first, Joined) and all(_is_joined_like(member, first) for member in present):
+        strata = [
+            _compete([m.parts[i] if isinstance(m, Joined) else None for m in members])
+            for i in range(len(first.parts))
+        ]
+        return Joined(strata, first.order, times)
+    methods, tails = {m.method for m in present}, {m.extrapolation for m in present}
+    is_shared = len(methods) == 1 and methods <= {"step_fwd", "linear", "spline"}
+    tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "hold"
+    grid = Grid(times, first.method if is_shared else "pwe", tail, first.clock)
+    held = [member and member.held() for member in members]
+    return Anchored(grid, _proportional(held, times) or Competing(held, times))
+
+
+def _is_joined_like(batch: Batch, other: Joined) -> bool:
+    return (
+        isinstance(batch, Joined)
+        and np.array_equal(batch.edges, other.edges)
+        and np.array_equal(batch.order, other.order)
+    )
+
+
+def _proportional(members: Sequence[Batch | None], times: Floats) -> CompetingCox | None:
+    n_rows = next(member.n_rows for member in members if member is not None)
+    log_baselines = np.full((len(members), len(times)), -np.inf)
+    log_risks = np.zeros((n_rows, len(members)))
+    for cause, member in enumerate(members):
+        if member is not None:
+            source = member.proportional_at(times) if isinstance(member, Anchored) else None
+            if source is None:
+                return None
+            log_baselines[cause], log_risks[:, cause] = source.log_baseline, source.log_risk
+    return CompetingCox(log_baselines, log_risks)
+
+
+def _like(parts: Sequence[SurvivalCurves], batch: Batch) -> SurvivalCurves:
+    """Give a batch the causes on which its parts agree."""
+    kinds = {(part.causes, part._partial_cause is not None) for part in parts}
+    if len(kinds) > 1:
+        held = "; ".join(sorted(f"{list(c)}{' alone' if alone else ''}" for c, alone in kinds))
+        raise ValueError(
+            f"These models' curves cannot be combined, as they are of different causes: {held}. "
+            "FineGray knows one cause alone, so it combines only with FineGray for that cause."
+        )
+    return parts[0]._replace(_batch=batch, _index=None)
