@@ -6,13 +6,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skinterp._data._checks import Floats
 from skinterp._data._outcome import FIELDS, Outcome
-from skinterp._wrappers import check_gives_curves, innermost
+from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
 from skinterp.base import SurvivalEstimator
+from skinterp.curves import SurvivalCurves
 from skinterp.linear import RidgeCox
 
 
@@ -20,7 +21,7 @@ class SurvivalWrapper(SurvivalEstimator):
     """A model around `estimator`, which gets ``X`` untouched and decides what ``y`` may hold."""
 
     estimator: Any
-    _takes = FIELDS
+    _takes = FIELDS - {"stratum", "competing"}
     # What ``estimator=None`` stands for.
     _default: ClassVar[type[SurvivalEstimator]] = RidgeCox
 
@@ -73,6 +74,12 @@ class SurvivalWrapper(SurvivalEstimator):
         """Return rows to predict as they came; the model inside checks them."""
         check_is_fitted(self)
         return as_table(X)
+
+    @staticmethod
+    def _first_curve(model: Any, X: Any) -> SurvivalCurves:
+        """Ask a fitted model for one curve, which shows its anchors and causes."""
+        curves: SurvivalCurves = predict_survival_function(model, _safe_indexing(X, [0]))
+        return curves
 
 
 def as_table(X: Any) -> Any:

@@ -15,6 +15,7 @@ from skinterp._wrappers import check_gives_curves, innermost, predict_survival_f
 from skinterp.curves import SurvivalCurves
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._split import Split
+from skinterp.model_selection._units import Resamples
 
 Raised = tuple[type[Warning], str]
 # Called in the worker as ask(fitted, X, train, test), with all the rows of X.
@@ -33,7 +34,7 @@ def cross_fit(
     jobs: Sequence[tuple[Any, Any]],
     outcome: Outcome,
     weight: Floats | None,
-    splits: Sequence[Split],
+    splits: Sequence[Split] | Resamples,
     ask: Question,
     *,
     n_jobs: int | None = None,
@@ -50,12 +51,14 @@ def cross_fit(
 
     parallel = _ParallelWithBar(n_jobs=n_jobs)
     n_fits = len(jobs) * len(splits)
-    with tqdm(total=n_fits, desc=progress, unit="fit", leave=False, disable=not progress) as bar:
+    # Left unset, tqdm's own switch TQDM_DISABLE applies.
+    shown: dict[str, Any] = {"desc": progress} if progress else {"disable": True}
+    with tqdm(total=n_fits, unit="fit", leave=False, **shown) as bar:
         parallel.bar = bar
         done = parallel(
-            delayed(_listen)(estimator, X, outcome, weight, split, ask, keep_going)
+            delayed(_listen)(estimator, X, outcome, w, (train, test), ask, keep_going)
             for estimator, X in jobs
-            for split in splits
+            for train, test, w in _with_weights(splits, weight)
         )
     fits = [_merge(done[start : start + len(splits)]) for start in range(0, n_fits, len(splits))]
     if not keep_going:
@@ -90,6 +93,12 @@ class _ParallelWithBar(Parallel):
 
     def print_progress(self) -> None:
         self.bar.update(self.n_completed_tasks - self.bar.n)
+
+
+def _with_weights(
+    splits: Sequence[Split] | Resamples, weight: Floats | None
+) -> Iterable[tuple[Ints, Ints, Floats | None]]:
+    return splits if isinstance(splits, Resamples) else ((*split, weight) for split in splits)
 
 
 def _listen(*task: Any) -> Fits:

@@ -108,7 +108,7 @@ class SurvivalKFold(Migrating, BaseCrossValidator):
         if related is None:
             fold = _deal_rows(outcome, self.n_splits, rng)
         elif (groups is None or outcome.causes) and np.bincount(unit, outcome.ended).max() <= 1:
-            fold = _deal_rows(outcome[_final_rows(outcome, unit)], self.n_splits, rng)[unit]
+            fold = _deal_rows(outcome[final_rows(outcome, unit)], self.n_splits, rng)[unit]
         else:
             fold = _pack_groups(unit, outcome.event, self.n_splits, rng)
         for label in range(self.n_splits):
@@ -223,7 +223,7 @@ def _noun(outcome: Outcome, groups: Any) -> str:
     return "row" if outcome.subject is None else "subject"
 
 
-def _final_rows(outcome: Outcome, unit: Ints) -> Ints:
+def final_rows(outcome: Outcome, unit: Ints) -> Ints:
     """Return the row that holds each unit's event, or else its latest."""
     order = np.lexsort((outcome.time, outcome.ended, unit))
     return order[np.cumsum(np.bincount(unit)) - 1]

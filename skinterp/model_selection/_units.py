@@ -1,0 +1,110 @@
+"""Folds and resamples of a raw table that depend neither on its order nor on how it counts.
+
+A row of weight 2 and the same row listed twice get the same draw, as in every other fit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skinterp._data._checks import Floats, Ints, check_number, check_seed
+from skinterp._data._cohort import merge_rows
+from skinterp._data._outcome import Outcome
+from skinterp.model_selection._split import Split, SurvivalKFold, final_rows, make_folds
+from skinterp.preprocessing._columns import as_pandas, is_frame
+
+
+def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> list[Split]:
+    """Return a wrapper's folds over the rows of positive weight; none if there is one unit."""
+    counted = np.flatnonzero(np.ones(len(outcome)) if weight is None else weight)
+    if not isinstance(cv, Integral):
+        splits = make_folds(cv, X, outcome, None, every_row=False)[0]
+        return [(a[np.isin(a, counted)], b[np.isin(b, counted)]) for a, b in splits]
+    check_number("cv", cv, low=2, integer=True)
+    unit = outcome.units()
+    if unit is None:
+        unit = _independent_rows(X, outcome, weight)
+    unit = np.unique(unit[counted], return_inverse=True)[1]
+    if unit.max() == 0:
+        return []
+    # In the order of the units, so that ties in time are not broken by the order of the rows.
+    order = np.argsort(unit, kind="stable")
+    rows, outcome, unit = counted[order], outcome[counted[order]], unit[order]
+    splitter = SurvivalKFold(min(int(cv), int(unit.max()) + 1))
+    if outcome.units() is not None:
+        return [(rows[a], rows[b]) for a, b in splitter.split(rows, outcome)]
+    each = outcome[final_rows(outcome, unit)]
+    tests = [np.isin(unit, test) for _, test in splitter.split(each, each)]
+    return [(rows[~test], rows[test]) for test in tests]
+
+
+class Resamples:
+    """Bootstrap samples as ``(rows, no rows, weights or None)``, drawn as they are needed.
+
+    Subjects or groups are drawn whole. Otherwise whole-number weights count subjects, and
+    other weights stay with their rows.
+    """
+
+    def __init__(
+        self, X: Any, outcome: Outcome, weight: Floats | None, n_resamples: int, random_state: Any
+    ) -> None:
+        check_number("n_resamples", n_resamples, low=2, integer=True)
+        self._seeds = check_seed(random_state).randint(2**31 - 1, size=n_resamples)
+        self._weight, self._unit = weight, outcome.units()
+        if self._unit is not None:
+            self._counts = np.ones(self._unit.max() + 1)
+            return
+        case_weight = np.ones(len(outcome)) if weight is None else weight
+        cohort = merge_rows(_sort_keys(X), outcome, case_weight)
+        self._counts = cohort.weight if (case_weight % 1 == 0).all() else cohort.count
+        self._each = cohort.weight / self._counts
+        self._first = np.unique(cohort.index, return_index=True)[1][-len(cohort) :]
+
+    def __len__(self) -> int:
+        return len(self._seeds)
+
+    def __iter__(self) -> Iterator[tuple[Ints, Ints, Floats | None]]:
+        total, none = int(self._counts.sum()), np.empty(0, dtype=np.intp)
+        for seed in self._seeds:
+            drawn = np.random.default_rng(seed).multinomial(total, self._counts / total)
+            if self._unit is not None:
+                yield np.repeat(np.arange(len(self._unit)), drawn[self._unit]), none, self._weight
+            elif self._weight is None:
+                yield np.repeat(self._first, drawn), none, None
+            else:
+                weight = np.bincount(self._first, drawn * self._each, len(self._weight))
+                yield self._first[drawn > 0], none, weight.astype(np.float64, copy=False)
+
+
+def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
+    """Label the rows in a fixed order, with one label for the copies of a subject.
+
+    Where the same features come with other outcomes too, the table is coarse and equal rows are
+    different people. Holding them all out at once would make a registry look tiny.
+    """
+    weight = np.ones(len(outcome)) if weight is None else weight
+    cohort = merge_rows(_sort_keys(X), outcome, weight)
+    same = replace(outcome, **{name: np.zeros_like(v) for name, v in outcome.columns()})
+    patterns = merge_rows(cohort.X, same[: len(cohort)], np.ones(len(cohort)))
+    coarse = (patterns.count[patterns.index] > 1)[cohort.index]
+    order = np.lexsort((weight, cohort.index))
+    unit = np.empty(len(order), dtype=np.intp)
+    unit[order] = np.cumsum(coarse[order] | (np.diff(cohort.index[order], prepend=-2) != 0))
+    return unit
+
+
+def _sort_keys(X: Any) -> Floats:
+    """Return finite numbers that order the rows of any table as its own values do."""
+    if sparse.issparse(X):
+        # Two projections tell rows apart without making the table dense.
+        return np.asarray(X @ np.random.default_rng(0).random((X.shape[1], 2)))
+    table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
+    if all(dtype.kind in "biuf" for dtype in table.dtypes):
+        return np.nan_to_num(table.to_numpy(np.float64, na_value=np.nan), nan=-np.finfo(float).max)
+    columns = (c if c.dtype.kind in "biuf" else c.astype(str) for _, c in table.items())
+    return np.column_stack([pd.factorize(c, sort=True)[0] for c in columns]).astype(np.float64)
