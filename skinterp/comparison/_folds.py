@@ -85,7 +85,7 @@ def _run_fold(
 ) -> FoldResult | str:
     try:
         check_gives_curves(innermost(estimator))
-        fitted = fit_rows(estimator, X, evaluation.outcome, None, unit, train)
+        fitted = fit_rows(estimator, X, evaluation.outcome, None, train)
         # Training rows are predicted too, but only to see how far the folds' models disagree.
         prediction = evaluation.ask(*unwrap(fitted, X))
     except Exception as error:
