@@ -2,8 +2,9 @@
 
 from skinterp.metrics._auc import cumulative_dynamic_auc
 from skinterp.metrics._brier import brier_score, integrated_brier_score
-from skinterp.metrics._calibration import calibration_curve, d_calibration
+from skinterp.metrics._calibration import calibration_curve
 from skinterp.metrics._concordance import concordance_index, concordance_index_ipcw
+from skinterp.metrics._d_calibration import d_calibration
 from skinterp.metrics._net_benefit import net_benefit
 from skinterp.metrics._scorer import make_survival_scorer
 

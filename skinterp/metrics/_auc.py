@@ -1,19 +1,19 @@
 """The cumulative/dynamic area under the ROC curve."""
 
 from collections.abc import Iterator
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, Ints, check_times
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import kaplan_meier, step_values
-from skinterp.metrics._censoring import Censoring
-from skinterp.metrics._inputs import read_outcome, read_risk_over_time
-from skinterp.metrics._ranks import mass_below, rank_risks
-from skinterp.metrics._window import find_window
+from skinterp.metrics._follow_up import FollowUp, read_follow_up
+from skinterp.metrics._inputs import holds_curves, read_curves, read_risks
+from skinterp.metrics._plausibility import warn_if_falling
+from skinterp.metrics._predictions import survival_of
+from skinterp.metrics._ranks import Ranker, mass_below, rank_risks
+from skinterp.metrics._score import Score, undefined
 
 # Columns fetched together: a row-major matrix is read a cache line, not a value, at a time.
 _COLUMNS = 8
@@ -26,6 +26,7 @@ def cumulative_dynamic_auc(
     *,
     y_train: Any = None,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> tuple[Floats, float]:
     r"""Return how well the risks tell those with the event by each time from those without.
 
@@ -34,6 +35,10 @@ def cumulative_dynamic_auc(
 
     .. math:: AUC(t) = \frac{\sum_i \sum_j v_i w_j (1[r_i > r_j] + 1[r_i = r_j] / 2)}
                             {\sum_i v_i \sum_j w_j}
+
+    With causes, a row that ended in another cause by t is a control too; it weighs
+    :math:`w_j / G(T_j-)`, against :math:`w_j / G(t)` for those followed past t. With entry
+    times, t counts from entry, and curves are read given survival to entry.
 
     Parameters
     ----------
@@ -47,14 +52,16 @@ def cumulative_dynamic_auc(
         Outcomes from which to estimate G, unweighted. By default G comes from `y`.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
     auc : ndarray of shape (n_times,)
         The AUC at each time; 0.5 is chance.
     mean_auc : float
-        Their mean, each weighted by the drop of the Kaplan-Meier curve of `y` since the
-        time before, as in scikit-survival.
+        Their mean, each weighted by the rise of the observed risk in `y` since the time
+        before, as in scikit-survival.
 
     Examples
     --------
@@ -64,36 +71,122 @@ def cumulative_dynamic_auc(
     >>> cumulative_dynamic_auc(y, [4, 2, 3, 1], [1.5, 2.5])
     (array([1.  , 0.75]), 0.875)
     """
-    outcome, weight = read_outcome(y, sample_weight)
     grid = check_times(times)
-    censoring = Censoring(outcome, weight, y_train)
-    find_window(outcome, weight, censoring.exhausted_at, needs_pairs=True).check(grid)
-    risk = read_risk_over_time(risk, grid, len(outcome))
-
-    # In order of time, cases come from the head of the rows and controls are their tail.
-    order = np.argsort(outcome.time)
-    case_weight = (weight * censoring.of_events(outcome))[order]
-    control_weight = weight[order]
-    splits = np.searchsorted(outcome.time[order], grid, side="right")
-    auc = np.empty(len(grid))
-    for column, (split, rank) in enumerate(zip(splits, ranks_by_time(risk, order), strict=False)):
-        cases, controls = case_weight[:split], control_weight[split:]
-        beaten = mass_below(rank[split:], controls, len(rank))[rank[:split]]
-        auc[column] = min(cases @ beaten / (cases.sum() * controls.sum()), 1.0)
-    return auc, float(np.average(auc, weights=_survival_drops(outcome, weight, grid)))
+    rows = read_follow_up(y, sample_weight, cause, risk, grid, y_train)
+    rows.window(needs_pairs=True).check(grid)
+    if is_survival := holds_curves(risk):
+        values = survival_of(read_curves(risk, len(rows), "risk"), rows, grid)
+    elif (values := read_risks(risk, len(rows), len(grid))).ndim == 2:
+        warn_if_falling(values, grid)
+    mean, auc = auc_over_time(rows, values, grid, is_survival=is_survival)
+    if mean.reason is not None:
+        raise ValueError(f"The AUC is not defined, as y holds {mean.reason} in one stratum.")
+    return auc, mean.value
 
 
-def ranks_by_time(risk: Floats, rows: Ints) -> Iterator[Ints]:
-    """Yield the ranks of some rows at each time; without end if the risk is fixed."""
-    if risk.ndim == 1:
-        yield from repeat(rank_risks(risk[rows]))
-    for start in range(0, risk.shape[1], _COLUMNS):
-        for column in risk[rows, start : start + _COLUMNS].T.copy():
-            yield rank_risks(column)
+def auc_over_time(
+    rows: FollowUp,
+    risk: Floats,
+    times: Floats,
+    fold: Ints | None = None,
+    *,
+    is_survival: bool = False,
+    influence: bool = False,
+) -> tuple[Score, Floats]:
+    """Return the mean AUC, and that at each time, which is NaN where there is no pair.
 
-
-def _survival_drops(outcome: Outcome, weight: Floats, times: Floats) -> Floats:
+    `risk` has one value per row, or a column per time. With `is_survival` a higher value is a
+    lower risk; 1 - S would round small survivals into ties.
+    """
+    pairs = _Pairs(rows, rows.sets(fold), influence)
     distinct, first = np.unique(times, return_index=True)
-    drops = np.zeros(len(times))
-    drops[first] = -np.diff(step_values(*kaplan_meier(outcome, weight), distinct), prepend=1.0)
-    return drops
+    rises = np.zeros(len(times))
+    rises[first] = np.diff(rows.observed(distinct), prepend=0.0)
+    auc, by_survivors = np.zeros((2, len(times)))
+    for column, ranks in zip(range(len(times)), pairs.ranks(risk, is_survival), strict=False):
+        auc[column], by_survivors[column] = pairs.score(ranks, times[column], rises[column])
+    total = rises[~np.isnan(auc)].sum()
+    if total == 0:
+        return undefined("no pair of a case and a control"), auc
+    mean = min(float(np.nansum(rises * auc) / total), 1.0)
+    if not influence:
+        return Score(mean), auc
+    by_ended, by_surviving = np.empty((2, len(rows)))
+    by_ended[pairs.order], by_surviving[pairs.order] = pairs.by_ended, pairs.by_surviving
+    # The observed risk rises by the weight of the cases since the time before.
+    excess = np.append(np.nan_to_num(auc - mean)[first], 0.0)
+    case_share = rows.outcome.event * rows.inverse * rows.weight / rows.weight.sum()
+    by_ended += case_share * excess[np.searchsorted(distinct, rows.outcome.time)]
+    through_censoring = rows.censoring.influence(by_ended, times, by_survivors)
+    return Score(mean, (by_ended + by_surviving + through_censoring) / total), auc
+
+
+class _Pairs:
+    """Cases against controls, with the rows in order of their set and then of time.
+
+    In each set, the rows that ended by a time are then its head, and the survivors its tail.
+    `by_ended` and `by_surviving` gather the derivatives by each row's log weight in either role.
+    """
+
+    def __init__(self, rows: FollowUp, sets: Ints | None, influence: bool) -> None:
+        outcome, order, bounds = rows.outcome, np.argsort(rows.outcome.time), [0, len(rows)]
+        if sets is not None:
+            order = order[np.argsort(sets[order], kind="stable")]
+            bounds = [0, *np.cumsum(np.bincount(sets))]
+        self.order, self.sets = order, [slice(*ends) for ends in pairwise(bounds)]
+        self.time, self.weight = outcome.time[order], rows.weight[order]
+        ended = rows.weight * rows.inverse
+        self.cases = (ended * outcome.event)[order]
+        self.others = None if outcome.competing is None else (ended * outcome.competing)[order]
+        self.censoring, self.influence = rows.censoring, influence
+        self.by_ended, self.by_surviving = np.zeros((2, len(rows) if influence else 0))
+
+    def ranks(self, risk: Floats, is_survival: bool) -> Iterator[list[Ints]]:
+        """Yield the ranks within each set at each time; without end if the risk is fixed."""
+        if risk.ndim == 1:
+            fixed = -risk[self.order] if is_survival else risk[self.order]
+            yield from repeat([rank_risks(fixed[part]) for part in self.sets])
+        rankers = [(Ranker(), part) for part in self.sets]
+        for start in range(0, risk.shape[1], _COLUMNS):
+            columns = risk[self.order, start : start + _COLUMNS].T.astype(np.float64, order="C")
+            for column in np.negative(columns, out=columns) if is_survival else columns:
+                yield [ranker(column[part]) for ranker, part in rankers]
+
+    def score(self, ranks: list[Ints], time: float, share: float) -> tuple[float, float]:
+        """Return the AUC, and the derivative of `share` times it by the log of 1 / G(time)."""
+        # All controls are weighed relative to a survivor, whose 1 / G(t) cancels.
+        relative = 1.0 if self.others is None else 1 / self.censoring.of_survivors(np.array(time))
+        won, n_pairs, kept = 0.0, 0.0, []
+        for part, rank in zip(self.sets, ranks, strict=True):
+            n_passed = int(np.searchsorted(self.time[part], time, side="right"))
+            head, tail = (
+                slice(part.start, part.start + n_passed),
+                slice(part.start + n_passed, part.stop),
+            )
+            passed, alive = rank[:n_passed], rank[n_passed:]
+            below, n_controls = (
+                mass_below(alive, self.weight[tail], len(rank)),
+                self.weight[tail].sum(),
+            )
+            if self.others is not None:
+                below += relative * mass_below(passed, self.others[head], len(rank))
+                n_controls += relative * self.others[head].sum()
+            beaten = below[passed]
+            won += self.cases[head] @ beaten
+            n_pairs += self.cases[head].sum() * n_controls
+            kept.append((head, tail, passed, alive, beaten, n_controls))
+        if n_pairs == 0:
+            return np.nan, 0.0
+        auc, by_survivors = min(won / n_pairs, 1.0), 0.0
+        for head, tail, passed, alive, beaten, n_controls in kept if self.influence else []:
+            cases = self.cases[head] * (share / n_pairs)
+            as_control = (1 - auc) * cases.sum() - mass_below(
+                passed, cases, len(passed) + len(alive)
+            )
+            self.by_ended[head] += cases * (beaten - auc * n_controls)
+            self.by_surviving[tail] += self.weight[tail] * as_control[alive]
+            if self.others is not None:
+                by_others = relative * self.others[head] * as_control[passed]
+                self.by_ended[head] += by_others
+                by_survivors -= by_others.sum()
+        return auc, by_survivors

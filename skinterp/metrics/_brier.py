@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, check_times
-from skinterp._data._outcome import Outcome
 from skinterp._data._times import snap
-from skinterp.metrics._censoring import Censoring
-from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome, read_survival
-from skinterp.metrics._window import default_times, find_window, trapezoid_weights
+from skinterp.metrics._follow_up import FollowUp, read_follow_up
+from skinterp.metrics._inputs import holds_curves, read_curves
+from skinterp.metrics._predictions import read_survival
+from skinterp.metrics._score import Score, undefined
+from skinterp.metrics._window import default_times, trapezoid_weights
 
 # Values per block of rows, so that the intermediate arrays stay in the cache.
 _BLOCK = 1 << 15
@@ -23,6 +24,7 @@ def brier_score(
     *,
     y_train: Any = None,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> Floats:
     r"""Return the mean squared error of predicted survival at each time.
 
@@ -32,6 +34,10 @@ def brier_score(
     .. math:: BS(t) = \frac{1}{\sum_i w_i} \sum_i w_i \left(
         \frac{1[T_i \le t, \delta_i = 1] S_i(t)^2}{G(T_i-)}
         + \frac{1[T_i > t] (1 - S_i(t))^2}{G(t)} \right)
+
+    With causes, S is one minus the incidence of `cause`, and a row that ended in another cause
+    is known not to have had it. With entry times, t counts from entry, and curves are read
+    given survival to entry. Where follow-up is cut at t, those censored there survived it.
 
     Parameters
     ----------
@@ -45,6 +51,8 @@ def brier_score(
         Outcomes from which to estimate G, unweighted. By default G comes from `y`.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -59,10 +67,10 @@ def brier_score(
     >>> brier_score(y, [[0.2], [0.5], [0.8], [1.0]], [2.5])
     array([0.025])
     """
-    outcome, weight = read_outcome(y, sample_weight)
-    return _brier(
-        outcome, weight, Censoring(outcome, weight, y_train), survival, check_times(times)
-    )
+    grid = check_times(times)
+    rows = read_follow_up(y, sample_weight, cause, survival, grid, y_train)
+    rows.window().check(grid)
+    return brier_over_time(rows, read_survival(survival, rows, grid, y), grid)[1]
 
 
 def integrated_brier_score(
@@ -72,6 +80,7 @@ def integrated_brier_score(
     *,
     y_train: Any = None,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> float:
     r"""Return the mean of :func:`brier_score` over a window, by the trapezoid rule.
 
@@ -92,6 +101,8 @@ def integrated_brier_score(
         Outcomes from which to estimate censoring, unweighted. By default it comes from `y`.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -107,33 +118,65 @@ def integrated_brier_score(
     >>> round(integrated_brier_score(y, curves), 3)
     0.124
     """
-    outcome, weight = read_outcome(y, sample_weight)
-    censoring = Censoring(outcome, weight, y_train)
-    if times is not None:
-        grid = check_times(times)
-    elif holds_curves(survival):
-        survival = read_curves(survival, len(outcome), "survival")
-        window = find_window(outcome, weight, censoring.exhausted_at)
-        grid = snap(default_times(outcome, weight, window), survival.times)
-    else:
+    grid = None if times is None else check_times(times)
+    rows = read_follow_up(y, sample_weight, cause, survival, grid, y_train)
+    if grid is None:
+        survival, grid = with_default_times(survival, rows)
+    rows.window().check(grid)
+    values = read_survival(survival, rows, grid, y, asked=times is not None)
+    return brier_over_time(rows, values, grid)[0].value
+
+
+def with_default_times(
+    survival: Any, rows: FollowUp, *, needs_pairs: bool = False
+) -> tuple[Any, Floats]:
+    """Return the curves, and the times at which they are scored if none are asked for."""
+    if not holds_curves(survival):
         raise ValueError("times must be given when survival is an array: one per column.")
-    return float(trapezoid_weights(grid) @ _brier(outcome, weight, censoring, survival, grid))
+    curves = read_curves(survival, len(rows), "survival")
+    times = default_times(rows.outcome, rows.weight, rows.window(needs_pairs=needs_pairs))
+    return curves, snap(times, curves.times)
 
 
-def _brier(
-    outcome: Outcome, weight: Floats, censoring: Censoring, survival: Any, times: Floats
-) -> Floats:
-    find_window(outcome, weight, censoring.exhausted_at).check(times)
-    values = read_survival(survival, times, len(outcome))
-    event_weight = weight * censoring.of_events(outcome)
-    of_events, of_survivors = np.zeros((2, len(times)))
+def brier_over_time(
+    rows: FollowUp, survival: Floats, times: Floats, *, influence: bool = False
+) -> tuple[Score, Floats]:
+    """Return the mean Brier score over the span of `times`, and the score at each."""
+    outcome, span = rows.outcome, trapezoid_weights(times)
+    weight = rows.weight / rows.weight.sum()
+    ended_weight, survivor_weight = weight * rows.inverse, rows.censoring.of_survivors(times)
+    of_ended, of_survivors = np.zeros((2, len(times)))
+    by_ended, by_surviving = np.zeros((2, len(rows) if influence else 0))
     step = max(1, _BLOCK // len(times))
-    for start in range(0, len(outcome), step):
-        rows = slice(start, start + step)
-        alive = (outcome.time[rows, None] > times).astype(np.float64)
-        error = np.square(values[rows] - alive)
+    for start in range(0, len(rows), step):
+        part = slice(start, start + step)
+        alive = (outcome.time[part, None] > times).astype(np.float64)
+        spared = alive
+        if outcome.competing is not None:
+            spared = np.maximum(alive, outcome.competing[part, None])
+        error = np.square(survival[part] - spared)
         alive *= error
         error -= alive
-        of_survivors += weight[rows] @ alive
-        of_events += event_weight[rows] @ error
-    return (of_events + of_survivors * censoring.of_survivors(times)) / weight.sum()
+        of_survivors += weight[part] @ alive
+        of_ended += ended_weight[part] @ error
+        if influence:
+            by_ended[part], by_surviving[part] = error @ span, alive @ (span * survivor_weight)
+    of_survivors *= survivor_weight
+    brier = of_ended + of_survivors
+    mean = float(span @ brier)
+    if not influence:
+        return Score(mean), brier
+    by_ended *= ended_weight
+    direct = by_ended + weight * (by_surviving - mean)
+    through_censoring = rows.censoring.influence(by_ended, times, of_survivors * span)
+    return Score(mean, direct + through_censoring), brier
+
+
+def skill(loss: Score, null: Score) -> Score:
+    """Return the share of a null model's loss that a model removes."""
+    if not null.value > 0:
+        return undefined("every known status is the same")
+    ratio = loss.value / null.value
+    if loss.influence is None or null.influence is None:
+        return Score(1 - ratio)
+    return Score(1 - ratio, (ratio * null.influence - loss.influence) / null.value)

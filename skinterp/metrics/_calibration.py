@@ -1,20 +1,22 @@
-"""Whether predicted risks come true: at one horizon, and over the whole curve."""
+"""Whether predicted risks by one horizon come true."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
+from scipy.special import ndtri
 
-from skinterp._data._checks import Bools, Floats, Ints, check_number
+from skinterp._data._checks import Floats, Ints, check_number
 from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import kaplan_meier, step_values
-from skinterp._data._times import ROUNDING, weighted_quantile
-from skinterp.metrics._censoring import Censoring
-from skinterp.metrics._inputs import read_curves, read_horizon, read_outcome, read_survival
+from skinterp._data._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._data._risk_sets import risk_table
+from skinterp._data._times import weighted_quantile
+from skinterp.metrics._follow_up import FollowUp, read_follow_up
+from skinterp.metrics._inputs import read_horizon
+from skinterp.metrics._predictions import read_survival
 from skinterp.metrics._ranks import rank_risks
+from skinterp.metrics._score import Score
 from skinterp.metrics._slope import calibration_slope
-from skinterp.metrics._window import find_window
 
 
 class CalibrationCurve(NamedTuple):
@@ -26,14 +28,6 @@ class CalibrationCurve(NamedTuple):
     slope: float
 
 
-class DCalibration(NamedTuple):
-    """The result of `d_calibration`."""
-
-    statistic: float
-    pvalue: float
-    histogram: Floats
-
-
 def calibration_curve(
     y: Any,
     survival: Any,
@@ -41,6 +35,7 @@ def calibration_curve(
     *,
     n_bins: int = 10,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> CalibrationCurve:
     r"""Compare the predicted risk of the event by `time`, ``p = 1 - S(time)``, with what happened.
 
@@ -49,6 +44,8 @@ def calibration_curve(
     .. math:: \operatorname{logit} P(T \le t) = a + b \operatorname{logit} p,
 
     with censoring weights as in :func:`brier_score`, and p kept 1e-6 away from 0 and 1.
+    With causes, p is the incidence of `cause`, and observed risks are Aalen and Johansen's.
+    With entry times, `time` counts from entry, and curves are read given survival to entry.
 
     Parameters
     ----------
@@ -63,6 +60,8 @@ def calibration_curve(
         group whose follow-up ends before `time` joins its neighbour.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -88,101 +87,56 @@ def calibration_curve(
     >>> round(result.observed_over_expected, 3), round(result.slope, 3)
     (1.0, 0.5)
     """
-    outcome, weight, risk = read_horizon_risk(y, survival, time, sample_weight)
-    groups = risk_groups(outcome, weight, risk, time, n_bins)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = observed_risk(outcome, weight, time) / np.average(risk, weights=weight)
-    case, known_weight = status_at(outcome, weight, time)
+    check_number("n_bins", n_bins, low=1, integer=True)
+    rows, risk = _read(y, survival, time, sample_weight, cause)
+    outcome, weight, counted_risk = _counted(rows, risk)
+    groups = risk_groups(outcome, weight, counted_risk, time, n_bins)
     return CalibrationCurve(
-        *group_risks(outcome, weight, risk, time, groups),
-        float(ratio),
-        calibration_slope(risk, case, known_weight, np.zeros(len(risk), dtype=np.intp))[0],
+        *group_risks(outcome, weight, counted_risk, time, groups),
+        observed_over_expected(rows, risk, time).value,
+        calibration_slope(rows, risk, time).value,
     )
 
 
-def d_calibration(
-    y: Any, curves: Any, *, n_bins: int = 10, sample_weight: ArrayLike | None = None
-) -> DCalibration:
-    r"""Test whether each subject's survival at their own event time, S(T), is uniform.
-
-    An event adds its weight to the bin that holds S(T). A row censored at T spreads its
-    weight evenly over (0, S(T)), where its value must lie. With bin totals :math:`h_b`
-    and their mean :math:`\bar h`, the statistic is
-
-    .. math:: \chi^2 = \sum_b (h_b - \bar h)^2 / \bar h
-
-    on ``n_bins - 1`` degrees of freedom. Censoring flattens the histogram, so the test is
-    conservative. It takes time as continuous: coarse step curves or heavily tied times can
-    fail it for that reason alone.
-
-    Parameters
-    ----------
-    y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-        Times and events.
-    curves : SurvivalCurves
-        Predicted curves.
-    n_bins : int, default=10
-        Bins of equal width on [0, 1].
-    sample_weight : array-like of shape (n_samples,), default=None
-        Case weights. The test counts a weight of 2 as two subjects.
-
-    Returns
-    -------
-    statistic : float
-        Pearson's chi-square.
-    pvalue : float
-        Small where the curves are not calibrated.
-    histogram : ndarray of shape (n_bins,)
-        The weight in each bin, from low survival to high.
-
-    Examples
-    --------
-    >>> from skinterp import SurvivalCurves, make_target
-    >>> from skinterp.metrics import d_calibration
-    >>> curves = SurvivalCurves([10], [[0.0]] * 3, method="linear")
-    >>> d_calibration(make_target([1, 8, 2], [1, 1, 0]), curves, n_bins=2).histogram
-    array([1.625, 1.375])
-    """
-    check_number("n_bins", n_bins, low=2, integer=True)
-    outcome, weight = read_outcome(y, sample_weight)
-    level = read_curves(curves, len(outcome), "curves").at(outcome.time)
-    if np.isnan(level).any():
-        raise ValueError(
-            "curves are undefined (NaN) at some times in y; choose another extrapolation."
-        )
-    own_bin = np.minimum((level * n_bins * (1 + ROUNDING)).astype(np.intp), n_bins - 1)
-    spreads = ~outcome.event & (own_bin > 0)
-    per_lower_bin = np.divide(weight, level * n_bins, out=np.zeros(len(level)), where=spreads)
-    kept = np.bincount(own_bin, weight - own_bin * per_lower_bin, minlength=n_bins)
-    handed_down = np.bincount(own_bin, per_lower_bin, minlength=n_bins)
-    histogram = kept + np.cumsum(handed_down[::-1])[::-1] - handed_down
-    statistic = float(np.sum((histogram - histogram.mean()) ** 2) / histogram.mean())
-    return DCalibration(statistic, float(chdtrc(n_bins - 1, statistic)), histogram)
+def observed_over_expected(
+    rows: FollowUp, risk: Floats, time: float, *, influence: bool = False
+) -> Score:
+    """Return the observed risk by `time` over the mean predicted risk."""
+    case, known_weight = rows.status(time)
+    observed, expected = known_weight * case, rows.weight * risk
+    if not expected.any():
+        return Score(np.inf if observed.any() else np.nan, None, "every predicted risk is 0")
+    # The cases' weights sum to the product-limit estimate.
+    observed, expected = observed / expected.sum(), expected / expected.sum()
+    ratio = float(observed.sum())
+    if not influence:
+        return Score(ratio)
+    return Score(ratio, rows.with_censoring(observed, time) - ratio * expected)
 
 
 def read_horizon_risk(
-    y: Any, survival: Any, time: float, sample_weight: ArrayLike | None
+    y: Any, survival: Any, time: float, sample_weight: ArrayLike | None, cause: Any = None
 ) -> tuple[Outcome, Floats, Floats]:
-    """Return the outcome, weight and risk by `time` of the rows of positive weight."""
-    outcome, weight = read_outcome(y, sample_weight)
-    horizon = read_horizon(time)
-    find_window(outcome, weight).check(horizon, "time")
-    risk = 1 - read_survival(survival, horizon, len(outcome))[:, 0]
-    counted = weight > 0
-    return outcome[counted], weight[counted], risk[counted]
+    """Return the follow-up, weight and risk by `time` of the rows of positive weight."""
+    return _counted(*_read(y, survival, time, sample_weight, cause))
 
 
 def observed_risk(outcome: Outcome, weight: Floats, time: float) -> np.float64:
-    """Return one minus the Kaplan-Meier survival at `time`."""
-    return np.float64(1 - step_values(*kaplan_meier(outcome, weight), time))
+    """Return one minus the Kaplan-Meier survival at `time`, or Aalen and Johansen's incidence."""
+    return np.float64(step_values(*cumulative_incidence(outcome, weight), time, start=0.0))
 
 
-def status_at(outcome: Outcome, weight: Floats, time: float) -> tuple[Bools, Floats]:
-    """Mark the events by `time`, and weigh each known status for the unknown ones."""
-    censoring = Censoring(outcome, weight)
-    ended = outcome.time <= time
-    inverse = np.where(ended, censoring.of_events(outcome), censoring.of_survivors(np.array(time)))
-    return ended & outcome.event, weight * inverse
+def calibration_groups(
+    outcome: Outcome, weight: Floats, risk: Floats, time: float, n_bins: int
+) -> tuple[Floats, Floats, Floats]:
+    """Return each group's predicted and observed risk, and the 95% limits of the latter."""
+    groups = risk_groups(outcome, weight, risk, time, n_bins)
+    predicted, observed = group_risks(outcome, weight, risk, time, groups)
+    limits = [
+        _limits(outcome[rows], weight[rows], time, value)
+        for rows, value in zip(groups, observed, strict=True)
+    ]
+    return predicted, observed, np.array(limits)
 
 
 def risk_groups(
@@ -217,4 +171,42 @@ def group_risks(
 def _is_followed(outcome: Outcome, time: float) -> bool:
     """Whether the Kaplan-Meier curve reaches `time`, or has fallen to 0 before it."""
     end = outcome.time.max()
-    return bool(end >= time or outcome.event[outcome.time == end].all())
+    return bool(end >= time or outcome.ended[outcome.time == end].all())
+
+
+def _read(
+    y: Any, survival: Any, time: float, sample_weight: ArrayLike | None, cause: Any
+) -> tuple[FollowUp, Floats]:
+    horizon = read_horizon(time)
+    rows = read_follow_up(y, sample_weight, cause, survival, horizon)
+    rows.window().check(horizon, "time")
+    return rows, 1 - read_survival(survival, rows, horizon, y)[:, 0]
+
+
+def _counted(rows: FollowUp, risk: Floats) -> tuple[Outcome, Floats, Floats]:
+    counted = rows.weight > 0
+    return rows.outcome[counted], rows.weight[counted], risk[counted]
+
+
+def _limits(outcome: Outcome, weight: Floats, time: float, risk: float) -> Floats:
+    """Return limits on the log-log scale, from Greenwood's variance or its form for causes."""
+    table = risk_table(outcome, weight)
+    passed = table.times <= time
+    # That variance is 0 where none or all had the event; the binomial limit is not.
+    if risk == 0:
+        reached = min(int(np.searchsorted(table.times, time)), len(passed) - 1)
+        known = table.at_risk[reached] + table.competing[:reached].sum()
+        return np.array([0, 1 - 0.025 ** (1 / known)])
+    if risk > 1 - 1e-12:
+        return np.array([0.025 ** (1 / table.events[passed].sum()), 1])
+    at_risk, events = table.at_risk[passed], table.events[passed]
+    ended, free = events + table.competing[passed], (table.staying + table.censored)[passed]
+    # What an event at each time adds to the risk at once, and takes from the risk still to come.
+    adds = np.append(1.0, kaplan_meier(outcome, weight)[1])[:-1][passed] / at_risk
+    to_come = risk - np.cumsum(adds * events)
+    takes = np.divide(to_come, free, out=np.zeros_like(free), where=free > 0)
+    squares = events * (adds - takes) ** 2 + (ended - events) * takes**2
+    variance = np.sum(squares - (events * adds - ended * takes) ** 2 / at_risk)
+    hazard = -np.log1p(-risk)
+    spread = np.sqrt(max(variance, 0.0)) / ((1 - risk) * hazard)
+    return -np.expm1(-hazard * np.exp(ndtri([0.025, 0.975]) * min(spread, 100)))

@@ -1,19 +1,23 @@
-"""Harrell's and Uno's concordance."""
+"""Harrell's and Uno's concordance, and Wolbers' form of each for competing causes."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Bools, Floats, Ints, check_number
-from skinterp._data._outcome import Outcome
-from skinterp.metrics._censoring import Censoring
-from skinterp.metrics._inputs import read_outcome, read_risk
-from skinterp.metrics._ranks import mass_later, mass_later_and_below, rank_risks
+from skinterp._data._checks import Floats, check_number
+from skinterp.metrics._follow_up import FollowUp, read_follow_up, resolve_cause
+from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome
+from skinterp.metrics._pairs import harrell, leads_a_pair, uno
+from skinterp.metrics._plausibility import warn_if_subjects_split
+from skinterp.metrics._predictions import read_ranking, survival_of
+from skinterp.metrics._score import Score
 from skinterp.metrics._window import spell
 
 
-def concordance_index(y: Any, risk: Any, *, sample_weight: ArrayLike | None = None) -> float:
+def concordance_index(
+    y: Any, risk: Any, *, sample_weight: ArrayLike | None = None, cause: Any = None
+) -> float:
     r"""Return Harrell's concordance: the share of comparable pairs that the risks put in order.
 
     A pair (i, j) is comparable when i has the event and j is followed for longer, or is
@@ -22,7 +26,9 @@ def concordance_index(y: Any, risk: Any, *, sample_weight: ArrayLike | None = No
     .. math:: C = \frac{\sum_{(i, j)} w_i w_j (1[r_i > r_j] + 1[r_i = r_j] / 2)}
                        {\sum_{(i, j)} w_i w_j}
 
-    It takes O(n log n) time.
+    With causes it is Wolbers' concordance: a row that ended in another cause can never have
+    this one, so it outlasts every case. With entry times, and so for (start, stop] rows, an
+    event is paired only with the rows at risk at its time. It takes O(n log n) time.
 
     Parameters
     ----------
@@ -32,6 +38,8 @@ def concordance_index(y: Any, risk: Any, *, sample_weight: ArrayLike | None = No
         Higher means an earlier event. Curves are ranked by the area above them.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -47,7 +55,10 @@ def concordance_index(y: Any, risk: Any, *, sample_weight: ArrayLike | None = No
     0.625
     """
     outcome, weight = read_outcome(y, sample_weight)
-    return _concordance(outcome, read_risk(risk, len(outcome)), weight, weight * outcome.event)
+    warn_if_subjects_split(outcome)
+    name = resolve_cause(outcome, cause, risk)
+    focused = outcome.focus(name)
+    return _value(harrell(focused, weight, read_ranking(risk, focused, name)))
 
 
 def concordance_index_ipcw(
@@ -57,11 +68,16 @@ def concordance_index_ipcw(
     tau: float | None = None,
     y_train: Any = None,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> float:
     r"""Return Uno's concordance, which does not depend on how much censoring there is.
 
     It is :func:`concordance_index` with each pair (i, j) weighted by
     :math:`1[T_i < \tau] / G(T_i-)^2`, where G is the chance of being uncensored.
+
+    With causes, a case i is also paired with each j that ended in another cause by then, with
+    weight :math:`1 / (G(T_i-) G(T_j-))`. With entry times, time and `tau` count from entry,
+    and curves are ranked by their risk within `tau` of entry, or within the latest event time.
 
     Parameters
     ----------
@@ -76,6 +92,8 @@ def concordance_index_ipcw(
         Outcomes from which to estimate G, unweighted. By default G comes from `y`.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -90,42 +108,41 @@ def concordance_index_ipcw(
     >>> round(concordance_index_ipcw(y, [5, 1, 4, 3, 2]), 5)
     0.67568
     """
-    outcome, weight = read_outcome(y, sample_weight)
-    risk = read_risk(risk, len(outcome))
-    counted = leads_a_pair(outcome, weight)
     if tau is not None:
         check_number("tau", tau, low=0, high=np.inf)
-        if counted.any() and tau <= (first := outcome.time[counted].min()):
+    asked = None if tau is None else np.array([tau], dtype=np.float64)
+    rows = read_follow_up(y, sample_weight, cause, risk, asked, y_train)
+    ranking = ranking_since_entry(risk, rows, tau)
+    time, counted = rows.outcome.time, leads_a_pair(rows.outcome, rows.weight)
+    if tau is not None:
+        if counted.any() and tau <= (first := time[counted].min()):
             raise ValueError(f"tau must be after the first event, at {spell(first)}; got {tau}.")
-        counted &= outcome.time < tau
-    censoring = Censoring(outcome, weight, y_train)
-    if (outcome.time[counted] > censoring.exhausted_at).any():
-        end = spell(censoring.exhausted_at)
+        counted &= time < tau
+    if (time[counted] > rows.censoring.exhausted_at).any():
+        end = spell(rows.censoring.exhausted_at)
         raise ValueError(
             f"y has events after follow-up in y_train ends; the last usable time is {end}. "
             f"Pass tau={end} or less."
         )
-    event_weight = weight * counted * censoring.of_events(outcome) ** 2
-    return _concordance(outcome, risk, weight, event_weight)
+    return _value(uno(rows, ranking, counted))
 
 
-def stages(outcome: Outcome) -> Ints:
-    """Order the rows so that an event is comparable with exactly those at a later stage."""
-    return 2 * np.unique(outcome.time, return_inverse=True)[1] + ~outcome.event
+def ranking_since_entry(
+    risk: Any, rows: FollowUp, tau: float | None, *, lenient: bool = False
+) -> Floats:
+    """Return one risk per row. With entry, a curve's area says nothing of the time after it."""
+    if rows.entry is None or not holds_curves(risk):
+        return read_ranking(risk, rows.outcome, rows.cause)
+    events = rows.outcome.event & (rows.weight > 0)
+    horizon = np.array([rows.outcome.time[events].max(initial=0.0) if tau is None else tau])
+    curves = read_curves(risk, len(rows), "risk")
+    return -survival_of(curves, rows, horizon, lenient=lenient)[:, 0]
 
 
-def leads_a_pair(outcome: Outcome, weight: Floats) -> Bools:
-    """Mark the events of positive weight that some row outlives."""
-    return outcome.event & (weight > 0) & (mass_later(stages(outcome), weight) > 0)
-
-
-def _concordance(outcome: Outcome, risk: Floats, weight: Floats, event_weight: Floats) -> float:
-    stage = stages(outcome)
-    comparable = event_weight @ mass_later(stage, weight)
-    if comparable == 0:
+def _value(score: Score) -> float:
+    if score.reason is not None:
         raise ValueError(
             "y holds no comparable pair: concordance needs an event, and another subject "
             "who was followed for longer."
         )
-    concordant = event_weight @ mass_later_and_below(stage, rank_risks(risk), weight)
-    return min(float(concordant / comparable), 1.0)
+    return score.value

@@ -1,4 +1,4 @@
-"""Reading the predictions that a metric is given."""
+"""Checking the shapes and ranges of what a metric is given."""
 
 from typing import Any
 
@@ -52,61 +52,39 @@ def read_curves(curves: Any, n_rows: int | None, name: str) -> SurvivalCurves:
     return as_curves(curves)
 
 
-def read_survival(survival: Any, times: Floats, n_rows: int) -> Floats:
-    """Return survival probabilities of shape (n_rows, n_times); may be the caller's array."""
-    if holds_curves(survival):
-        return _evaluate(read_curves(survival, n_rows, "survival"), times, "survival")
-    values = _as_array(survival, "survival")
-    if values.ndim == 1 and len(times) == 1:
+def read_probabilities(given: Any, n_rows: int, n_times: int, name: str) -> Floats:
+    """Return an array of shape (n_rows, n_times) within [0, 1]; it may be the caller's own."""
+    values = _as_array(given, name)
+    if values.ndim == 1 and n_times == 1:
         values = values[:, None]
-    _check_matrix(values, n_rows, len(times), "survival")
+    _check_matrix(values, n_rows, n_times, name)
     lowest, highest = values.min(), values.max()
     if np.isnan(lowest):
-        raise _missing(values, "survival")
+        raise _missing(values, name)
     if lowest < -_PROBABILITY_SLACK or highest > 1 + _PROBABILITY_SLACK:
+        remedy = "Pass the result of predict_survival_function, not of predict."
+        if name != "survival":
+            remedy = "Pass the chance of the event by the horizon, such as 0.2 for 20%."
         raise ValueError(
-            f"survival must hold probabilities between 0 and 1; it ranges from {lowest:g} to "
-            f"{highest:g}. Pass the result of predict_survival_function, not of predict."
+            f"{name} must hold probabilities between 0 and 1; it ranges from {lowest:g} to "
+            f"{highest:g}. {remedy}"
         )
     return values if lowest >= 0 and highest <= 1 else np.clip(values, 0, 1)
 
 
-def read_risk(risk: Any, n_rows: int) -> Floats:
-    """Return one risk per row; curves give the share of follow-up that they lose."""
-    if holds_curves(risk):
-        return read_curves(risk, n_rows, "risk")._share_lost()
+def read_risks(risk: Any, n_rows: int, n_times: int | None = None) -> Floats:
+    """Return one risk per row, or if `n_times` is given perhaps one per row and time."""
     values = _as_array(risk, "risk")
-    if values.ndim == 2 and values.shape[1] == 1:
-        values = values[:, 0]
-    if values.ndim != 1:
-        raise ValueError(f"risk must hold one number per row of y; got shape {values.shape}.")
-    _check_length(len(values), n_rows, "risk")
-    if np.isnan(values).any():
-        raise _missing(values, "risk")
-    return values
-
-
-def read_risk_over_time(risk: Any, times: Floats, n_rows: int) -> Floats:
-    """Return risks of shape (n_rows,) or (n_rows, n_times)."""
-    if holds_curves(risk):
-        # 1 - S would round small survivals into ties.
-        return -_evaluate(read_curves(risk, n_rows, "risk"), times, "risk")
-    values = _as_array(risk, "risk")
-    if values.ndim < 2:
-        return read_risk(values, n_rows)
-    _check_matrix(values, n_rows, len(times), "risk")
+    if values.ndim >= 2 and n_times is not None:
+        _check_matrix(values, n_rows, n_times, "risk")
+    else:
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if values.ndim != 1:
+            raise ValueError(f"risk must hold one number per row of y; got shape {values.shape}.")
+        _check_length(len(values), n_rows, "risk")
     if np.isnan(values.min()):
         raise _missing(values, "risk")
-    return values
-
-
-def _evaluate(curves: SurvivalCurves, times: Floats, name: str) -> Floats:
-    values = curves(times)
-    if np.isnan(values.min()):
-        raise ValueError(
-            f"The curves in {name} are undefined (NaN) past their last anchor, "
-            f"{curves.times[-1]:g}. Ask for earlier times, or choose another extrapolation."
-        )
     return values
 
 
@@ -133,3 +111,10 @@ def _missing(values: Floats, name: str) -> ValueError:
     return ValueError(
         f"{name} holds {len(rows)} missing (NaN) value(s), the first in row {rows[0]}."
     )
+
+
+def read_survival(survival: Any, times: Floats, n_rows: int) -> Floats:
+    """Return survival probabilities of shape (n_rows, n_times)."""
+    if holds_curves(survival):
+        return read_curves(survival, n_rows, "survival")(times)
+    return read_probabilities(survival, n_rows, len(times), "survival")

@@ -1,18 +1,26 @@
-"""Confidence intervals of scores, and of paired differences between models."""
+"""Confidence intervals of scores, of paired differences, and of scores pooled over subgroups."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, stdtr, stdtrit
+from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
 from skinterp._data._checks import Floats, Ints
+from skinterp.metrics._horizon import HORIZON_SCORES
+from skinterp.metrics._score import Score
 
 LEVEL = 0.95
 CONTRASTED = ("ibs", "ipa", "auc", "concordance")
 # Scores lie near 1 or below; a difference or an error under this is rounding.
 _NEGLIGIBLE = 1e-12
+_LINKS: dict[str, tuple[Any, Any]] = {"logit": (logit, expit), "log": (np.log, np.exp)}
+_SCALES = {"ibs": "loss", "concordance": "logit"} | {
+    name: score.scale for name, score in HORIZON_SCORES.items()
+}
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,8 @@ class Estimate:
     """A score, and the influence on it of each independent unit: a subject, or a group.
 
     After cross-validation, `refits` of shape (n_folds - 1, n_units) holds the influence that
-    each unit would have under each of the models that were trained on it.
+    each unit would have under each of the models that were trained on it. A random m of
+    the units, scored alone and multiplied by ``sqrt(m / n_units)``, may stand in for them all.
     """
 
     value: float
@@ -51,6 +60,8 @@ class Estimate:
         estimates, and at most the sum of squares itself, which already holds that variance.
         """
         n_units = len(self.influence)
+        if n_units < 2:
+            return np.nan
         variance = self.influence @ self.influence * n_units / (n_units - 1)
         if self.refits is not None:
             n_refits = len(self.refits)
@@ -70,6 +81,26 @@ class Estimate:
         return float(2 * stdtr(len(self.influence) - 1, -abs(self.value) / error))
 
 
+class Pooled(NamedTuple):
+    """The result of `pool`; `tau2` is the variance between subgroups, on the scale of pooling."""
+
+    estimate: float
+    lower: float
+    upper: float
+    standard_error: float
+    tau2: float
+    n_pooled: int
+
+
+def estimate_of(score: Score, unit: Ints | None = None, refits: Floats | None = None) -> Estimate:
+    """Sum the influences on a score over the rows of each unit."""
+    influence = score.influence
+    assert influence is not None
+    if unit is not None:
+        influence = np.bincount(unit, influence)[np.bincount(unit) > 0]
+    return Estimate(score.value, influence, refits)
+
+
 def by_unit(influence: Floats, unit: Ints) -> Floats:
     """Sum influences of shape (n, n_scores) over the rows of each unit."""
     return np.column_stack([np.bincount(unit, column) for column in influence.T])
@@ -78,7 +109,7 @@ def by_unit(influence: Floats, unit: Ints) -> Floats:
 def interval_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
     """Tabulate each score of each model with its interval."""
     rows = [
-        (name, metric, score.value, *_bounds(metric, score), score.standard_error())
+        (name, metric, score.value, *bounds(metric, score), score.standard_error())
         for name, scores in models.items()
         for metric, score in scores.items()
     ]
@@ -86,11 +117,15 @@ def interval_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).set_index(["model", "metric"])
 
 
-def contrast_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
+def contrast_table(
+    models: dict[str, dict[str, Estimate]], metrics: Iterable[str] = CONTRASTED
+) -> pd.DataFrame:
     """Tabulate the difference of each model from each later one."""
     rows = []
     for model, reference in combinations(models, 2):
-        for metric in (metric for metric in CONTRASTED if metric in models[model]):
+        for metric in (
+            metric for metric in metrics if metric in models[model] and metric in models[reference]
+        ):
             gap = models[model][metric].plus(models[reference][metric], -1)
             low, high = gap.value - gap.margin(), gap.value + gap.margin()
             rows.append(
@@ -118,13 +153,53 @@ def contrasts_with(contrasts: pd.DataFrame, reference: str) -> pd.DataFrame:
     return pd.concat([part for part in parts if len(part)], ignore_index=True)
 
 
-def _bounds(metric: str, score: Estimate) -> tuple[float, float]:
+def bounds(metric: str, score: Estimate) -> tuple[float, float]:
     """Return an interval, formed on a scale on which the score has no bounds."""
-    value, steps = score.value, np.array([-1, 1]) * score.margin()
-    if metric in ("ibs", "auc", "concordance") and 0 < value < 1:
-        low, high = expit(logit(value) + steps / (value * (1 - value)))
-    elif metric == "observed_over_expected" and value > 0:
-        low, high = value * np.exp(steps / value)
+    scale = _SCALES.get(metric, "plain")
+    return _limits("logit" if scale == "loss" else scale, score.value, score.margin())
+
+
+def pool(metric: str, estimates: Iterable[Estimate]) -> Pooled:
+    """Pool independent estimates by DerSimonian and Laird's random effects.
+
+    One that is undefined, or has no error to be weighed by, is left out.
+    """
+    scale = _SCALES.get(metric, "plain")
+    found = np.array([(one.value, one.standard_error()) for one in estimates]).reshape(-1, 2)
+    values, errors = found[np.isfinite(found).all(axis=1)].T
+    if len(values) > 0 and not errors.any() and np.ptp(values) < _NEGLIGIBLE:
+        # The AUC of a model without covariates is exactly one half everywhere.
+        return Pooled(values[0], values[0], values[0], 0.0, 0.0, len(values))
+    usable = (errors > 0) & (_slope(scale, values) > 0)
+    if not usable.any():
+        return Pooled(np.nan, np.nan, np.nan, np.nan, np.nan, 0)
+    values, errors = values[usable], errors[usable]
+    forward, back = _LINKS.get(scale, (np.asarray, np.asarray))
+    effects, variances = forward(values), (errors / _slope(scale, values)) ** 2
+    weight, tau2 = 1 / variances, 0.0
+    if len(values) > 1:
+        spread = weight @ (effects - np.average(effects, weights=weight)) ** 2
+        tau2 = max(
+            0.0, (spread - len(values) + 1) / (weight.sum() - weight @ weight / weight.sum())
+        )
+    weight = 1 / (variances + tau2)
+    value = float(back(np.average(effects, weights=weight)))
+    error = float(_slope(scale, np.array(value)) / np.sqrt(weight.sum()))
+    limits = _limits(scale, value, ndtri((1 + LEVEL) / 2) * error)
+    return Pooled(value, *limits, error, float(tau2), len(values))
+
+
+def _slope(scale: str, values: Floats) -> Floats:
+    """Return the derivative of a score by its value on a scale."""
+    return {"logit": values * (1 - values), "log": values}.get(scale, np.ones_like(values))
+
+
+def _limits(scale: str, value: float, margin: float) -> tuple[float, float]:
+    steps, slope = np.array([-margin, margin]), _slope(scale, np.array(value))
+    if scale in _LINKS and slope > 0:
+        forward, back = _LINKS[scale]
+        with np.errstate(over="ignore"):
+            low, high = back(forward(value) + steps / slope)
     else:
-        low, high = value + steps
+        low, high = np.maximum(value + steps, -np.inf if scale == "plain" else 0.0)
     return float(low), float(high)

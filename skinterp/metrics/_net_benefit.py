@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, check_non_negative
+from skinterp._data._outcome import Outcome
 from skinterp._data._times import ROUNDING
 from skinterp.metrics._calibration import observed_risk, read_horizon_risk
 
@@ -18,6 +19,7 @@ def net_benefit(
     *,
     thresholds: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> pd.DataFrame:
     r"""Return the net benefit of treating those whose risk by `time` is at a threshold or above.
 
@@ -27,7 +29,8 @@ def net_benefit(
     .. math:: NB(p) = q \left( F - (1 - F) \frac{p}{1 - p} \right)
 
     Treating nobody has net benefit 0. Where none of the treated is followed to `time`, F is
-    their risk as far as they were followed, so the result is a lower bound.
+    their risk as far as they were followed, so the result is a lower bound. With causes, F is
+    Aalen and Johansen's incidence; with entry times, `time` counts from entry.
 
     Parameters
     ----------
@@ -41,6 +44,8 @@ def net_benefit(
         Risks in [0, 1). By default 0.01, 0.02, ..., 0.99.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights; a weight of 2 is the same as the row appearing twice.
+    cause : str or int, default=None
+        With competing causes, the one to score; None is the first.
 
     Returns
     -------
@@ -60,12 +65,19 @@ def net_benefit(
     0.5        0.5000      0.000
     """
     levels = _check_thresholds(thresholds)
-    outcome, weight, risk = read_horizon_risk(y, survival, time, sample_weight)
+    return benefit_table(*read_horizon_risk(y, survival, time, sample_weight, cause), time, levels)
+
+
+def benefit_table(
+    outcome: Outcome, weight: Floats, risk: Floats, time: float, thresholds: ArrayLike | None = None
+) -> pd.DataFrame:
+    """Return the table of `net_benefit`, for follow-up as it is scored."""
+    levels = _check_thresholds(thresholds)
     odds = levels / (1 - levels)
     model = np.zeros(len(levels))
     for position, level in enumerate(levels):
         # 1 - 0.8 falls just short of 0.2.
-        treated = risk >= level * (1 - ROUNDING)
+        treated = (risk >= level * (1 - ROUNDING)) & (weight > 0)
         if treated.any():
             true = observed_risk(outcome[treated], weight[treated], time)
             share = weight[treated].sum() / weight.sum()

@@ -4,32 +4,39 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skinterp._data._checks import Bools, Floats, Ints
+from skinterp.metrics._follow_up import FollowUp
+from skinterp.metrics._score import Score, undefined
 
 # A forest can predict a risk of exactly 0 or 1, which has no logit.
-_RISK_MARGIN = 1e-6
-# Logits closer than this differ by rounding alone.
-_EQUAL_LOGITS = 1e-9
+RISK_MARGIN = 1e-6
+# Logits or log-hazards closer than this differ by rounding alone.
+EQUAL_PREDICTORS = 1e-9
 _MAX_ITER = 200
 _TOLERANCE = 1e-20
 
 
 def calibration_slope(
-    risk: Floats, case: Bools, weight: Floats, stratum: Ints
-) -> tuple[float, Floats]:
-    """Return the slope of `case` on the logit of `risk`, and its derivative by each log weight."""
-    derivative = np.zeros(len(risk))
+    rows: FollowUp, risk: Floats, time: float, fold: Ints | None = None, *, influence: bool = False
+) -> Score:
+    """Return the slope of the status at `time` on the logit of `risk`, within folds."""
+    case, weight = rows.status(time)
+    sets = rows.sets(fold)
+    stratum = np.zeros(len(risk), dtype=np.intp) if sets is None else sets
     # A stratum with one status alone is fitted by its intercept, and says nothing of the slope.
     mixed = (np.bincount(stratum, weight * case) > 0) & (np.bincount(stratum, weight * ~case) > 0)
     used = (weight > 0) & mixed[stratum]
-    x = logit(np.clip(risk[used], _RISK_MARGIN, 1 - _RISK_MARGIN))
+    x = logit(np.clip(risk[used], RISK_MARGIN, 1 - RISK_MARGIN))
     case, stratum = case[used], np.unique(stratum[used], return_inverse=True)[1]
     rising, falling = _separates(x, case, stratum), _separates(-x, case, stratum)
+    if rising and falling:
+        return undefined(
+            "the risks are all equal" if used.any() else "every known status is the same"
+        )
     if rising or falling:
-        return (
-            np.nan if rising and falling else np.inf if rising else -np.inf
-        ), derivative + np.nan
-    slope, derivative[used] = _newton(x, case, weight[used] / weight[used].sum(), stratum)
-    return slope, derivative
+        return Score(np.inf if rising else -np.inf, None, "the risks separate the cases fully")
+    direct = np.zeros(len(risk))
+    slope, direct[used] = _newton(x, case, weight[used] / weight[used].sum(), stratum)
+    return Score(slope, rows.with_censoring(direct, time) if influence else None)
 
 
 def _separates(x: Floats, case: Bools, stratum: Ints) -> bool:
@@ -37,7 +44,7 @@ def _separates(x: Floats, case: Bools, stratum: Ints) -> bool:
     lowest_case, highest_other = np.full((2, stratum.max(initial=0) + 1), [[np.inf], [-np.inf]])
     np.minimum.at(lowest_case, stratum[case], x[case])
     np.maximum.at(highest_other, stratum[~case], x[~case])
-    return bool(np.all(lowest_case >= highest_other - _EQUAL_LOGITS))
+    return bool(np.all(lowest_case >= highest_other - EQUAL_PREDICTORS))
 
 
 def _newton(x: Floats, case: Bools, weight: Floats, stratum: Ints) -> tuple[float, Floats]:

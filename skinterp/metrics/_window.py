@@ -17,12 +17,14 @@ class Window:
     """Usable times: from `start` up to, but without, `stop`.
 
     `last` is the latest observed time before `stop`, and `reason` says what ends the window.
+    `cut_at` is a time that would become usable by being asked for.
     """
 
     start: float
     stop: float
     last: float
     reason: str
+    cut_at: float | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -37,9 +39,12 @@ class Window:
                 f"({self.reason})."
             )
         if times.max() >= self.stop:
+            hint = ""
+            if self.cut_at is not None:
+                hint = f" If follow-up was cut at {spell(self.cut_at)}, ask for exactly that time."
             raise ValueError(
                 f"{name} holds {spell(times.max())}, but {self.reason}; the last usable time "
-                f"is {spell(self.last)}."
+                f"is {spell(self.last)}.{hint}"
             )
         if times.min() < self.start:
             raise ValueError(
@@ -59,23 +64,33 @@ def spell(time: float) -> str:
 
 
 def find_window(
-    outcome: Outcome, weight: Floats, exhausted_at: float = np.inf, *, needs_pairs: bool = False
+    outcome: Outcome,
+    weight: Floats,
+    exhausted_at: float = np.inf,
+    *,
+    needs_pairs: bool = False,
+    cut: float | None = None,
 ) -> Window:
     """Find the times at which the status of the whole cohort can be estimated.
 
-    With `needs_pairs`, a time also needs an event up to it and a subject at risk after it.
+    With `needs_pairs`, a time also needs a case by then, and a row that is known to be none.
+    `cut` is a time whose known survivors have been moved just past it.
     """
     outcome = outcome[weight > 0]
     end = float(outcome.time.max())
     # Nobody is left to stand in for those censored at the very end.
-    end_is_usable = not needs_pairs and outcome.event[outcome.time == end].all()
+    all_ended = outcome.ended[outcome.time == end].all()
+    end_is_usable = all_ended and (not needs_pairs or (outcome.ended & ~outcome.event).any())
     stop = float(np.nextafter(end, np.inf)) if end_is_usable else end
-    reason = f"follow-up in y ends at {spell(end)}"
+    source, cut_at = "y", None if all_ended else end
     if exhausted_at < stop:
-        stop, reason = exhausted_at, f"follow-up in y_train ends at {spell(exhausted_at)}"
+        source, stop, end, cut_at = "y_train", exhausted_at, exhausted_at, exhausted_at
     start = outcome.time[outcome.event].min(initial=np.inf) if needs_pairs else 0.0
     last = outcome.time[outcome.time < stop].max(initial=0.0)
-    return Window(float(start), stop, float(last), reason)
+    if cut is not None and end == np.nextafter(cut, np.inf):
+        end, last, cut_at = cut, cut, None
+    reason = f"follow-up in {source} ends at {spell(end)}"
+    return Window(float(start), stop, float(last), reason, cut_at)
 
 
 def default_times(outcome: Outcome, weight: Floats, window: Window) -> Floats:

@@ -11,7 +11,7 @@ from skinterp import CumulativeHazards, SurvivalCurves, make_target, metrics
 from tests.metrics._oracles import exponential_cohort
 
 Y = make_target([1, 2, 2, 3, 4], [1, 1, 0, 1, 0])
-HALF = SurvivalCurves([1], np.full((5, 1), 0.5))
+HALF = SurvivalCurves([1, 4], np.full((5, 2), 0.5))
 
 
 def exponential_curves(hazard, unit=1.0):
@@ -156,7 +156,7 @@ def test_a_group_lost_before_the_horizon_joins_its_neighbour():
         metrics.net_benefit,
     ],
 )
-@pytest.mark.parametrize("time", [4, 100])
+@pytest.mark.parametrize("time", [4.01, 100])
 def test_a_time_past_follow_up_names_the_last_usable_one(metric, time):
     with pytest.raises(ValueError, match=r"ends at 4; the last usable time is 3\."):
         metric(Y, HALF, time)

@@ -1,15 +1,13 @@
-"""Influences against numerical derivatives, and intervals against known answers."""
+"""Influences against numerical derivatives, and estimates against their definitions."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from skinterp._data._outcome import Outcome
-from skinterp.metrics._influence import Evaluation, Prediction
-from skinterp.metrics._intervals import Estimate
+from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction
 from tests.metrics import _oracles as oracle
 
 TIMES, HORIZON = np.array([1, 2.5, 6]), 4.0
@@ -37,52 +35,55 @@ def literal_scores(time, event, weight, prediction, fold):
     )
 
 
-@pytest.mark.parametrize(("seed", "n_folds"), [(0, 1), (1, 2), (2, 3)])
-def test_influence_is_the_derivative_by_the_case_weight(seed, n_folds):
-    time, event, _, rng = oracle.tied_cohort(seed, n := 36)
-    prediction = Prediction(
+def random_prediction(rng, n):
+    return Prediction(
         rng.choice([0.2, 0.5, 0.6, 0.9], (n, 3)),
         rng.uniform(0.1, 0.9, n),
         rng.integers(0, 5, n) / 1,
     )
-    fold = np.arange(n) % n_folds
-    found = Evaluation(Outcome(time, event), TIMES, HORIZON).assess(prediction, fold)
+
+
+@pytest.mark.parametrize(("seed", "n_folds"), [(0, 1), (1, 2), (2, 3)])
+def test_influence_is_the_derivative_by_the_case_weight(seed, n_folds):
+    time, event, _, rng = oracle.tied_cohort(seed, n := 36)
+    prediction, fold = random_prediction(rng, n), np.arange(n) % n_folds
+    found = Evaluation(Outcome(time, event), TIMES, HORIZON).assess(prediction, fold).scores
+    values, influences, _ = zip(*found.values(), strict=True)
 
     def scores(shift):
         return literal_scores(time, event, 1 + shift, prediction, fold)
 
-    assert_allclose(found.estimate, scores(np.zeros(n)), atol=1e-9)
+    assert_allclose(values, scores(np.zeros(n)), atol=1e-9)
     for direction in rng.normal(size=(4, n)):
         derivative = (scores(1e-4 * direction) - scores(-1e-4 * direction)) / 2e-4
-        assert_allclose(direction @ found.influence, derivative, atol=1e-6)
+        assert_allclose(np.array(influences) @ direction, derivative, atol=1e-6)
 
 
-def mean_of(values, refits=None):
-    return Estimate(values.mean(), (values - values.mean()) / len(values), refits)
+@pytest.mark.parametrize("n_folds", [1, 3])
+@pytest.mark.parametrize("entry", [False, True])
+@pytest.mark.parametrize("causes", [False, True])
+@pytest.mark.parametrize("cut", [False, True])
+def test_influence_with_weights_causes_entry_and_a_cut(n_folds, entry, causes, cut):
+    time, event, weight, rng = oracle.tied_cohort(n_folds, n := 90)
+    time, times, horizon = time + 1, TIMES, HORIZON
+    if cut:
+        time, event, horizon = np.minimum(time, 6), event & (time <= 6), 6.0
+    start = rng.integers(0, 4, n) / 1 if entry else None
+    fields = {"cause": event * rng.integers(1, 3, n), "causes": ("a", "b")} if causes else {}
+    outcome = Outcome(time + (start if entry else 0), event, start, **fields)
+    prediction, fold = random_prediction(rng, n), np.arange(n) % n_folds
+    # Few values, so that the spline's knots stay where they are.
+    risk = rng.choice([0.1, 0.3, 0.8], n, p=[0.3, 0.4, 0.3])
+    # Quantiles have no derivative, and Fine and Gray's influences take censoring as known.
+    names = AT_HORIZON[:6] if causes else AT_HORIZON[:8]
 
+    def scores(shift, influence=False):
+        evaluation = Evaluation(outcome, times, horizon, weight=weight * np.exp(shift))
+        over_time = evaluation.assess(prediction, fold, influence=influence).scores
+        at_horizon = evaluation.assess_horizon(risk, fold, influence=influence, names=names)
+        return np.array([score[influence] for score in [*over_time.values(), *at_horizon.values()]])
 
-def test_a_difference_of_means_gets_the_paired_t_test():
-    first, second = np.random.default_rng(0).normal(size=(2, 12))
-    gap, expected = mean_of(first).plus(mean_of(second), -1), stats.ttest_rel(first, second)
-    assert_allclose(gap.pvalue(), expected.pvalue)
-    assert_allclose(gap.value + np.array([-1, 1]) * gap.margin(), expected.confidence_interval())
-
-
-def test_skill_has_the_influence_of_a_ratio():
-    rng = np.random.default_rng(0)
-    loss, null, direction = rng.random((3, 12))
-    shifted = [1 - (loss @ w) / (null @ w) for w in (1 + 1e-5 * direction, 1 - 1e-5 * direction)]
-    skill = mean_of(loss).skill(mean_of(null))
-    assert_allclose(skill.influence @ direction, (shifted[0] - shifted[1]) / 2e-5, rtol=1e-6)
-
-
-def test_disagreeing_folds_widen_the_error_up_to_twice_the_variance():
-    values = np.random.default_rng(0).normal(size=20)
-    plain = mean_of(values).standard_error()
-    signs = np.tile([[1.0], [-1.0]], (2, 20))
-    assert_allclose(mean_of(values, 0 * signs).standard_error(), plain)
-    assert_allclose(
-        mean_of(values, 1e-2 * signs).standard_error() ** 2, plain**2 + 4 * 20 * 4e-4 / 3
-    )
-    for refits in (signs, signs[:1], signs * np.nan):
-        assert_allclose(mean_of(values, refits).standard_error(), plain * np.sqrt(2))
+    direction = rng.normal(size=n)
+    derivative = (scores(1e-4 * direction) - scores(-1e-4 * direction)) / 2e-4
+    assert np.all(np.abs(derivative) > 1e-5)
+    assert_allclose(scores(0, influence=True) @ direction, derivative, atol=2e-6)

@@ -1,0 +1,228 @@
+"""A cohort on which several models are judged at the same times, with influences for intervals."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skinterp._data._checks import Floats, Ints, check_times
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import weighted_quantile
+from skinterp._wrappers import model_curves
+from skinterp.curves import SurvivalCurves
+from skinterp.exceptions import DataQualityWarning
+from skinterp.metrics._auc import auc_over_time
+from skinterp.metrics._brier import brier_over_time
+from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
+from skinterp.metrics._horizon import HORIZON_SCORES, Horizon
+from skinterp.metrics._inputs import read_curves, read_horizon, read_probabilities
+from skinterp.metrics._pairs import harrell
+from skinterp.metrics._plausibility import fits_better_reversed, warn_if_subjects_split
+from skinterp.metrics._predictions import model_ranking, read_ranking, survival_of
+from skinterp.metrics._score import Score, undefined
+from skinterp.metrics._window import default_times
+
+SCORES = ("ibs", "auc", "concordance", "calibration_slope", "observed_over_expected")
+AT_HORIZON = tuple(HORIZON_SCORES)
+
+
+class Prediction(NamedTuple):
+    """What a model says of n rows, for the scored cause and on time since entry."""
+
+    survival: Floats | None  # (n, n_times), one minus the risk by each time
+    horizon_risk: Floats | None  # (n,), the chance of the event by the horizon
+    risk: Floats  # (n,), the ranking
+
+    def take(self, rows: Any) -> "Prediction":
+        """Return what it says of some of the rows."""
+        survival, horizon_risk = (None if part is None else part[rows] for part in self[:2])
+        return Prediction(survival, horizon_risk, self.risk[rows])
+
+
+class Assessment(NamedTuple):
+    """Those of `SCORES` that a prediction allows, and two of them over time."""
+
+    scores: dict[str, Score]
+    brier: Floats | None  # (n_times,)
+    auc: Floats | None  # (n_times,), NaN where there is no pair
+
+
+class Evaluation:
+    """A cohort, with the increasing `times` and the `horizon` at which models are judged.
+
+    A score that the rows cannot support is NaN, with a reason. For (start, stop] rows there
+    is no `follow_up`, and only Harrell's concordance.
+    """
+
+    def __init__(
+        self,
+        outcome: Outcome,
+        times: Floats,
+        horizon: float,
+        cause: Any = None,
+        weight: Floats | None = None,
+    ) -> None:
+        self.outcome, self.times, self.horizon = outcome, times, horizon
+        self.cause = outcome.cause_name(cause)
+        self.weight = np.ones(len(outcome)) if weight is None else weight
+        self._rows = None
+        if outcome.subject is None and self.weight.any():
+            self._rows = FollowUp(outcome, self.weight, self.cause, np.append(times, horizon))
+
+    @property
+    def follow_up(self) -> Outcome | None:
+        """The outcome as it is scored: of one cause, and counted from entry."""
+        return None if self._rows is None else self._rows.outcome
+
+    def take(self, rows: Any) -> "Evaluation":
+        """Return the evaluation of some of the rows, at the same times."""
+        outcome, weight = self.outcome[rows], self.weight[rows]
+        return Evaluation(outcome, self.times, self.horizon, self.cause, weight)
+
+    def ask(self, model: Any, X: Any, *, lenient: bool = False) -> Prediction:
+        """Return what a fitted model that is not wrapped says of the cohort."""
+        curves = model_curves(model, X)
+        return self.read(curves, model_ranking(model, X, curves, self.cause), lenient=lenient)
+
+    def read(
+        self, curves: SurvivalCurves, risk: Any = None, *, lenient: bool = False
+    ) -> Prediction:
+        """Return what curves say of the cohort; without a `risk`, they also give the ranking.
+
+        `lenient` is for a fold, whose model may end a little before the rows do.
+        """
+        curves = read_curves(curves, len(self.outcome), "curves")
+        focused = self.outcome.focus(self.cause)
+        ranking = read_ranking(curves if risk is None else risk, focused, self.cause)
+        if self.outcome.subject is not None:
+            return Prediction(None, None, ranking)
+        times = np.append(self.times, self.horizon)
+        # Rows that all weigh nothing are still predicted.
+        rows = self._rows or FollowUp(self.outcome, np.ones(len(ranking)), self.cause, times)
+        survival = survival_of(curves, rows, times, asked=not lenient, lenient=lenient)
+        return Prediction(survival[:, :-1], 1 - survival[:, -1], ranking)
+
+    def read_risks(self, risks: ArrayLike, name: str = "risk") -> Prediction:
+        """Return the prediction that consists of one risk by the horizon per row."""
+        risk = read_probabilities(risks, len(self.outcome), 1, name)[:, 0].copy()
+        if self._rows is None:
+            return Prediction(None, None, risk)
+        if fits_better_reversed(risk, self._rows, self.horizon):
+            warnings.warn(
+                f"{name} seems to hold survival: its {len(risk)} rows fit y far better when "
+                "subtracted from 1. Pass the chance of the event by the horizon.",
+                DataQualityWarning,
+                stacklevel=4,
+            )
+        return Prediction(None, risk, risk)
+
+    def null(self) -> Prediction:
+        """Return the prediction of the cohort's own risk for every row."""
+        n_rows = len(self.outcome)
+        if self._rows is None:
+            return Prediction(None, None, np.zeros(n_rows))
+        survival = np.broadcast_to(1 - self._rows.observed(self.times), (n_rows, len(self.times)))
+        risk = np.full(n_rows, self._rows.observed(self.horizon))
+        return Prediction(survival, risk, np.zeros(n_rows))
+
+    def assess(
+        self, prediction: Prediction, fold: Ints | None = None, *, influence: bool = True
+    ) -> Assessment:
+        """Score a prediction; subjects are ranked only against others of their `fold`.
+
+        Each fold's model has a baseline of its own, which is low just where the fold's
+        risk is high. Across folds, a model that knows nothing would rank worse than chance.
+        """
+        scores: dict[str, Score] = {}
+        brier = auc = None
+        if prediction.survival is not None:
+            (scores["ibs"], brier), (scores["auc"], auc) = self._over_time(
+                prediction.survival, fold, influence
+            )
+        focused = self.outcome.focus(self.cause)
+        scores["concordance"] = harrell(
+            focused, self.weight, prediction.risk, fold, influence=influence
+        )
+        scores = {name: self._blanked(score, influence) for name, score in scores.items()}
+        if prediction.horizon_risk is not None:
+            scores |= self.assess_horizon(
+                prediction.horizon_risk, fold, influence=influence, names=SCORES[3:]
+            )
+        return Assessment(scores, brier, auc)
+
+    def assess_horizon(
+        self,
+        risk: Floats,
+        fold: Ints | None = None,
+        *,
+        null_risk: Floats | None = None,
+        influence: bool = True,
+        names: Iterable[str] = AT_HORIZON,
+    ) -> dict[str, Score]:
+        """Score the risks by the horizon. The null model is by default the cohort's own."""
+        if self._rows is None:
+            reason = (
+                "the rows weigh nothing" if self.outcome.subject is None else "(start, stop] rows"
+            )
+            return {name: self._blanked(undefined(reason), influence) for name in names}
+        horizon = Horizon(self._rows, self.horizon, risk, fold, null_risk, influence)
+        return {name: self._blanked(horizon.score(name), influence) for name in names}
+
+    def _over_time(
+        self, survival: Floats, fold: Ints | None, influence: bool
+    ) -> list[tuple[Score, Floats]]:
+        rows, times = self._rows, self.times
+        if rows is None or rows.censoring.exhausted_at <= times[-1]:
+            return [(undefined("follow-up ends before the last time"), times * np.nan)] * 2
+        return [
+            brier_over_time(rows, survival, times, influence=influence),
+            auc_over_time(rows, survival, times, fold, is_survival=True, influence=influence),
+        ]
+
+    def _blanked(self, score: Score, influence: bool) -> Score:
+        if score.reason is None:
+            return score
+        return Score(
+            np.nan, np.full(len(self.outcome), np.nan) if influence else None, score.reason
+        )
+
+
+def plan_evaluation(
+    outcome: Outcome,
+    times: ArrayLike | None,
+    horizon: Any,
+    *,
+    cause: Any = None,
+    weight: Floats | None = None,
+) -> Evaluation:
+    """Check the times and the horizon against follow-up, and choose those not given."""
+    weight = np.ones(len(outcome)) if weight is None else weight
+    if not weight[outcome.focus(cause).event].any():
+        which = f" of cause {outcome.cause_name(cause)!r}" if outcome.causes else ""
+        raise ValueError(f"y holds no event{which}, so no model can be judged on it.")
+    if outcome.subject is not None:
+        if times is not None or horizon is not None:
+            outcome.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
+        warn_if_subjects_split(outcome)
+        return Evaluation(outcome, np.empty(0), np.nan, cause, weight)
+    grid = np.empty(0) if times is None else np.unique(check_times(times))
+    chosen = np.empty(0) if horizon is None else read_horizon(horizon, "horizon")
+    window = FollowUp(outcome, weight, cause, np.append(grid, chosen)).window()
+    for asked, name in ((grid, "times"), (chosen, "horizon")):
+        if len(asked) > 0:
+            window.check(asked, name)
+    if times is None:
+        # A default never rests on a cut that only an asked time makes usable.
+        rows = FollowUp(outcome, weight, cause)
+        usable = rows.window()
+        before_end = weight[rows.outcome.event & (rows.outcome.time < usable.stop)].any()
+        if horizon is None or before_end:
+            grid = default_times(rows.outcome, weight, usable)
+        else:
+            grid = chosen
+        if horizon is None:
+            median = weighted_quantile(rows.outcome.time, weight * rows.outcome.event, [0.5])
+            chosen = usable.narrow(median)
+    return Evaluation(outcome, grid, float(np.append(chosen, grid[-1])[0]), cause, weight)

@@ -1,0 +1,168 @@
+"""What curves, arrays and models say of the scored cause, on the scored clock."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from skinterp._data._checks import Floats, check_dense_size
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import TIED_TIMES, snap
+from skinterp.curves import SurvivalCurves
+from skinterp.exceptions import EvaluationWindowWarning
+from skinterp.metrics._follow_up import FollowUp
+from skinterp.metrics._inputs import holds_curves, read_curves, read_probabilities, read_risks
+from skinterp.metrics._plausibility import warn_if_past_follow_up, warn_if_reversed
+
+# Values per block of rows that are read at times of their own.
+_BLOCK = 1 << 20
+
+
+def read_survival(
+    survival: Any, rows: FollowUp, times: Floats, y: Any, *, asked: bool = True
+) -> Floats:
+    """Return one minus the risk by each time, from curves or an array; may be the caller's array.
+
+    `y` is what the caller passed: only a user's own arrays are checked for their direction.
+    """
+    if holds_curves(survival):
+        return survival_of(read_curves(survival, len(rows), "survival"), rows, times, asked=asked)
+    refuse_strata(rows.outcome)
+    values = read_probabilities(survival, len(rows), len(times), "survival")
+    if not isinstance(y, Outcome):
+        warn_if_reversed(values, rows, times)
+    return values
+
+
+def refuse_strata(outcome: Outcome) -> None:
+    """Refuse to judge the absolute risks of a model that does not hold the strata's baselines."""
+    if outcome.stratum is not None:
+        raise ValueError(
+            "y holds strata, which only scores of ranking can use: the model inside "
+            "StratifiedSurvival has no curves of its own. Score it by concordance or AUC, or put "
+            "the search around StratifiedSurvival."
+        )
+
+
+def survival_of(
+    curves: SurvivalCurves,
+    rows: FollowUp,
+    times: Floats,
+    *,
+    asked: bool = True,
+    lenient: bool = False,
+) -> Floats:
+    """Return one minus the incidence of the scored cause, of shape (n_rows, n_times).
+
+    `asked` says that the user chose the times for these very curves. With `lenient`, rows of
+    which the curves can say nothing draw a warning and not an error.
+    """
+    refuse_strata(rows.outcome)
+    cause = cause_in(curves, rows.outcome, rows.cause)
+    if rows.entry is not None:
+        values = _since_entry(curves, rows, times, cause, lenient)
+    elif cause is None:
+        values = curves(snap(times, curves.times, TIED_TIMES))
+    else:
+        values = curves.incidence(snap(times, curves.times, TIED_TIMES), cause)
+        np.subtract(1, values, out=values)
+    if np.isnan(values.min()):
+        raise ValueError(
+            f"The curves are undefined (NaN) past their last anchor, {curves.times[-1]:g}. Ask "
+            "for earlier times, or choose another extrapolation."
+        )
+    warn_if_past_follow_up(curves, rows, float(times.max()), asked=asked)
+    return values
+
+
+def read_ranking(risk: Any, focused: Outcome, cause: str | None) -> Floats:
+    """Return one risk per row; curves give the share of follow-up that they lose to the cause."""
+    if not holds_curves(risk):
+        return read_risks(risk, len(focused))
+    curves = read_curves(risk, len(focused), "risk")
+    return curves._share_lost(cause_in(curves, focused, cause))
+
+
+def predict_risk(model: Any, X: Any) -> Floats:
+    """Return the ranking by a model that is not wrapped; higher means an earlier event."""
+    prediction = np.asarray(model.predict(X))
+    # Some of scikit-survival's models predict a time, and say so by this attribute alone.
+    return prediction if getattr(model, "_predict_risk_score", True) else -prediction
+
+
+def model_ranking(model: Any, X: Any, curves: SurvivalCurves | None, cause: str | None) -> Any:
+    """Return the model's `predict` if that speaks of the cause, and else its curves."""
+    speaks = curves is None or not curves.causes or curves.causes[0] == cause
+    return predict_risk(model, X) if speaks and hasattr(model, "predict") else curves
+
+
+def cause_in(curves: SurvivalCurves, focused: Outcome, cause: str | None) -> str | None:
+    """Name the cause whose incidence to read; None where it is one minus the curve."""
+    names = curves.causes
+    if cause is not None and names and cause not in names:
+        remedy = "Build y with the causes that the model was fitted on."
+        if curves._partial_cause is not None:
+            remedy = f"FineGray knows one cause: pass cause={names[0]!r}, or use CauseSpecific."
+        raise ValueError(
+            f"The cause {cause!r} is scored, but the curves know {list(names)}. {remedy}"
+        )
+    if len(names) < 2:
+        return None
+    if cause is None and focused.competing is None:
+        raise ValueError(
+            f"The curves have the causes {list(names)}, but y has one kind of event. Build y with "
+            "make_target(..., causes=); to score the event of any cause, pass curves(times)."
+        )
+    return names[0] if cause is None else cause
+
+
+def check_conditional(curves: SurvivalCurves, focused: Outcome) -> None:
+    """Refuse curves that cannot be conditioned on being free of every cause."""
+    if curves._partial_cause is not None or (focused.competing is not None and not curves.causes):
+        raise ValueError(
+            "These curves know one cause alone, as FineGray's do, but this score needs the chance "
+            "of being free of every cause. Use CauseSpecific, or score by concordance_index."
+        )
+
+
+def check_entry(
+    curves: SurvivalCurves, entry: Floats, survival: Floats, *, lenient: bool = False
+) -> None:
+    """Refuse, or warn of, rows that enter past the curves' end or at a `survival` of 0."""
+    last = float(curves.times[-1])
+    if (count := np.sum((entry > last * (1 + TIED_TIMES)) | (survival == 0))) == 0:
+        return
+    fault = (
+        f"{count} row(s) of y enter after the last anchor of the curves, {last:g}, or where "
+        "their survival is 0, so the model gives them no risk since entry."
+    )
+    if not lenient:
+        raise ValueError(
+            f"{fault} Curves must be on the clock of y; pass those of a model on time since "
+            "entry as an array of their values. Otherwise leave these rows out."
+        )
+    remedy = "They were scored with risk 0, or 1 where survival is 0."
+    warnings.warn(f"{fault} {remedy}", EvaluationWindowWarning, stacklevel=6)
+
+
+def _since_entry(
+    curves: SurvivalCurves, rows: FollowUp, times: Floats, cause: str | None, lenient: bool
+) -> Floats:
+    assert rows.entry is not None
+    check_conditional(curves, rows.outcome)
+    check_dense_size(len(rows), len(times))
+    last, counted = float(curves.times[-1]), rows.weight > 0
+    entered = curves.at(np.minimum(rows.entry, last))
+    check_entry(curves, rows.entry[counted], entered[counted], lenient=lenient)
+    values = np.empty((len(rows), len(times)))
+    is_known = (entered > 0) & (rows.entry <= last * (1 + TIED_TIMES))
+    values[~is_known] = (entered > 0)[~is_known, None]
+    known, step = np.flatnonzero(is_known), max(1, _BLOCK // len(times))
+    for start in range(0, len(known), step):
+        part = known[start : start + step]
+        entry = np.minimum(rows.entry[part], last)
+        block, own = curves[part].conditional(entry), entry[:, None] + times
+        values[part] = (
+            block._survival_at(own) if cause is None else 1 - block._incidence_at(own, cause)
+        )
+    return values
