@@ -5,6 +5,7 @@ from skinterp._cox._fit import RidgeProblem
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
 from skinterp._cox._likelihood import TIES, PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
+from skinterp._cox._ties import check_ties, ignore_heavy_ties, warn_of_heavy_ties
 from skinterp._cox._unpenalised import Derivatives, UnpenalisedFit, fit_unpenalised
 
 __all__ = [
@@ -16,10 +17,13 @@ __all__ = [
     "Trial",
     "UnpenalisedFit",
     "best_trial",
+    "check_ties",
     "deal_folds",
     "fit_unpenalised",
     "follow_splits",
+    "ignore_heavy_ties",
     "log_baseline_hazard",
     "require_baseline",
     "stratum_baselines",
+    "warn_of_heavy_ties",
 ]

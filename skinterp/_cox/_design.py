@@ -1,24 +1,27 @@
-"""The coordinates in which a fit is solved: one route each for tall, wide and collinear data."""
+"""The coordinates in which a fit is solved, for tall, wide, sparse and collinear data."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
+from skinterp._cox._columns import Columns, DenseColumns, SparseColumns, sparse_squares, widened
 from skinterp._data._checks import Floats, Ints
 
 _ROWS_SAMPLED = 33
-_CACHED_VALUES = 1 << 15
 _LARGEST_SUM_OF_SQUARES = 1e200
 # Directions this much shorter than the longest count as exact collinearity.
 _RANK_TOLERANCE = 1e-8
+# The same for sparse columns, of which only the squared lengths are known.
+_SQUARED_RANK_TOLERANCE = 1e-12
+_MOST_UNPENALISED_SPARSE = 5000
 
 
 class Design(NamedTuple):
     """Columns to solve on, and the map from their coefficients to those of the input."""
 
-    X: Floats
+    columns: Columns
     expand: Callable[[Floats], Floats]
 
 
@@ -28,6 +31,8 @@ def centre_in_place(X: Floats, weight: Floats) -> Floats:
     The likelihood ignores a shift, so this only saves digits. A median leaves a constant
     column exactly 0 and is not dragged by an outlier, neither of which holds for the mean.
     """
+    if sparse.issparse(X):
+        return _centre_sparse(X, weight)
     sample = np.sort(X[:: max(1, len(X) // _ROWS_SAMPLED)], axis=0)
     centre = sample[len(sample) // 2]
     with np.errstate(over="ignore"):
@@ -42,19 +47,35 @@ def centre_in_place(X: Floats, weight: Floats) -> Floats:
     return centre + _checked_mean(X, weight)
 
 
+def _centre_sparse(X: sparse.csr_array, weight: Floats) -> Floats:
+    """Move only the columns without a zero, such as a calendar year, so that none fills up."""
+    _check_size(X.data)
+    mean = weight @ X / weight.sum()
+    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    if full.any():
+        stored = full[X.indices]
+        values = X.data[stored].reshape(X.shape[0], -1)
+        centre_in_place(values, weight)
+        X.data[stored] = values.ravel()
+    return mean
+
+
 def _checked_mean(X: Floats, weight: Floats) -> Floats:
-    """Return the means, and in the same pass refuse values whose squares could overflow."""
+    """Return the means, and in the same pass check the size of the values."""
     total = np.zeros(X.shape[1])
-    step = max(1, _CACHED_VALUES // X.shape[1])
-    for start in range(0, len(X), step):
-        block = X[start : start + step]
-        if not np.vdot(block, block) < _LARGEST_SUM_OF_SQUARES:
-            raise ValueError(
-                "X holds values as large as 1e100, too much for a Cox model on the columns as "
-                "given. Scale them first."
-            )
-        total += weight[start : start + step] @ block
+    for rows, block in widened(X):
+        _check_size(block)
+        total += weight[rows] @ block
     return total / weight.sum()
+
+
+def _check_size(values: Floats) -> None:
+    """Refuse values whose squares could overflow."""
+    if not np.vdot(values, values) < _LARGEST_SUM_OF_SQUARES:
+        raise ValueError(
+            "X holds values as large as 1e100, too much for a Cox model on the columns as "
+            "given. Scale them first."
+        )
 
 
 def penalised_design(X: Floats) -> Design:
@@ -63,8 +84,10 @@ def penalised_design(X: Floats) -> Design:
     A ridge solution lies in that space and a rotation leaves the penalty alone, so the
     answer is the same with as many unknowns as rows.
     """
+    if sparse.issparse(X):
+        return Design(SparseColumns(X), lambda coef: coef)
     if X.shape[1] <= len(X):
-        return Design(X, lambda coef: coef)
+        return Design(DenseColumns(X), lambda coef: coef)
     # With the longest first, Householder's method keeps small columns accurate beside large
     # ones. A Gram matrix would be quicker, and would lose them.
     order = np.argsort(-np.einsum("ij,ij->j", X, X), kind="stable")
@@ -78,7 +101,7 @@ def penalised_design(X: Floats) -> Design:
         rotated = linalg.lapack.dormqr("L", "N", reflectors, scales, padded, 1)[0]
         return rotated[np.argsort(order), 0]
 
-    return Design(np.ascontiguousarray(triangle.T), expand)
+    return Design(DenseColumns(np.ascontiguousarray(triangle.T)), expand)
 
 
 def unpenalised_design(X: Floats, island: Ints) -> Design:
@@ -90,16 +113,46 @@ def unpenalised_design(X: Floats, island: Ints) -> Design:
     """
     rows = np.flatnonzero(island >= 0)
     _, leader, label = np.unique(island[rows], return_index=True, return_inverse=True)
-    seen = X[rows]
-    seen -= seen[leader[label] if len(leader) > 1 else leader]
-    seen -= seen.sum(axis=0) / max(len(seen), 1)
-    extent = np.maximum(seen.max(axis=0, initial=0), -seen.min(axis=0, initial=0))
+    leaders = rows[leader[label]]
+    find_basis = _sparse_basis if sparse.issparse(X) else _dense_basis
+    basis = find_basis(X, rows, leaders) if rows.size else np.zeros((X.shape[1], 0))
+    if not basis.size:
+        return Design(DenseColumns(np.zeros((X.shape[0], 1))), lambda coef: np.zeros(X.shape[1]))
+    columns = SparseColumns(X, basis) if sparse.issparse(X) else DenseColumns(X @ basis)
+    return Design(columns, lambda coef: basis @ coef)
+
+
+def _dense_basis(X: Floats, rows: Ints, leaders: Ints) -> Floats:
+    """Find directions along which the `rows` differ from their `leaders`, of unit spread."""
+    seen = X[rows].astype(np.float64, copy=False)
+    seen -= X[leaders if np.ptp(leaders) else leaders[0]]
+    seen -= seen.mean(axis=0)
+    extent = np.maximum(seen.max(axis=0), -seen.min(axis=0))
     if not extent.any():
-        return Design(np.zeros((len(X), 1)), lambda coef: np.zeros(X.shape[1]))
+        return np.zeros((X.shape[1], 0))
     extent[extent == 0] = np.inf
     seen /= extent
-    length = np.maximum(np.linalg.norm(seen, axis=0), 1.0)
+    length = np.maximum(np.sqrt(np.einsum("ij,ij->j", seen, seen)), 1.0)
     _, singular, directions = linalg.svd(np.linalg.qr(seen, mode="r") / length, full_matrices=False)
     kept = singular > _RANK_TOLERANCE * singular[0]
-    basis = directions[kept].T / singular[kept] / (extent * length)[:, None]
-    return Design(X @ basis, lambda coef: basis @ coef)
+    return directions[kept].T / singular[kept] / (extent * length)[:, None]
+
+
+def _sparse_basis(X: sparse.csr_array, rows: Ints, leaders: Ints) -> Floats:
+    """Do the same from the sums of squares and products, which keeps the rows sparse."""
+    if X.shape[1] > _MOST_UNPENALISED_SPARSE:
+        raise ValueError(
+            f"alpha=0 takes at most {_MOST_UNPENALISED_SPARSE:,} sparse columns, but X has "
+            f"{X.shape[1]:,}. Use a positive alpha, or alpha='auto'."
+        )
+    seen = X[rows] - X[leaders]
+    extent = abs(seen).max(axis=0).toarray().ravel()
+    if not extent.any():
+        return np.zeros((X.shape[1], 0))
+    extent[extent == 0] = np.inf
+    seen.data /= extent[seen.indices]
+    squares = sparse_squares(seen, np.ones(len(rows)))
+    length = np.sqrt(np.maximum(squares.diagonal(), 1.0))
+    variance, directions = linalg.eigh(squares / np.outer(length, length))
+    kept = variance > _SQUARED_RANK_TOLERANCE * variance[-1]
+    return directions[:, kept] / np.sqrt(variance[kept]) / (extent * length)[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 from skinterp._cox._baseline import read_baseline
 from skinterp._cox._design import Design, centre_in_place, penalised_design, unpenalised_design
 from skinterp._cox._folds import Folds
-from skinterp._cox._likelihood import PartialLikelihood
+from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
 from skinterp._data._checks import Floats
@@ -26,6 +26,7 @@ class Solution:
     log_likelihood: float
     n_iter: int
     converged: bool
+    point: Evaluation
 
 
 class RidgeProblem:
@@ -36,7 +37,8 @@ class RidgeProblem:
         self.ties = ties
         self.tol = tol
         self.max_iter = max_iter
-        self._mean = centre_in_place(cohort.X, cohort.weight)
+        self._share = cohort.subject_weight()
+        self._mean = centre_in_place(cohort.X, self._share)
         self._sets = EventSets(cohort.outcome, cohort.weight)
         self._designs: dict[bool, Design] = {}
 
@@ -58,14 +60,14 @@ class RidgeProblem:
             cohort.outcome, cohort.weight, cohort.count, self.ties, self._sets
         )
         # Only the exact Hessian tells an infinite coefficient from one that has converged.
-        solver = NewtonSolver(design.X, likelihood, exact=alpha == 0)
+        solver = NewtonSolver(design.columns, likelihood, exact=alpha == 0)
         if guess is not None:
-            solver.try_step(guess[None], (design.X @ guess)[None], alpha)
+            solver.try_step(guess[None], design.columns.forward(guess[None]), alpha)
         converged = solver.solve(alpha, self.tol, self.max_iter)
 
         coef = design.expand(solver.coef[0])
         times, log_baseline = read_baseline(cohort.outcome, solver.point)
-        centre = np.average(solver.point.predictor[0], weights=cohort.weight)
+        centre = np.average(solver.point.predictor[0], weights=self._share)
         return Solution(
             coef,
             self._mean,
@@ -74,10 +76,11 @@ class RidgeProblem:
             log_likelihood=-float(solver.point.loss[0]),
             n_iter=solver.n_iter,
             converged=converged,
+            point=solver.point,
         )
 
     def _fold_fits(self, folds: Folds, penalised: bool) -> FoldFits:
-        X = self._design(penalised).X
+        X = self._design(penalised).columns
         return FoldFits(X, self.cohort, self._sets, folds, self.ties, self.tol, self.max_iter)
 
     def _design(self, penalised: bool) -> Design:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._cohort import Cohort
+from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._data._cohort import Cohort, feature_patterns
 
 _MOST_CARDS = 1e9
 
@@ -35,29 +35,43 @@ def count_cards(cohort: Cohort) -> Ints:
     weighted; in several folds it would reward overfitting. Where the same features come with
     other outcomes too, the data are coarse and the copies are different people. Holding all
     of them out at once would make a registry look tiny, and shrink real effects to nothing.
+    Where the outcome says which rows belong together, nothing is guessed.
     """
+    if cohort.outcome.subject is not None or cohort.outcome.group is not None:
+        return np.ones(len(cohort), dtype=np.intp)
     cards = np.rint(cohort.weight.clip(cohort.count, _MOST_CARDS)).astype(np.intp)
     if cards.max() == 1:
         return cards
-    # Adding 0 gives -0.0 the bytes of 0.0.
-    rows = (cohort.X + 0.0).view(f"V{cohort.X[0].nbytes}").ravel()
-    _, pattern, n_outcomes = np.unique(rows, return_inverse=True, return_counts=True)
-    return np.where(n_outcomes[pattern] > 1, cards, 1)
+    pattern = feature_patterns(cohort.X)
+    return np.where(np.bincount(pattern)[pattern] > 1, cards, 1)
 
 
 def deal_folds(cohort: Cohort, n_folds: int) -> Folds:
-    """Deal the events in order of time, then the censored subjects, like cards."""
-    event, cards = cohort.outcome.event, count_cards(cohort)
+    """Deal the events in order of time, then the censored subjects, like cards.
+
+    Rows that belong together follow their last event, or else their last row.
+    """
+    event, unit = cohort.outcome.event, cohort.outcome.units()
+    if unit is None:
+        kept = _deal(event, count_cards(cohort), n_folds)
+    else:
+        leader = np.lexsort((event, unit))[np.cumsum(np.bincount(unit)) - 1]
+        leaders = np.sort(leader)
+        kept = _deal(event[leaders], np.ones_like(leaders), n_folds)
+        kept = kept.take(np.searchsorted(leaders, leader)[unit], axis=1)
+    subjects = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.int32)
+    kept *= cohort.weight
+    return Folds(Rows(kept, subjects), Rows(cohort.weight[None], cohort.count[None]))
+
+
+def _deal(event: Bools, cards: Ints, n_folds: int) -> Floats:
+    """Return the share of each row's cards that each fold trains on."""
     n_folds = max(2, min(n_folds, int(cards[event].sum())))
     order = np.argsort(~event, kind="stable")
     first = np.empty_like(cards)
     first[order] = np.cumsum(cards[order]) - cards[order]
     wait = (np.arange(n_folds)[:, None] - first) % n_folds
-    kept = (cards - (cards - wait + n_folds - 1) // n_folds) / cards
-    subjects = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.intp)
-    return Folds(
-        Rows(kept * cohort.weight, subjects), Rows(cohort.weight[None], cohort.count[None])
-    )
+    return (cards - (cards - wait + n_folds - 1) // n_folds) / cards
 
 
 def follow_splits(cohort: Cohort, weight: Floats, splits: Iterable[tuple[Ints, Ints]]) -> Folds:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skinterp._cox._columns import Columns
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
-from skinterp._cox._preconditioner import Preconditioner
+from skinterp._cox._preconditioner import choose_preconditioner
 from skinterp._data._checks import Floats
 
 # Up to here an exact Hessian costs little more than the steps that it saves.
@@ -53,7 +54,7 @@ class NewtonSolver:
 
     def __init__(
         self,
-        X: Floats,
+        X: Columns,
         likelihood: PartialLikelihood,
         *,
         exact: bool = False,
@@ -65,7 +66,7 @@ class NewtonSolver:
         self.coef = np.zeros((len(self.n_events), X.shape[1]))
         self.point = likelihood.at(np.full(likelihood.log_weight.shape, offset))
         exact = len(self.coef) == 1 and (exact or X.shape[1] <= _FEW_COLUMNS)
-        self.preconditioner = Preconditioner(X, exact=exact)
+        self.preconditioner = choose_preconditioner(X, exact=exact)
         self.n_iter = 0
 
     def solve(self, alpha: float, tol: float, max_iter: int) -> bool:
@@ -102,10 +103,10 @@ class NewtonSolver:
             self.coef, self.point = coef, point
 
     def _forward(self, coef: Floats) -> Floats:
-        return coef @ self.X.T
+        return self.X.forward(coef)
 
     def _backward(self, values: Floats) -> Floats:
-        return values @ self.X
+        return self.X.backward(values)
 
     def _direction(self, history: History) -> Floats:
         """Apply the corrected inverse Hessian to the latest gradient, by the two-loop rule."""

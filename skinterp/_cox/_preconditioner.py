@@ -1,8 +1,11 @@
 """An inverse Hessian that is only as accurate as has proved worth paying for."""
 
+from typing import cast
+
 import numpy as np
 from scipy import linalg
 
+from skinterp._cox._columns import Columns, SparseColumns
 from skinterp._cox._likelihood import Evaluation
 from skinterp._data._checks import Floats
 
@@ -12,7 +15,9 @@ _FIRST_COST = 1.0
 _EXACT_EXTRA_COST = 5.0
 # A step counts as wasted unless it leaves this much less to gain than the one before.
 _FAIR_PROGRESS = 10
-_BLOCK_VALUES = 1 << 20
+# Past this many sparse columns, a square matrix of them costs more than the steps that it saves.
+_MOST_SPARSE_FACTORED = 1000
+_STEPS_PER_DIAGONAL = 5
 _RELATIVE_JITTER = 1e-13
 
 
@@ -24,7 +29,7 @@ class Preconditioner:
     exactly. So an easy fit never pays for a full Hessian, and a hard one is not long without.
     """
 
-    def __init__(self, X: Floats, *, exact: bool) -> None:
+    def __init__(self, X: Columns, *, exact: bool) -> None:
         self.X = X
         self.exact = exact
         self._full_cost = max(_FIRST_COST, X.shape[1] / _COLUMNS_PER_PRODUCT)
@@ -52,9 +57,9 @@ class Preconditioner:
             self._hessian = exact_hessian(self.X, point)
             self._next_cost = _EXACT_EXTRA_COST + 2 * self._full_cost
         else:
-            n_rows = max(int(len(self.X) * self._wasted / self._full_cost), 2 * self.X.shape[1])
-            self._hessian = _bounding_hessian(self.X, point.expected.mean(axis=0), n_rows, alpha)
-            self._used_all_rows = n_rows >= len(self.X)
+            n_rows = max(int(self.X.shape[0] * self._wasted / self._full_cost), 2 * self.X.shape[1])
+            self._hessian = self.X.squares(_bounding_weight(point), n_rows, alpha)
+            self._used_all_rows = n_rows >= self.X.shape[0]
             self._next_cost = min(3 * self._wasted, self._full_cost)
         self._wasted = 0.0
 
@@ -68,41 +73,50 @@ class Preconditioner:
         self._decrement = decrement
 
 
-def exact_hessian(X: Floats, point: Evaluation) -> Floats:
+class DiagonalPreconditioner:
+    """The curvature of each column alone. Many sparse columns seldom meet, so that is near."""
+
+    exact = False
+
+    def __init__(self, X: SparseColumns) -> None:
+        self.X = X
+        self._n_steps = 0
+
+    def update(self, point: Evaluation, alpha: float) -> None:
+        """Prepare for a step from `point`."""
+        if self._n_steps % _STEPS_PER_DIAGONAL == 0:
+            self._curvature = self.X.diagonal(_bounding_weight(point)).clip(0)
+        self._diagonal = self._curvature + alpha
+
+    def solve(self, vectors: Floats) -> Floats:
+        """Multiply vectors of shape (n_problems, n_columns) by the inverse."""
+        return vectors / self._diagonal
+
+    def record(self, decrement: float) -> None:
+        """Take note of a step."""
+        self._n_steps += 1
+
+
+def choose_preconditioner(X: Columns, *, exact: bool) -> Preconditioner | DiagonalPreconditioner:
+    """Return what suits the columns."""
+    penalised_sparse = isinstance(X, SparseColumns) and X.basis is None
+    if penalised_sparse and X.shape[1] > _MOST_SPARSE_FACTORED:
+        return DiagonalPreconditioner(cast(SparseColumns, X))
+    return Preconditioner(X, exact=exact)
+
+
+def exact_hessian(X: Columns, point: Evaluation) -> Floats:
     """Return the Hessian of a lone problem with respect to the coefficients."""
-    step = max(8, _BLOCK_VALUES // len(X))
-    blocks = (np.ascontiguousarray(X[:, j : j + step].T) for j in range(0, X.shape[1], step))
-    return np.vstack([point.hessian_dot(block) @ X for block in blocks])
+    return np.vstack([X.backward(point.hessian_dot(block)) for block in X.blocks()])
 
 
-def _bounding_hessian(X: Floats, expected: Floats, n_rows: int, alpha: float) -> Floats:
-    """Estimate from about `n_rows` rows the Hessian as it is if all risk sets share one mean.
+def _bounding_weight(point: Evaluation) -> Floats:
+    """Return weights of rows whose sums of squares are the Hessian if risk sets share one mean.
 
     That overstates the curvature in few directions, chiefly that of the coefficients.
     """
-    hessian = np.zeros((X.shape[1], X.shape[1]))
-    weight = expected.clip(0)
-    total = weight.sum()
-    if total == 0:
-        return hessian
-    if n_rows < len(X):
-        # Even steps through the cumulative weight: importance sampling without a random draw.
-        marks = np.floor(np.cumsum(weight) * (n_rows / total) + 0.5)
-        weight = np.diff(marks, prepend=0) * (total / n_rows)
-    rows = np.flatnonzero(weight)
-    moment = np.zeros(X.shape[1])
-    step = max(X.shape[1], _BLOCK_VALUES // X.shape[1])
-    for start in range(0, len(rows), step):
-        root = np.sqrt(weight[rows[start : start + step]])
-        block = X[rows[start : start + step]]
-        block *= root[:, None]
-        moment += root @ block
-        # Single precision is twice as fast, and enough where the penalty covers its errors.
-        if 1e-20 < np.vdot(block, block) < min(1e20, 1e6 * alpha * len(block) / len(rows)):
-            block = block.astype(np.float32)
-        hessian += block.T @ block
-    hessian -= np.outer(moment, moment / total)
-    return hessian
+    weight = point.expected.mean(axis=0).clip(0)
+    return weight if weight.any() else np.ones(len(weight))
 
 
 def _cholesky(hessian: Floats, alpha: float) -> Floats:

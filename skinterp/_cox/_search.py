@@ -1,10 +1,12 @@
 """Choice of the penalty by cross-validated partial likelihood."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from skinterp._cox._columns import Columns, widened
 from skinterp._cox._folds import Folds, count_cards
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
@@ -38,7 +40,7 @@ class FoldFits:
 
     def __init__(
         self,
-        X: Floats,
+        X: Columns,
         cohort: Cohort,
         sets: EventSets,
         folds: Folds,
@@ -101,10 +103,19 @@ def best_trial(trials: list[Trial]) -> Trial:
 
 def _column_curvature(cohort: Cohort) -> Floats:
     """Return events times variance, about the Hessian's diagonal, of the columns that vary."""
-    share = cohort.weight / cohort.weight.sum()
-    variance = np.einsum("i,ij,ij->j", share, cohort.X, cohort.X) - np.square(share @ cohort.X)
+    X: Any = cohort.X
+    share = cohort.subject_weight()
+    share = share / share.sum()
+    if sparse.issparse(X):
+        variance = share @ X.power(2) - np.square(share @ X)
+    else:
+        mean, square = np.zeros((2, X.shape[1]))
+        for rows, block in widened(X):
+            mean += share[rows] @ block
+            square += share[rows] @ np.square(block)
+        variance = square - np.square(mean)
     curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
-    if curvature.size == 0 and cohort.X.any():
+    if curvature.size == 0 and (X.max() or X.min()):
         raise ValueError(
             "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale X."
         )

@@ -122,7 +122,7 @@ def fit_unpenalised(
     likelihood = _likelihood(outcome, weight, ties)
     centred = X - np.average(X, axis=0, weights=weight)
     design = unpenalised_design(centred, likelihood.sets.islands(weight > 0))
-    solver = NewtonSolver(design.X, likelihood, exact=True, offset=shift)
+    solver = NewtonSolver(design.columns, likelihood, exact=True, offset=shift)
     converged = solver.solve(0.0, _TOL, _MAX_ITER)
     coef = design.expand(solver.coef[0])
     log_risk = X @ coef + shift

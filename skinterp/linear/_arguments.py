@@ -12,7 +12,6 @@ from skinterp._cox import Folds, deal_folds, follow_splits
 from skinterp._data._checks import Floats, check_non_negative, check_number
 from skinterp._data._cohort import Cohort, merge_rows
 from skinterp._data._outcome import Outcome
-from skinterp.model_selection._split import list_splits
 
 COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
 
@@ -55,6 +54,9 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
     """Make the inner folds. A splitter sees the rows as the user gave them."""
     if isinstance(cv, Integral):
         return deal_folds(cohort, int(cv))
+    # Imported here, so that a process that only predicts does not load the metrics.
+    from skinterp.model_selection._split import list_splits
+
     try:
         splits = list_splits(cv, X, y, groups=None)
     except (IndexError, ValueError) as error:
@@ -64,6 +66,13 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
         ) from error
     if not splits:
         raise ValueError("cv gave no split. A generator serves only one fit; pass a list.")
+    if y.subject is not None:
+        person = np.unique(y.subject, return_inverse=True)[1]
+        if any(np.isin(person[test], person[train]).any() for train, test in splits):
+            raise ValueError(
+                "cv trains and tests on rows of the same subject. Pass a number of folds or a "
+                "SurvivalKFold, which keep each subject whole."
+            )
     folds = follow_splits(cohort, weight, splits)
     if not (folds.whole.subjects > folds.train.subjects).any():
         raise ValueError("cv holds out no row of positive weight, so no penalty can be scored.")

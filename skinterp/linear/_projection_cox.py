@@ -5,13 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from skinterp._data._checks import Floats
+from skinterp._data._cohort import canonical
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.linear._arguments import COX_FIELDS, validate_training
 from skinterp.linear._ridge_cox import RidgeCox
 from skinterp.preprocessing._projection import RandomNonlinearProjection, check_projected_size
+
+# Past a gigabyte, the training projections are stored to seven digits, in half the memory.
+_MOST_DOUBLES = 1 << 27
 
 
 class RandomProjectionCox(SurvivalEstimator):
@@ -102,10 +107,10 @@ class RandomProjectionCox(SurvivalEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Numeric features, on any scale.
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Times and events; see ``make_target``.
+            Times and events, perhaps with entry times and subjects; see ``make_target``.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights.
 
@@ -126,8 +131,10 @@ class RandomProjectionCox(SurvivalEstimator):
         cohort, make_folds = validate_training(self, X, y, sample_weight)
         check_projected_size(len(cohort), "rows", self.n_components)
 
-        self.projection_ = projection.fit(cohort.X, sample_weight=cohort.weight)
-        self.cox_ = cox._fit_cohort(replace(cohort, X=projection._project(cohort.X)), make_folds)
+        self.projection_ = projection._fit_rows(cohort.X, cohort.subject_weight())
+        large = len(cohort) * self.n_components > _MOST_DOUBLES and len(cohort) > self.n_components
+        projected = projection._project(cohort.X, np.float32 if large else np.float64)
+        self.cox_ = cox._fit_cohort(replace(cohort, X=projected), make_folds, type(self).__name__)
         if hasattr(self, "feature_names_in_"):
             projection.feature_names_in_ = self.feature_names_in_
         self.alpha_, self.cv_results_, self.n_iter_ = cox.alpha_, cox.cv_results_, cox.n_iter_
@@ -141,7 +148,7 @@ class RandomProjectionCox(SurvivalEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Rows to predict.
 
         Returns
@@ -149,9 +156,14 @@ class RandomProjectionCox(SurvivalEstimator):
         ndarray of shape (n_samples,)
             Higher means an earlier event; differences are log hazard ratios.
         """
-        features = self._validate_rows(X)
-        project, chunks = self.projection_._project, self.projection_._chunks(len(features))
+        features = canonical(self._validate_rows(X))
+        project, chunks = self.projection_._project, self.projection_._chunks(features)
         return np.concatenate([self.cox_._log_risk(project(features[rows])) for rows in chunks])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _log_risks(self, X: Any) -> Floats:
         return self.predict(X)[None]

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 
-from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial, require_baseline
+from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial, check_ties, require_baseline
 from skinterp._data._checks import Floats, check_choice, check_number
 from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
@@ -32,10 +34,12 @@ class RidgeCox(SurvivalEstimator):
         A number is used as it is, and 0 gives the classical fit. A sequence is searched by
         cross-validated partial likelihood. ``"auto"`` searches a path scaled to the data.
     ties : {"breslow", "efron"}, default="breslow"
-        Rule for tied event times, in the likelihood and in the baseline hazard.
+        Rule for tied event times, in the likelihood and in the baseline hazard. Breslow's
+        warns where ties are heavy enough to bias the risks.
     cv : int, splitter or list of (train, test) indices, default=10
         Folds of the search. An integer deals fixed folds by event and time, no more than
-        there are events. scikit-learn's stratified splitters stratify on the event.
+        there are events, and keeps a subject's rows together. scikit-learn's stratified
+        splitters stratify on the event.
     tol : float, default=1e-6
         The fit ends after a step that changes the log-risks by less than this, as a
         root mean square within risk sets. The folds of a search use its square root.
@@ -47,7 +51,8 @@ class RidgeCox(SurvivalEstimator):
     coef_ : ndarray of shape (n_features,)
         Log hazard ratios.
     mean_ : ndarray of shape (n_features,)
-        Weighted mean of the training rows, where the log-risk is 0.
+        Weighted mean of the training rows, where the log-risk is 0. A subject's
+        (start, stop] rows share its weight, by their lengths.
     alpha_ : float
         The penalty used.
     cv_results_ : dict of ndarrays or None
@@ -100,10 +105,10 @@ class RidgeCox(SurvivalEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Numeric features.
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Times and events; see ``make_target``.
+            Times and events, perhaps with entry times and subjects; see ``make_target``.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights.
 
@@ -120,7 +125,7 @@ class RidgeCox(SurvivalEstimator):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Rows to predict.
 
         Returns
@@ -129,6 +134,11 @@ class RidgeCox(SurvivalEstimator):
             Log hazard ratio against the mean training row; higher means an earlier event.
         """
         return self._log_risk(self._validate_rows(X))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _curves(self, X: Any) -> SurvivalCurves:
         return self._curves_of(self.predict(X))
@@ -143,7 +153,9 @@ class RidgeCox(SurvivalEstimator):
         check_number("tol", self.tol, low=0, high=1, closed="neither")
         check_number("max_iter", self.max_iter, low=1, integer=True)
 
-    def _fit_cohort(self, cohort: Cohort, make_folds: Callable[[], Folds]) -> Self:
+    def _fit_cohort(
+        self, cohort: Cohort, make_folds: Callable[[], Folds], who: str = "RidgeCox"
+    ) -> Self:
         """Fit validated rows, whose features it may overwrite."""
         problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter)
         alpha, guess, trials = read_alpha(self.alpha), None, []
@@ -162,6 +174,8 @@ class RidgeCox(SurvivalEstimator):
             self._warn_unconverged(f"The Cox fit at alpha={alpha:.3g}", alpha)
         elif failed := [trial.alpha for trial in trials if not trial.converged]:
             self._warn_unconverged(f"A fold of the search at alpha={failed[0]:.3g}", failed[0])
+        if self.ties == "breslow":
+            check_ties(solution.point, cohort.outcome, cohort.weight, cohort.count, who)
         return self
 
     def _warn_unconverged(self, what: str, alpha: float) -> None:
@@ -177,8 +191,11 @@ class RidgeCox(SurvivalEstimator):
     def _log_risk(self, X: Floats) -> Floats:
         step = max(1, _BLOCK_VALUES // X.shape[1])
         with np.errstate(over="ignore", invalid="ignore"):
-            parts = [(X[i : i + step] - self.mean_) @ self.coef_ for i in range(0, len(X), step)]
-        log_risk = np.concatenate(parts)
+            if sparse.issparse(X):
+                log_risk = X @ self.coef_ - self.mean_ @ self.coef_
+            else:
+                blocks = (X[i : i + step] for i in range(0, len(X), step))
+                log_risk = np.concatenate([(block - self.mean_) @ self.coef_ for block in blocks])
         if not np.isfinite(log_risk).all():
             raise ValueError("X holds values so far from the training rows that a risk overflows.")
         return log_risk

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._data._checks import (
@@ -16,6 +18,8 @@ from skinterp._data._checks import (
     check_seed,
     check_weights,
 )
+from skinterp._data._cohort import canonical
+from skinterp._data._migration import Migrating
 from skinterp.preprocessing._columns import validate_features
 from skinterp.preprocessing._scaling import weighted_moments
 
@@ -61,7 +65,9 @@ def _draw_mixed(rng: np.random.RandomState, n_features: int, n_components: int) 
 _DRAWS = {"mixed": _draw_mixed, "uniform": _draw_uniform}
 
 
-class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class RandomNonlinearProjection(
+    Migrating, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """Map the features to many random non-linear ones, for a linear model to combine.
 
     The result is ``activation((X - mean_) / scale_ @ weights_ + bias_)``. Only the mean and
@@ -118,7 +124,7 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Numeric features.
         y : object, default=None
             Ignored.
@@ -133,23 +139,14 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.__dict__.pop("bias_", None)
         self._check_params()
         features = validate_features(self, X, reset=True)
-        n_features = features.shape[1]
-        check_projected_size(n_features, "features", self.n_components)
-        self.mean_, self.scale_ = weighted_moments(
-            features, check_weights(sample_weight, len(features))
-        )
-        rng = check_seed(self.random_state)
-        self._activation = self.activation
-        self.weights_ = _DRAWS[self.projection](rng, n_features, self.n_components)
-        self.bias_ = rng.uniform(-2, 2, self.n_components)
-        return self
+        return self._fit_rows(canonical(features), check_weights(sample_weight, features.shape[0]))
 
     def transform(self, X: Any) -> Floats:
         """Project rows.
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
+        X : array-like or sparse matrix of shape (n_samples, n_features)
             Numeric features.
 
         Returns
@@ -159,8 +156,13 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         """
         check_is_fitted(self)
         features = validate_features(self, X, reset=False)
-        check_projected_size(len(features), "rows", len(self.bias_))
-        return self._project(features)
+        check_projected_size(features.shape[0], "rows", len(self.bias_))
+        return self._project(canonical(features))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "bias_")
@@ -174,23 +176,59 @@ class RandomNonlinearProjection(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         check_choice("activation", self.activation, _ACTIVATIONS)
         check_choice("projection", self.projection, _DRAWS)
 
-    def _chunks(self, n_rows: int) -> list[slice]:
-        """Split rows into chunks whose projections take a few megabytes."""
-        step = max(128, _BLOCK_VALUES // max(self.weights_.shape))
-        return [slice(start, start + step) for start in range(0, n_rows, step)]
+    def _fit_rows(self, X: Floats, weight: Floats) -> Self:
+        """Fit validated rows."""
+        self.n_features_in_ = X.shape[1]
+        check_projected_size(X.shape[1], "features", self.n_components)
+        moments = _sparse_moments if sparse.issparse(X) else weighted_moments
+        self.mean_, self.scale_ = moments(X, weight)
+        rng = check_seed(self.random_state)
+        self._activation = self.activation
+        self.weights_ = _DRAWS[self.projection](rng, X.shape[1], self.n_components)
+        self.bias_ = rng.uniform(-2, 2, self.n_components)
+        return self
 
-    def _project(self, X: Floats) -> Floats:
+    def _chunks(self, X: Floats) -> list[slice]:
+        """Split rows into chunks whose projections take a few megabytes."""
+        width = len(self.bias_) if sparse.issparse(X) else max(self.weights_.shape)
+        step = max(128, _BLOCK_VALUES // width)
+        return [slice(start, start + step) for start in range(0, X.shape[0], step)]
+
+    def _project(self, X: Floats, dtype: DTypeLike = np.float64) -> Floats:
         """Project validated rows into an array, whatever ``set_output`` says."""
-        projected = np.empty((len(X), len(self.bias_)))
-        for rows in self._chunks(len(X)):
-            with np.errstate(over="ignore"):
-                scaled = (X[rows] / 2 - self.mean_ / 2) / (self.scale_ / 2)
-            block = np.matmul(
-                scaled.clip(-_FARTHEST, _FARTHEST), self.weights_, out=projected[rows]
-            )
-            block += self.bias_
+        projected = np.empty((X.shape[0], len(self.bias_)), dtype)
+        bias = self.bias_
+        if sparse.issparse(X):
+            # Centring would fill the rows, so the means go into the bias.
+            bias = bias - (self.mean_ / self.scale_) @ self.weights_
+        for rows in self._chunks(X):
+            block = self._standardise(X[rows]) @ self.weights_
+            block += bias
             _ACTIVATIONS[self._activation](block)
+            projected[rows] = block
         return projected
+
+    def _standardise(self, X: Any) -> Any:
+        with np.errstate(over="ignore"):
+            if not sparse.issparse(X):
+                return ((X / 2 - self.mean_ / 2) / (self.scale_ / 2)).clip(-_FARTHEST, _FARTHEST)
+            values = (X.data / self.scale_[X.indices]).clip(-_FARTHEST, _FARTHEST)
+        return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+
+
+def _sparse_moments(X: Any, weight: Floats) -> tuple[Floats, Floats]:
+    """Return what `weighted_moments` does, for CSR rows."""
+    X, share = X[np.flatnonzero(weight)], weight[weight > 0] / weight.sum()
+    low, high = (extreme(axis=0).toarray().ravel() for extreme in (X.min, X.max))
+    half_range = high / 2 - low / 2
+    varies = half_range > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
+    mean, unit = np.clip(share @ X, low, high), np.where(varies, half_range, np.inf)
+    stored = np.repeat(share, np.diff(X.indptr))
+    squares = stored * np.square((X.data - mean[X.indices]) / unit[X.indices])
+    has_zeros = np.bincount(X.indices, minlength=len(mean)) < len(share)
+    zeros = has_zeros * (1 - np.bincount(X.indices, stored, len(mean))).clip(0)
+    variance = np.bincount(X.indices, squares, len(mean)) + zeros * np.square(mean / unit)
+    return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
 
 
 def check_projected_size(size: int, noun: str, n_components: int) -> None:

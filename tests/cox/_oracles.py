@@ -1,9 +1,13 @@
 """Slow, literal versions of the Cox formulas, and the data to try them on."""
 
 import numpy as np
+import pytest
 from scipy.special import logsumexp
 
 from skinterp import make_target
+
+# For tests of other things on `tied_cohort`, whose larger sizes rightly draw this warning.
+HEAVY_TIES = pytest.mark.filterwarnings("ignore:The times are heavily tied")
 
 # The data of Therneau's validation vignette: features, outcome and weights.
 SET_1 = (

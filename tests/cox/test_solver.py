@@ -7,7 +7,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import RandomNonlinearProjection, RidgeCox, make_target
 from skinterp._cox._newton import NewtonSolver
-from tests.cox._oracles import derivatives, distance_from_optimum, loss, tied_cohort
+from tests.cox._oracles import HEAVY_TIES, derivatives, distance_from_optimum, loss, tied_cohort
+
+pytestmark = HEAVY_TIES
 
 
 def assert_optimal(X, y, alpha, weight=None):

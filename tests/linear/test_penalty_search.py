@@ -6,8 +6,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import RidgeCox, make_target
 from skinterp.model_selection import SurvivalKFold
-from tests.cox._oracles import loss, tied_cohort
+from tests.cox._oracles import HEAVY_TIES, loss, tied_cohort
 
+pytestmark = HEAVY_TIES
 ALPHAS = [100, 3, 0.1]
 
 

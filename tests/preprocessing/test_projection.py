@@ -20,7 +20,7 @@ def test_formula_across_chunks(X, activation, function):
     model = RandomNonlinearProjection(10_000, activation=activation, random_state=0).fit(X)
     rows = np.tile(X, (4, 1))
     expected = function(stats.zscore(rows) @ model.weights_ + model.bias_)
-    assert len(model._chunks(len(rows))) > 1
+    assert len(model._chunks(rows)) > 1
     assert_allclose(model.transform(rows), expected, atol=1e-12)
 
 
