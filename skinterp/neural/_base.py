@@ -5,16 +5,18 @@ from __future__ import annotations
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from skinterp._data._checks import Floats, Ints, check_choice, check_number, check_seed
 from skinterp._data._cohort import Cohort
+from skinterp._data._outcome import Outcome
 from skinterp.base import SurvivalEstimator
-from skinterp.neural._labels import Labels
+from skinterp.neural._labels import map_columns
 from skinterp.neural._losses import Loss
-from skinterp.neural._splits import split_members
+from skinterp.neural._splits import split_units
 from skinterp.neural._weights import (
     Weights,
     column_scaling,
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 # Beyond this, a penalty only pins the weights at 0, and its square overflows in float32.
 _LARGEST_PENALTY = 1e9
+# Strata of fewer rows than this, on average, are matched sets.
+_SMALL_STRATUM = 20
 
 
 class NeuralSurvivalEstimator(SurvivalEstimator):
@@ -76,12 +80,16 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
     def _train(
         self,
         cohort: Cohort,
-        labels: Labels,
+        labels: Any,
         pieces: Ints,
         n_outputs: int,
         make_loss: Callable[[torch.device], Loss],
+        order: Ints | None = None,
     ) -> None:
-        """Fit the ensemble to the cohort, each row cut into its number of `pieces`."""
+        """Fit the ensemble to the cohort, each row cut into its number of `pieces`.
+
+        Inside a batch, rows keep the order of the cohort, or `order` if that is given.
+        """
         from skinterp.neural._batches import Table
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
@@ -96,12 +104,17 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)
-        if pieces.max() > 1:
-            inputs = np.repeat(inputs, pieces, axis=0)
-            labels = labels._replace(weight=labels.weight / pieces)
-            labels = Labels(*(np.repeat(column, pieces) for column in labels))
+        outcome = cohort.outcome
+        if order is not None or pieces.max() > 1:
+            rows = np.arange(len(cohort)) if order is None else order
+            rows = np.repeat(rows, pieces[rows])
+            labels = map_columns(itemgetter(rows), labels._replace(weight=labels.weight / pieces))
+            inputs, outcome = inputs[rows], outcome[rows]
 
-        train, held = split_members(labels.event, self.validation_fraction, self.n_estimators, rng)
+        event = labels.event if outcome.cause is None else labels.event * outcome.cause
+        train, held = split_units(
+            event, _units(outcome), self.validation_fraction, self.n_estimators, rng
+        )
         automatic, validation_batch_size = self._batch_sizes(train.shape[1])
         schedule = Schedule(
             learning_rate=float(self.learning_rate),
@@ -130,3 +143,14 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
 
     def _standardised_rows(self, X: Any) -> Floats:
         return standardise(self._validate_rows(X), self.mean_, self.scale_)
+
+
+def _units(outcome: Outcome) -> Ints | None:
+    """Label the rows that the early-stopping split keeps together."""
+    units, stratum = outcome.units(), outcome.stratum
+    if units is None and stratum is not None:
+        # A row held out from a matched pair would have nobody to be compared with.
+        n_strata = len(np.unique(stratum))
+        if n_strata >= _SMALL_STRATUM and len(outcome) < _SMALL_STRATUM * n_strata:
+            return stratum
+    return units

@@ -1,6 +1,8 @@
 """Training rows on the device, served as one batch per member."""
 
 from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,39 +10,45 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from skinterp._data._checks import Ints
-from skinterp.neural._labels import Labels
+from skinterp.neural._labels import map_columns
 
-Batch = tuple[Tensor, Labels]
+Batch = tuple[Tensor, Any]
 
 # Many batches are gathered in one call, up to about this many values.
 _BLOCK_VALUES = 1 << 20
 
 
 class Table:
-    """Inputs and labels by ascending time, followed by a filler row that has no weight."""
+    """Inputs and labels in the order of time, then a filler: the last row without its weight.
 
-    def __init__(self, inputs: NDArray[np.float32], labels: Labels, device: torch.device) -> None:
+    The labels are a named tuple of columns, one of which is ``weight``.
+    """
+
+    def __init__(self, inputs: NDArray[np.float32], labels: Any, device: torch.device) -> None:
         self.device = device
         self.filler = len(inputs)
         self.inputs = torch.from_numpy(inputs).to(device)
-        self.interval = torch.from_numpy(np.append(labels.interval, labels.interval[-1])).to(device)
         self.weight = np.append(labels.weight / labels.weight.mean(), 0.0)
-        columns = np.stack([np.append(labels.fraction, 1), np.append(labels.event, 0), self.weight])
-        self.columns = torch.from_numpy(columns.astype(np.float32)).to(device)
+        filled = map_columns(lambda column: np.append(column, column[-1]), labels)
+        self.labels = map_columns(self._to_device, filled._replace(weight=self.weight))
 
     def batches(self, dealt: Ints) -> Iterator[Batch]:
         """Yield the batches of `dealt`, with weights that sum to 1 per batch on average."""
         n_batches, n_members, size = dealt.shape
         total = self.weight[dealt].sum(axis=(0, 2))
-        scale = (n_batches / np.maximum(total, 1e-30)).astype(np.float32)
-        share = torch.from_numpy(scale).to(self.device)[:, None, None]
+        share = self._to_device(n_batches / np.maximum(total, 1e-30))[:, None, None]
         step = max(1, _BLOCK_VALUES // (n_members * size * (self.inputs.shape[1] + 5)))
         for start in range(0, n_batches, step):
-            rows = torch.from_numpy(dealt[start : start + step].ravel()).to(self.device)
-            shape = (-1, n_members, size, 1)
-            inputs = self.inputs.index_select(0, rows.clamp(max=self.filler - 1))
-            inputs = inputs.view(*shape[:3], self.inputs.shape[1])
-            interval = self.interval.index_select(0, rows).view(shape)
-            fraction, event, weight = self.columns.index_select(1, rows).view(3, *shape)
-            labels = map(Labels, interval, fraction, event, weight * share)
-            yield from zip(inputs, labels, strict=True)
+            yield from self._gather(dealt[start : start + step], share)
+
+    def _gather(self, dealt: Ints, share: Tensor) -> Iterator[Batch]:
+        rows = self._to_device(dealt.ravel())
+        inputs = self.inputs.index_select(0, rows.clamp(max=self.filler - 1))
+        labels = map_columns(lambda c: c.index_select(0, rows).view(*dealt.shape, 1), self.labels)
+        labels.weight.mul_(share)
+        columns = (repeat(None) if column is None else column for column in labels)
+        return zip(inputs.view(*dealt.shape, -1), map(type(labels), *columns), strict=True)
+
+    def _to_device(self, values: NDArray[Any]) -> Tensor:
+        single = values.astype(np.float32) if values.dtype.kind == "f" else values
+        return torch.from_numpy(single).to(self.device)

@@ -1,70 +1,158 @@
 """Cox's partial likelihood for a stack of batches."""
 
+from typing import Any, NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from skinterp.neural._labels import Labels
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._risk_sets import EventSets
 
 _TINY = 1e-300
 # Log risks further than this below the largest would leave a risk set empty in float64.
 _WIDEST_RANGE = 600.0
 
 
+class Slots(NamedTuple):
+    """Each row's place in the `EventSets`: arrays or, in a batch, tensors, as in `Labels`.
+
+    Attributes
+    ----------
+    stop, event, weight
+        A row is at risk up to the slot ``stop - 1``, in which its event falls.
+    first
+        The slot from which it is at risk. None if that is the first for all rows.
+    until, log_cover
+        For Fine and Gray's risk sets: the slot before which the row lingers, and the log of the
+        cover at its own time.
+    """
+
+    stop: Any
+    event: Any
+    weight: Any
+    first: Any = None
+    until: Any = None
+    log_cover: Any = None
+
+
+def slot_labels(outcome: Outcome, weight: Floats) -> Slots:
+    """Describe the risk sets of an outcome, with its entry times, strata and competing events."""
+    sets = EventSets(outcome, weight)
+    first = sets.first if sets.first.max() > 1 else None
+    slots = Slots(sets.stop, outcome.event.astype(np.float64), weight, first)
+    if len(sets.lingering) == 0:
+        return slots
+    until, log_cover = sets.stop.copy(), sets.log_cover[sets.stop - 1]
+    until[sets.lingering], log_cover[sets.lingering] = sets.until, sets.log_cover_of_rows
+    return slots._replace(until=until, log_cover=log_cover)
+
+
 class PartialLikelihood:
     """Minus the log partial likelihood, with Breslow's or Efron's rule for ties.
 
-    The rows of a batch must come by ascending time, and are each other's risk sets.
+    The rows of a batch must come by ascending `stop`, and are each other's risk sets.
     """
 
     def __init__(self, ties: str) -> None:
         self.ties = ties
 
-    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+    def loss_gradient(self, outputs: Tensor, labels: Slots) -> tuple[Tensor, Tensor]:
         """Return each member's weighted sum of losses, and its gradient in `outputs`."""
-        time = labels.interval[..., 0].contiguous()
-        first = torch.searchsorted(time, time)
-        last = torch.searchsorted(time, time, right=True).sub_(1)
+        sets = _BatchSets(labels)
         weight = labels.weight[..., 0].double()
         failed = weight * labels.event[..., 0]
         log_risk = outputs[..., 0].double()
         log_risk = (log_risk - log_risk.amax(1, keepdim=True)).clamp_(min=-_WIDEST_RANGE)
         risk = log_risk.exp().mul_(weight)
-        at_risk = _sum_from(risk).gather(1, first)
+        at_risk = sets.at_risk(risk)
         # Risk sets are measured in rows of average weight, so that the loss keeps its usual
         # size however the trainer scales the weights.
         unit = (weight.sum(1, keepdim=True) + _TINY) / weight.sign().sum(1, True).clamp_(min=1)
 
         if self.ties == "breslow":
             term_weight = failed
-            hazard = (failed / at_risk.clamp_(min=_TINY)).cumsum_(1).gather(1, last)
+            hazard = sets.while_at_risk(failed / at_risk.clamp_(min=_TINY))
         else:
-            term_weight, hazard = _efron(risk, at_risk, failed, first, last)
+            term_weight, hazard = _efron(risk, at_risk, failed, sets)
         loss = at_risk.div_(unit).log_().mul_(term_weight).addcmul_(failed, log_risk, value=-1)
         gradient = hazard.mul_(risk).sub_(failed)
         return loss.sum(1).to(outputs.dtype), gradient.to(outputs.dtype)[..., None]
 
 
+class _BatchSets:
+    """The risk sets of a batch, in which a slot is the run of rows that stop at it."""
+
+    def __init__(self, labels: Slots) -> None:
+        stop = labels.stop[..., 0].contiguous()
+
+        def place(slot: Tensor) -> Tensor:
+            return torch.searchsorted(stop, slot[..., 0].contiguous(), right=True)
+
+        self.run_start, self.run_end = torch.searchsorted(stop, stop), place(labels.stop)
+        self.entry = None if labels.first is None else place(labels.first)
+        self.until = None if labels.until is None else place(labels.until)
+        if self.until is not None:
+            self.cover = labels.log_cover[..., 0].double().exp().clamp_(min=_TINY)
+            self.lingering = (self.until > self.run_end) / self.cover
+
+    def at_risk(self, risk: Tensor) -> Tensor:
+        """Sum `risk` over the risk set of each row's event."""
+        total = _sum_from(risk).gather(1, self.run_start)
+        if self.entry is not None:
+            total.sub_(_sum_from(_tally(self.entry, risk)).gather(1, self.run_start + 1))
+        if self.until is not None:
+            held = risk * self.lingering
+            change = _tally(self.run_end, held).sub_(_tally(self.until, held))
+            total.addcmul_(change.cumsum_(1)[:, :-1].clamp_(min=0), self.cover)
+        # Rounding in the subtraction must not take a row out of its own risk set.
+        return total if self.entry is None else total.maximum(risk)
+
+    def while_at_risk(self, increment: Tensor) -> Tensor:
+        """Sum the increments of the events at which each row is at risk."""
+        running = _running(increment)
+        hazard = running.gather(1, self.run_end)
+        if self.entry is not None:
+            hazard.sub_(running.gather(1, self.entry))
+        if self.until is not None:
+            running = _running(increment * self.cover)
+            later = running.gather(1, self.until).sub_(running.gather(1, self.run_end))
+            hazard.addcmul_(later, self.lingering)
+        return hazard
+
+
 def _efron(
-    risk: Tensor, at_risk: Tensor, failed: Tensor, first: Tensor, last: Tensor
+    risk: Tensor, at_risk: Tensor, failed: Tensor, sets: _BatchSets
 ) -> tuple[Tensor, Tensor]:
     """Thin `at_risk` in place; return each term's weight and each row's cumulative hazard.
 
     The l-th of d tied events sees a risk set from which l / d of each of them has gone, and
     counts with their mean weight.
     """
+    first = sets.run_start
 
     def over_ties(values: Tensor) -> Tensor:
-        return torch.zeros_like(values).scatter_add_(1, first, values).gather(1, first)
+        return _tally(first, values).gather(1, first)
 
     is_event = failed.sign()
     n_tied = over_ties(is_event).clamp_(min=1)
     earlier = is_event.cumsum(1).sub_(is_event)
     gone = (earlier - earlier.gather(1, first)).div_(n_tied).mul_(is_event)
-    at_risk.addcmul_(gone, over_ties(risk * is_event), value=-1).clamp_(min=_TINY)
+    tied_risk = over_ties(risk * is_event)
+    at_risk.clamp_(min=tied_risk).addcmul_(gone, tied_risk, value=-1).clamp_(min=_TINY)
     term_weight = over_ties(failed).div_(n_tied).mul_(is_event)
     increment = term_weight / at_risk
-    hazard = increment.cumsum(1).gather(1, last)
+    hazard = sets.while_at_risk(increment)
     return term_weight, hazard.addcmul_(is_event, over_ties(gone * increment), value=-1)
+
+
+def _tally(place: Tensor, values: Tensor) -> Tensor:
+    return values.new_zeros((len(values), values.shape[1] + 1)).scatter_add_(1, place, values)
+
+
+def _running(values: Tensor) -> Tensor:
+    return torch.nn.functional.pad(values, (1, 0)).cumsum_(1)
 
 
 def _sum_from(values: Tensor) -> Tensor:

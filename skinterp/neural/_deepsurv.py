@@ -5,13 +5,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import TIES, log_baseline_hazard
+from skinterp._cox import TIES, log_baseline_hazard, require_baseline
 from skinterp._data._checks import Floats, Ints, check_choice
 from skinterp._data._cohort import Cohort
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Average, ProportionalHazards
 from skinterp.neural._base import NeuralSurvivalEstimator
-from skinterp.neural._labels import rank_labels
 from skinterp.neural._splits import heavy_row_pieces
 from skinterp.neural._weights import standardise
 
@@ -23,6 +22,7 @@ class DeepSurv(NeuralSurvivalEstimator):
 
     Each member predicts ``S(t | x) = exp(-H0(t) exp(network(x)))``. The network minimises
     minus Cox's log partial likelihood, and ``H0`` is then estimated from all training rows.
+    As a Cox-type model, it can go inside `StratifiedSurvival` and `FineGray`.
 
     Parameters
     ----------
@@ -52,8 +52,8 @@ class DeepSurv(NeuralSurvivalEstimator):
         A member stops after this many epochs without a better validation loss, and goes back
         to its best weights.
     validation_fraction : float or None, default=0.2
-        Share of the rows that each member holds out, stratified by event and time. None
-        trains on all rows for `max_epochs`.
+        Share of the rows that each member holds out, stratified by event and time; a
+        subject's rows stay together. None trains on all rows for `max_epochs`.
     device : str, default="cpu"
         Where to train: ``"cpu"``, ``"cuda"`` or ``"cuda:<index>"``. Prediction needs no GPU.
     random_state : int, RandomState or None, default=None
@@ -98,6 +98,8 @@ class DeepSurv(NeuralSurvivalEstimator):
     array([False,  True])
     """
 
+    _takes = frozenset({"entry", "subject", "stratum", "competing"})
+
     def __init__(
         self,
         *,
@@ -141,7 +143,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         X : array-like of shape (n_samples, n_features)
             Numeric columns, on any scale.
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Times and events.
+            Times and events, with entry times and subjects if there are any; see `make_target`.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights. Under Breslow's rule, a weight of 2 counts as the row given twice.
 
@@ -160,14 +162,15 @@ class DeepSurv(NeuralSurvivalEstimator):
             )
         cohort = self._validate_cohort(X, y, sample_weight)
 
-        from skinterp.neural._cox_loss import PartialLikelihood
+        from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
 
         pieces = heavy_row_pieces(cohort.weight)
         if self.ties == "efron":
             # Efron's rule counts tied subjects, so merged rows must come apart again.
             pieces = np.maximum(pieces, cohort.count)
-        labels = rank_labels(cohort.outcome, cohort.weight)
-        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties))
+        labels = slot_labels(cohort.outcome, cohort.weight)
+        order = None if cohort.outcome.stratum is None else np.argsort(labels.stop, kind="stable")
+        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties), order)
         self.unique_times_ = self._fit_baselines(cohort, pieces)
         return self
 
@@ -210,5 +213,6 @@ class DeepSurv(NeuralSurvivalEstimator):
 
     def _curves(self, X: Any) -> SurvivalCurves:
         log_risks = self._log_risks(X)
+        require_baseline(self.log_baseline_hazards_)
         members = list(map(ProportionalHazards, self.log_baseline_hazards_, log_risks))
         return SurvivalCurves._from_source(self.unique_times_, Average(members), method="step_fwd")

@@ -1,20 +1,24 @@
 """Networks that predict survival at a fixed set of times."""
 
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, check_choice, check_number
+from skinterp._data._outcome import Outcome
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import choose_anchors
 from skinterp.curves._sources import Average, Computed, Dense, Source
 from skinterp.neural._base import NeuralSurvivalEstimator
-from skinterp.neural._labels import interval_labels
+from skinterp.neural._causes import Causes, with_causes
+from skinterp.neural._labels import Labels, interval_labels, observed_intervals
 from skinterp.neural._losses import LOSSES, DeepHit, DiscreteLoss
 from skinterp.neural._splits import heavy_row_pieces
-from skinterp.neural._time_axis import cosine_basis, starting_hazard
+from skinterp.neural._time_axis import SMALLEST_HAZARD, CohortHazard, cosine_basis
 from skinterp.neural._weights import Weights, row_by_row
 
 MAX_ANCHORS = 10_000
@@ -28,6 +32,10 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     smooth in time, so the size of the network does not depend on the number of anchors.
     `loss` says how ``z`` becomes a curve. Hazards need not be proportional.
 
+    With competing causes, one network gives a number per cause and interval, and starts at the
+    Aalen-Johansen curves. Their log-sum-exp is ``z``, and their softmax shares out each
+    interval's events. A cause without events has an incidence of 0.
+
     Parameters
     ----------
     loss : {"logistic_hazard", "mtlr", "deephit", "pc_hazard"}, default="logistic_hazard"
@@ -38,7 +46,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
           ``softmax(z_1, ..., z_K, 0)``. A ranking term is added to the likelihood.
         - ``"mtlr"``: the same softmax of the sums ``z_k + ... + z_K``.
     n_anchors : int, default=20
-        Number of anchors, at most 10,000. Fewer quantiles remain where times are tied.
+        Number of anchors, at most 10,000. Fewer remain where there are few distinct times.
     anchors : {"quantile", "uniform"} or array-like, default="quantile"
         Quantiles of the event times, even steps up to the longest time, or the times
         themselves, in which case `n_anchors` is not read.
@@ -74,8 +82,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         A member stops after this many epochs without a better validation loss, and goes back
         to its best weights.
     validation_fraction : float or None, default=0.2
-        Share of the rows that each member holds out, stratified by event and time. None
-        trains on all rows for `max_epochs`.
+        Share of the rows that each member holds out, stratified by cause and time; a
+        subject's rows stay together. None trains on all rows for `max_epochs`.
     device : str, default="cpu"
         Where to train: ``"cpu"``, ``"cuda"`` or ``"cuda:<index>"``. Prediction needs no GPU.
     random_state : int, RandomState or None, default=None
@@ -85,14 +93,18 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
 
     Attributes
     ----------
-    anchors_, unique_times_ : ndarray of shape (n_intervals,)
-        The anchor times.
+    anchors_ : ndarray of shape (n_anchors,)
+        The positive anchor times.
+    unique_times_ : ndarray of shape (n_intervals,)
+        The same, after time 0 if there were events at it.
+    causes_ : tuple of str
+        The causes of ``y``; empty for one kind of event.
     loss_ : str
         The loss that was trained.
     offset_ : ndarray of shape (n_intervals,)
-        The outputs at which training started.
+        The outputs at which training started; with causes, one such run per cause with events.
     basis_ : ndarray of shape (time_basis, n_intervals) or None
-        The time basis.
+        The time basis; with causes, both axes grow as `offset_` does.
     history_ : dict of ndarray of shape (n_epochs, n_estimators)
         ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
         subject without the penalty, NaN once a member has stopped.
@@ -130,6 +142,10 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     >>> curves.spread([0.5, 1.0, 2.0]).shape
     (2, 3)
     """
+
+    _takes = frozenset({"causes", "entry", "subject"})
+    causes_: tuple[str, ...] = ()
+    _observed_causes: tuple[bool, ...] = ()
 
     def __init__(
         self,
@@ -184,7 +200,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         X : array-like of shape (n_samples, n_features)
             Numeric columns, on any scale.
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Times and events.
+            Times and events, with causes, entry times and subjects if there are any; see
+            `make_target`.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights: a weight of 2 counts as the row given twice.
 
@@ -196,29 +213,35 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         self._forget_fit()
         self._check_arguments()
         cohort = self._validate_cohort(X, y, sample_weight)
-        anchors = choose_anchors(cohort.outcome, cohort.weight, self.n_anchors, self.anchors)
-        labels = interval_labels(cohort.outcome, cohort.weight, anchors)
+        outcome, observed_causes = _as_trained(cohort.outcome)
+        anchors = choose_anchors(outcome, cohort.weight, self.n_anchors, self.anchors)
+        # Events at time 0 get an interval of their own, so that the curve starts below 1.
+        ends = np.append(0.0, anchors) if outcome.event[outcome.time == 0].any() else anchors
+        null, loss = CohortHazard(outcome, cohort.weight), self._make_loss()
+        labels = interval_labels(null, ends, by_mass=loss.by_mass)
         if not labels.event.any():
             raise ValueError(
                 f"anchors end at {anchors[-1]:g}, before the first event at "
-                f"{cohort.outcome.time[cohort.outcome.event][0]:g}, so there is nothing to learn. "
+                f"{outcome.time[outcome.event][0]:g}, so there is nothing to learn. "
                 "Give anchors in the unit of the times in y."
             )
 
-        loss = self._make_loss()
-        hazard = starting_hazard(cohort.outcome, cohort.weight, anchors)
-        offset = loss.outputs_for(hazard) if self.init == "null" else np.zeros(len(anchors))
+        model = with_causes(loss, len(outcome.causes))
+        hazard = null.chances_by_cause(ends) if outcome.causes else null.chances(ends)
+        offset = model.outputs_for(hazard) if self.init == "null" else _blank(model, hazard, labels)
         basis = None
         if self.time_basis is not None:
-            basis = loss.directions(cosine_basis(labels, len(anchors), self.time_basis), hazard)
+            events = np.bincount(labels.interval, labels.weight * labels.event, len(ends))
+            basis = model.directions(cosine_basis(events, self.time_basis), hazard)
 
         from skinterp.neural._head import Head
 
-        n_outputs = len(anchors) if basis is None else len(basis)
+        n_outputs = len(offset) if basis is None else len(basis)
         pieces = heavy_row_pieces(cohort.weight)
-        self._train(cohort, labels, pieces, n_outputs, partial(Head, loss, offset, basis))
+        self._train(cohort, labels, pieces, n_outputs, partial(Head, model, offset, basis))
         self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
-        self.anchors_ = self.unique_times_ = anchors
+        self.causes_, self._observed_causes = cohort.outcome.causes, observed_causes
+        self.anchors_, self.unique_times_ = anchors, ends
         return self
 
     def _check_arguments(self) -> None:
@@ -247,9 +270,15 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     def _curves(self, X: Any) -> SurvivalCurves:
         rows = self._standardised_rows(X)
         loss = LOSSES[self.loss_]()
-        members = partial(_member_curves, self._weights(), loss, self.offset_, self.basis_)
-        source = Computed(members, rows, len(self.anchors_), len(self.best_epoch_))
-        return SurvivalCurves._from_source(self.anchors_, source, method=loss.method)
+        network = self._weights(), loss, self.offset_, self.basis_
+        members = partial(_member_curves, *network, observed_causes=self._observed_causes)
+        shape = len(self.unique_times_), len(self.best_epoch_), max(len(self.causes_), 1)
+        return SurvivalCurves._from_source(
+            self.unique_times_,
+            Computed(members, rows, *shape),
+            method=loss.method,
+            causes=self.causes_,
+        )
 
 
 def _check_anchor_limit(name: str, n_anchors: int) -> None:
@@ -260,10 +289,48 @@ def _check_anchor_limit(name: str, n_anchors: int) -> None:
         )
 
 
+def _as_trained(outcome: Outcome) -> tuple[Outcome, tuple[bool, ...]]:
+    """Drop what needs no learning from an outcome, and tell which of its causes have events."""
+    if outcome.entry is not None and not outcome.entry.any():
+        outcome = replace(outcome, entry=None)
+    if outcome.cause is None:
+        return outcome, ()
+    observed = np.bincount(outcome.cause, minlength=len(outcome.causes) + 1)[1:] > 0
+    causes = tuple(compress(outcome.causes, observed))
+    outcome = replace(outcome, cause=np.cumsum([0, *observed])[outcome.cause], causes=causes)
+    return outcome if len(causes) > 1 else outcome.any_cause(), tuple(observed.tolist())
+
+
+def _blank(model: DiscreteLoss | Causes, hazard: Floats, labels: Labels) -> Floats:
+    """Return the offset of a random start: 0, unless entry leaves an interval without rows.
+
+    Nothing would correct a random hazard there, so it starts at none.
+    """
+    n_intervals = hazard.shape[-1]
+    if labels.entry is None or (seen := observed_intervals(labels, n_intervals)).all():
+        return np.zeros(hazard.size)
+    even = np.where(seen, 1 / (hazard.size + 1), SMALLEST_HAZARD)
+    return model.outputs_for(np.broadcast_to(even, hazard.shape))
+
+
 def _member_curves(
-    weights: Weights, loss: DiscreteLoss, offset: Floats, basis: Floats | None, rows: Floats
+    weights: Weights,
+    loss: DiscreteLoss,
+    offset: Floats,
+    basis: Floats | None,
+    rows: Floats,
+    observed_causes: tuple[bool, ...] = (),
 ) -> Source:
     outputs = weights.outputs(rows)
-    if basis is not None:
-        outputs = row_by_row(outputs, basis)
-    return Average([Dense(values) for values in loss.survival(outputs + offset)])
+    outputs = (outputs if basis is None else row_by_row(outputs, basis)) + offset
+    model = with_causes(loss, sum(observed_causes))
+    survival, learnt = (
+        model.curves(outputs) if isinstance(model, Causes) else (model.survival(outputs), None)
+    )
+    if len(observed_causes) <= 1:
+        return Average([Dense(values) for values in survival])
+    incidence = np.zeros((len(survival), len(observed_causes), *survival.shape[1:]))
+    incidence[:, np.flatnonzero(observed_causes)] = (
+        1 - survival[:, None] if learnt is None else learnt.swapaxes(1, 2)
+    )
+    return Average(list(map(Dense, survival, incidence)))

@@ -1,11 +1,13 @@
 """The fixed last layer of a discrete model, between the network and its loss."""
 
+from operator import itemgetter
+
 import torch
 from torch import Tensor
 
 from skinterp._data._checks import Floats
-from skinterp.neural._labels import Labels
-from skinterp.neural._losses import DiscreteLoss
+from skinterp.neural._labels import Labels, map_columns
+from skinterp.neural._losses import Loss
 
 # A loss makes a dozen passes over rows x anchors. On a CPU they are faster on as few members
 # at a time as fit in the cache.
@@ -16,7 +18,7 @@ class Head:
     """The loss of ``offset + outputs @ basis``, or of ``offset + outputs`` without a basis."""
 
     def __init__(
-        self, loss: DiscreteLoss, offset: Floats, basis: Floats | None, device: torch.device
+        self, loss: Loss, offset: Floats, basis: Floats | None, device: torch.device
     ) -> None:
         self.loss = loss
         self.offset = torch.tensor(offset, dtype=torch.float32, device=device)
@@ -33,7 +35,7 @@ class Head:
         loss, gradient = outputs.new_empty(n_members), torch.empty_like(outputs)
         for start in range(0, n_members, step):
             part = slice(start, start + step)
-            some = Labels(*(column[part] for column in labels))
+            some = map_columns(itemgetter(part), labels)
             loss[part], gradient[part] = self._loss_gradient(outputs[part], some)
         return loss, gradient
 

@@ -8,7 +8,7 @@ arithmetic of a small network.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from scipy.special import logit, softmax
@@ -28,7 +28,7 @@ _SATURATED = 40.0
 class Loss(Protocol):
     """What the trainer minimises."""
 
-    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+    def loss_gradient(self, outputs: Tensor, labels: Any) -> tuple[Tensor, Tensor]:
         """Return each member's weighted sum of losses, and its gradient in `outputs`.
 
         `outputs` has shape (n_members, n_rows, n_outputs), and is left unchanged.
@@ -39,6 +39,8 @@ class DiscreteLoss(Loss, ABC):
     """A model with one output per interval between anchors."""
 
     method = "step_fwd"
+    # Whether part of an interval takes that part of its chance, and not of its hazard.
+    by_mass = False
 
     @abstractmethod
     def survival(self, outputs: Floats) -> Floats:
@@ -63,7 +65,11 @@ class LogisticHazard(DiscreteLoss):
         return logit(hazard)
 
     def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
-        interval, fraction, event, weight = labels
+        if labels.entry is not None:
+            # A row may see only a sliver of its last interval, so the time of its event matters.
+            # Both models give the same curve for the same outputs.
+            return PiecewiseConstantHazard().loss_gradient(outputs, labels)
+        interval, fraction, event, weight = labels[:4]
         at_risk = _passed(interval + fraction.maximum(event), outputs).mul_(weight)
         softplus, hazard = _softplus_and_sigmoid(outputs)
         pull = -event * weight
@@ -85,20 +91,26 @@ class PiecewiseConstantHazard(DiscreteLoss):
         return logit(hazard)
 
     def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
-        interval, fraction, event, weight = labels
-        exposure = _passed(interval + fraction, outputs).mul_(weight)
+        interval, fraction, event, weight = labels[:4]
+        exposure = _at_risk(interval + fraction, labels, outputs).mul_(weight)
         rate, slope = _softplus_and_sigmoid(outputs)
         # The logarithm of a small rate needs its relative precision, hence log1p.
         own = outputs.gather(2, interval).clamp_(min=-_SATURATED)
         own_rate = own.clamp(max=_SATURATED).exp_().log1p_().maximum(own)
         pull = -event * weight
         loss = rate.mul_(exposure).sum(2, keepdim=True).addcmul_(own_rate.log(), pull)
+        if labels.span is not None:
+            gain, elasticity = _within_span(own_rate * labels.span)
+            loss.addcmul_(gain, pull)
+            pull.mul_(elasticity)
         pull.mul_(own.sigmoid_()).div_(own_rate)
         return loss.sum((1, 2)), slope.mul_(exposure).scatter_add_(2, interval, pull)
 
 
 class DeepHit(DiscreteLoss):
     """A softmax over the intervals and "later", whose logit is 0, with a ranking term."""
+
+    by_mass = True
 
     def __init__(self, ranking_weight: float = 0.0, ranking_sigma: float = 0.1) -> None:
         self.ranking_weight = ranking_weight
@@ -122,37 +134,39 @@ class DeepHit(DiscreteLoss):
         mass = logits.softmax(2).clamp_(min=TINY)
         loss, gradient = _mass_loss_gradient(mass, labels)
         if self.ranking_weight:
-            self._add_ranking(mass, labels, loss, gradient)
+            ranking, slope = self.ranking(mass, labels)
+            loss.add_(ranking, alpha=self.ranking_weight)
+            # A softmax ignores a shift, so minus the sum over earlier intervals can stand in
+            # for the sum over this and later ones.
+            slope.sub_(slope.cumsum(2)).mul_(mass)
+            slope.addcmul_(mass, slope.sum(2, keepdim=True), value=-1)
+            gradient.add_(slope, alpha=self.ranking_weight / self.ranking_sigma)
         return loss, gradient[..., :-1]
 
-    def _add_ranking(self, mass: Tensor, labels: Labels, loss: Tensor, gradient: Tensor) -> None:
-        """Add the sum of ``w_i w_j exp((F_j - F_i) / sigma)``, with F at i's event, over pairs.
+    def ranking(self, mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        """Return the sum of ``w_i w_j exp((F_j - F_i) / sigma)``, and its slope in ``F / sigma``.
 
-        The exponential factorises, so the pairs reduce to two sums per interval: over those
-        who fail in it and over those who outlive it.
+        F is the running sum of `mass`, read at i's event. The exponential factorises, so the pairs
+        reduce to two sums per interval: over those who fail in it and over those who outlive it.
         """
-        interval, fraction, event, weight = labels
+        interval, fraction, event, weight = labels[:4]
         # Centred on 1/2, neither factor overflows before their product does.
         risk = mass.cumsum(2).sub_(0.5).div_(self.ranking_sigma).exp_()
         failing = (event * weight).div_(risk.gather(2, interval))
         reach = fraction.addcmul(fraction, event, value=-1).add_(interval)
-        outliving = risk.mul_(_passed(reach, mass)).mul_(weight)
+        outliving = risk.mul_(_at_risk(reach, labels, mass)).mul_(weight)
         all_outliving = outliving.sum(1, keepdim=True)
         all_failing = all_outliving.new_zeros(all_outliving.shape)
         all_failing.scatter_add_(2, interval.mT, failing.mT)
-        loss.add_((all_failing * all_outliving).sum((1, 2)), alpha=self.ranking_weight)
-
         own = failing.mul_(all_outliving.mT.gather(1, interval)).neg_()
         slope = outliving.mul_(all_failing).scatter_add_(2, interval, own)
-        # A softmax ignores a shift, so minus the sum over earlier intervals can stand in
-        # for the sum over this and later ones.
-        slope.sub_(slope.cumsum(2)).mul_(mass)
-        slope.addcmul_(mass, slope.sum(2, keepdim=True), value=-1)
-        gradient.add_(slope, alpha=self.ranking_weight / self.ranking_sigma)
+        return (all_failing * all_outliving).sum((1, 2)), slope
 
 
 class MultiTaskLogistic(DiscreteLoss):
     """N-MTLR: the softmax of DeepHit, whose logit k is the sum of the outputs from k on."""
+
+    by_mass = True
 
     def survival(self, outputs: Floats) -> Floats:
         return _softmax_survival(np.cumsum(outputs[..., ::-1], axis=-1)[..., ::-1])
@@ -188,6 +202,24 @@ def _passed(reach: Tensor, outputs: Tensor) -> Tensor:
     return (reach - starts).clamp_(0.0, 1.0)
 
 
+def _at_risk(reach: Tensor, labels: Labels, outputs: Tensor) -> Tensor:
+    """Return the part of each interval that lies between entry and `reach`."""
+    part = _passed(reach, outputs)
+    # An event's `reach` may stop short of the interval that it entered in.
+    return part if labels.entry is None else part.sub_(_passed(labels.entry, outputs)).clamp_(min=0)
+
+
+def _within_span(hazard: Tensor) -> tuple[Tensor, Tensor]:
+    """Correct the likelihood of an event that fell anywhere in a span with this much hazard.
+
+    That multiplies the density at the span's end by ``expm1(hazard) / hazard``. Return the log of
+    the factor, and the slope in the log rate of the log of the rate times the factor.
+    """
+    hazard = hazard.clamp(min=TINY)
+    elasticity = hazard.div(hazard.neg().expm1_()).neg_()
+    return hazard.sub_(elasticity.log()), elasticity
+
+
 def _softplus_and_sigmoid(outputs: Tensor) -> tuple[Tensor, Tensor]:
     """Compute both from one exponential."""
     odds = outputs.clamp(-_SATURATED, _SATURATED).exp_()
@@ -203,14 +235,21 @@ def _with_column(outputs: Tensor) -> Tensor:
 
 def _mass_loss_gradient(mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
     """Return minus the log of the mass that fits each outcome, and its gradient in the logits."""
-    interval, fraction, event, weight = labels
+    interval, fraction, event, weight = labels[:4]
     # A censored row fits the rest of its interval and all later ones; an event, its own.
     reach = (interval + fraction).add_(event, alpha=mass.shape[2])
     fitting = mass.addcmul(mass, _passed(reach, mass), value=-1)
     fitting.scatter_add_(2, interval, mass.gather(2, interval).mul_(event))
     likelihood = fitting.sum(2, keepdim=True)
-    gradient = fitting.div_(-likelihood).add_(mass).mul_(weight)
-    return likelihood.log_().mul_(weight).sum((1, 2)).neg_(), gradient
+    gradient = fitting.div_(-likelihood)
+    likelihood.log_()
+    if labels.entry is not None:
+        # Given survival to entry, only the mass after it is shared out.
+        mass = mass.addcmul(mass, _passed(labels.entry, mass), value=-1)
+        entering = mass.sum(2, keepdim=True)
+        mass.div_(entering)
+        likelihood.sub_(entering.log_())
+    return likelihood.mul_(weight).sum((1, 2)).neg_(), gradient.add_(mass).mul_(weight)
 
 
 def _softmax_survival(logits: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """Which rows each member trains on, and in which batches."""
 
 import numpy as np
+from numpy.random import Generator
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._data._checks import Bools, Floats, Ints
 
 # Neighbours in time among which the held-out rows are drawn.
 _STRATUM_ROWS = 20
@@ -18,13 +19,34 @@ def heavy_row_pieces(weight: Floats) -> Ints:
     return np.maximum(weight / piece + 1e-9, 1).astype(np.intp)
 
 
+def split_units(
+    event: Floats, unit: Ints | None, fraction: float | None, n_members: int, rng: Generator
+) -> tuple[Ints, Ints]:
+    """Split as `split_members` does, but keep together the rows that share a label in `unit`.
+
+    A member with fewer rows than another is filled up with the index ``len(event)``.
+    """
+    if unit is None or (unit == unit[0]).all():
+        return split_members(event, fraction, n_members, rng)
+    # Units are numbered by their last rows, so that their labels decide nothing.
+    last = np.zeros(unit.max() + 1, dtype=np.intp)
+    np.maximum.at(last, unit, np.arange(len(unit)))
+    unit = np.unique(last[unit], return_inverse=True)[1]
+    ended = np.zeros(unit.max() + 1)
+    np.maximum.at(ended, unit, event)
+    held = np.zeros((n_members, len(ended)), dtype=np.bool_)
+    np.put_along_axis(held, split_members(ended, fraction, n_members, rng)[1], True, axis=1)
+    return _columns_where(~held[:, unit]), _columns_where(held[:, unit])
+
+
 def split_members(
-    event: Floats, fraction: float | None, n_members: int, rng: np.random.Generator
+    event: Floats, fraction: float | None, n_members: int, rng: Generator
 ) -> tuple[Ints, Ints]:
     """Return each member's training and validation rows, stratified by event and time.
 
-    Rows must come by ascending time. As in cross-validation, successive members hold out
-    different rows until all have had their turn.
+    `event` is 0 for a censoring, and else numbers the cause. Rows must come by ascending time.
+    As in cross-validation, successive members hold out different rows until all have had their
+    turn.
     """
     n_rows = len(event)
     if fraction is None or n_rows == 1:
@@ -43,11 +65,11 @@ def split_members(
     return _columns_where(~held), _columns_where(held)
 
 
-def deal_batches(rows: Ints, batch_size: int, filler: int, rng: np.random.Generator) -> Ints:
+def deal_batches(rows: Ints, batch_size: int, filler: int, rng: Generator) -> Ints:
     """Shuffle each member's rows into an array of shape (n_batches, n_members, size).
 
-    Batches are as even as can be, so none rests on a few leftover rows; `filler` takes at
-    most one place in each. Inside a batch, rows ascend.
+    Batches are as even as can be, so none rests on a few leftover rows; `filler` takes the
+    spare places. Inside a batch, rows ascend.
     """
     n_members, n_rows = rows.shape
     n_batches = -(-n_rows // batch_size)
@@ -59,5 +81,8 @@ def deal_batches(rows: Ints, batch_size: int, filler: int, rng: np.random.Genera
     return batches
 
 
-def _columns_where(chosen: np.ndarray) -> Ints:
-    return np.stack([np.flatnonzero(row) for row in chosen])
+def _columns_where(chosen: Bools) -> Ints:
+    columns = np.full((len(chosen), chosen.sum(axis=1).max()), chosen.shape[1])
+    for own, row in zip(columns, chosen, strict=True):
+        own[: row.sum()] = np.flatnonzero(row)
+    return columns

@@ -1,37 +1,73 @@
-"""The curve at which training starts, and the smooth ways in which a network may bend it."""
+"""The cohort's own curve, at which training starts, and the smooth ways to bend it."""
 
 import numpy as np
 
 from skinterp._data._checks import Floats
 from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import kaplan_meier, step_values
-from skinterp.neural._labels import Labels
+from skinterp._data._product_limit import step_values
+from skinterp._data._risk_sets import RiskSets, risk_table
 
 # An interval without events needs a finite logit. Summed over the most anchors allowed,
 # this floor moves a curve by 1e-5.
-_SMALLEST_HAZARD = 1e-9
+SMALLEST_HAZARD = 1e-9
+# Treating times as exact moves a curve by about a fifth of the share of a risk set that
+# fails together.
+_COARSE_TIES = 0.02
 
 
-def starting_hazard(outcome: Outcome, weight: Floats, anchors: Floats) -> Floats:
-    """Return the Kaplan-Meier chance of an event in each interval, strictly inside (0, 1)."""
-    times, survival = kaplan_meier(outcome, weight)
-    if survival[-1] == 0:
+class CohortHazard:
+    """Minus the log of the Kaplan-Meier curve of any cause, kept finite.
+
+    Attributes
+    ----------
+    is_coarse : bool
+        Whether, after time 0, events come in lumps, as in whole years.
+    """
+
+    def __init__(self, outcome: Outcome, weight: Floats) -> None:
+        self.outcome, self.weight = outcome, weight
+        table = risk_table(outcome, weight)
+        self.times, self.events = table.times, table.events
+        left = table.staying + table.censored
         # No finite output gives a survival of 0, so half a subject outlives the last events.
-        last_events = weight[outcome.time == times[-1]].sum()
-        survival[-1] = np.append(1.0, survival)[-2] * 0.5 / max(last_events, 1.0)
-    after = step_values(times, survival, anchors)
-    hazard = 1 - after / np.append(1.0, after[:-1])
-    return np.clip(hazard, _SMALLEST_HAZARD, 1 - _SMALLEST_HAZARD)
+        kept = np.where(left > 0, left / (left + self.events), 0.5 / np.maximum(self.events, 1))
+        self.jumps = -np.log(kept)
+        self.cumulative = np.cumsum(self.jumps)
+
+        later = self.events * (self.times > 0)
+        companions = np.maximum(later - 1, 0) / (left + self.events)
+        self.is_coarse = bool(later @ companions > _COARSE_TIES * later.sum())
+
+    def __call__(self, times: Floats, *, before: bool = False) -> Floats:
+        """Return the cumulative hazard at, or just before, some times."""
+        return step_values(self.times, self.cumulative, times, before=before, start=0.0)
+
+    def chances(self, ends: Floats) -> Floats:
+        """Return the chance of an event in each interval, given its start, inside (0, 1)."""
+        hazard = -np.expm1(-np.diff(self(ends), prepend=0.0))
+        return np.clip(hazard, SMALLEST_HAZARD, 1 - SMALLEST_HAZARD)
+
+    def chances_by_cause(self, ends: Floats) -> Floats:
+        """Split those chances as Aalen and Johansen do; of shape (n_causes, n_intervals)."""
+        interval = np.searchsorted(ends, self.times)
+        passed = self.cumulative - self.jumps - np.append(0.0, self(ends))[interval]
+        drop = np.exp(-passed) * -np.expm1(-self.jumps)
+        per_event = np.divide(drop, self.events, out=np.zeros_like(drop), where=self.events > 0)
+        sets, parts = RiskSets(self.outcome, self.times), []
+        for cause in range(1, len(self.outcome.causes) + 1):
+            events = sets.leaving(self.weight * (self.outcome.cause == cause))
+            parts.append(np.bincount(interval, events * per_event, len(ends) + 1)[:-1])
+        shares = np.maximum(parts, SMALLEST_HAZARD)
+        return self.chances(ends) * shares / shares.sum(axis=0)
 
 
-def cosine_basis(labels: Labels, n_intervals: int, n_terms: int) -> Floats:
-    """Return damped cosines over event-rank time, of shape (n_terms, n_intervals).
+def cosine_basis(events: Floats, n_terms: int) -> Floats:
+    """Return damped cosines over event-rank time, given the events in each interval.
 
     Event-rank time u runs from 0 to 1 with the share of the events that have happened, so
     the basis is finest where the data are. Term j is the mean of cos(pi j u) / (1 + j) over
     each interval, which makes a coarse grid and a fine one describe the same functions.
     """
-    events = np.bincount(labels.interval, labels.weight * labels.event, minlength=n_intervals)
     width = events / events.sum()
     middle = np.cumsum(width) - width / 2
     order = np.arange(n_terms)[:, None]

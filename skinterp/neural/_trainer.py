@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +12,6 @@ from torch import Tensor
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
-from skinterp.neural._labels import Labels
 from skinterp.neural._losses import Loss
 from skinterp.neural._network import Dropout, Layout, Stack, flatten
 from skinterp.neural._splits import deal_batches
@@ -114,7 +114,7 @@ class Trainer:
             raise self._divergence()
         return mean
 
-    def _step(self, inputs: Tensor, labels: Labels) -> Tensor:
+    def _step(self, inputs: Tensor, labels: Any) -> Tensor:
         stack = self.optimiser.stack
         loss, slope = self.loss.loss_gradient(stack.forward(inputs, self.dropout), labels)
         stack.backward(slope)
@@ -128,10 +128,10 @@ class Trainer:
             return None
         return self._mean_loss(self._held_out_loss, self.held_out[:, members])
 
-    def _held_out_loss(self, inputs: Tensor, labels: Labels) -> Tensor:
+    def _held_out_loss(self, inputs: Tensor, labels: Any) -> Tensor:
         return self.loss.loss_gradient(self.optimiser.stack.forward(inputs), labels)[0]
 
-    def _mean_loss(self, loss_of: Callable[[Tensor, Labels], Tensor], dealt: Ints) -> Floats:
+    def _mean_loss(self, loss_of: Callable[[Tensor, Any], Tensor], dealt: Ints) -> Floats:
         # A running sum: small tensors kept from every batch would pin the freed blocks between
         # them, and the heap would grow by gigabytes in an epoch.
         total = torch.zeros(dealt.shape[1], dtype=torch.float64, device=self.table.device)

@@ -1,18 +1,20 @@
 """The losses as literal loops over their definitions, and a way to call ours on plain arrays."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from skinterp import make_target
 from skinterp._data._reading import check_outcome
-from skinterp.neural._cox_loss import PartialLikelihood
-from skinterp.neural._labels import Labels, interval_labels, rank_labels
+from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
+from skinterp.neural._labels import interval_labels, map_columns
+from skinterp.neural._time_axis import CohortHazard
 
 
 def as_batch(labels, device="cpu"):
-    return Labels(*(torch.tensor(column, device=device)[None, :, None] for column in labels))
+    return map_columns(lambda column: torch.tensor(column, device=device)[None, :, None], labels)
 
 
 def evaluate(loss, outputs, labels, device="cpu"):
@@ -22,14 +24,21 @@ def evaluate(loss, outputs, labels, device="cpu"):
     return value.item(), gradient[0].cpu().numpy()
 
 
+def exact_labels(time, event, weight, anchors):
+    """Return the labels of times that are taken as exact, however often they tie."""
+    cohort = CohortHazard(check_outcome(make_target(time, event)), weight)
+    cohort.is_coarse = False
+    return interval_labels(cohort, anchors)
+
+
 def discrete_loss(loss, outputs, time, event, weight, anchors, device="cpu"):
-    labels = interval_labels(check_outcome(make_target(time, event)), weight, anchors)
-    return evaluate(loss, outputs, labels, device)
+    return evaluate(loss, outputs, exact_labels(time, event, weight, anchors), device)
 
 
-def cox_loss(ties, log_risk, time, event, weight, device="cpu"):
-    order = np.argsort(time, kind="stable")
-    labels = rank_labels(check_outcome(make_target(time, event))[order], weight[order])
+def cox_loss(ties, log_risk, time, event, weight, device="cpu", **fields):
+    labels = slot_labels(replace(check_outcome(make_target(time, event)), **fields), weight)
+    order = np.argsort(labels.stop, kind="stable")
+    labels = map_columns(lambda column: column[order], labels)
     value, gradient = evaluate(PartialLikelihood(ties), log_risk[order, None], labels, device)
     return value, gradient[np.argsort(order), 0]
 
@@ -43,23 +52,11 @@ def numerical_gradient(function, point, step=1e-6):
     return gradient
 
 
-def share_at_zero(time, event, weight, anchors):
-    """Return the part of Kaplan-Meier's hazard up to the first anchor that falls at time 0."""
-    hazard = {
-        t: -math.log(1 - weight[event & (time == t)].sum() / weight[time >= t].sum())
-        for t in set(time[event & (time <= anchors[0])])
-    }
-    return hazard[0] / sum(hazard.values()) if 0 in hazard else 0.0
-
-
-def intervals(time, event, anchors, at_zero):
+def intervals(time, event, anchors):
     """Yield, for each interval, its observed part and whether the event fell in it."""
     for start, end in zip([0.0, *anchors[:-1]], anchors, strict=True):
         inside = start < time <= end or time == start == 0
-        seen = min(max((time - start) / (end - start), 0.0), 1.0)
-        if start == 0 and not event:
-            seen = at_zero + (1 - at_zero) * seen
-        yield seen, bool(event and inside)
+        yield min(max((time - start) / (end - start), 0.0), 1.0), bool(event and inside)
 
 
 def masses(name, z):
@@ -68,9 +65,8 @@ def masses(name, z):
     return [value / sum(odds) for value in odds]
 
 
-def observed_parts(time, event, weight, anchors):
-    at_zero = share_at_zero(time, event, weight, anchors)
-    return [list(intervals(t, e, anchors, at_zero)) for t, e in zip(time, event, strict=True)]
+def observed_parts(time, event, anchors):
+    return [list(intervals(t, e, anchors)) for t, e in zip(time, event, strict=True)]
 
 
 def likelihood(name, z, parts):
@@ -92,13 +88,13 @@ def likelihood(name, z, parts):
 
 
 def literal_loss(name, outputs, time, event, weight, anchors):
-    rows = zip(outputs, observed_parts(time, event, weight, anchors), weight, strict=True)
+    rows = zip(outputs, observed_parts(time, event, anchors), weight, strict=True)
     return -sum(w * math.log(likelihood(name, z, parts)) for z, parts, w in rows)
 
 
 def literal_ranking(outputs, time, event, weight, anchors, sigma):
     risk = [np.cumsum(masses("deephit", z)) for z in outputs]
-    parts = observed_parts(time, event, weight, anchors)
+    parts = observed_parts(time, event, anchors)
     total = 0.0
     for i, j, k in np.ndindex(len(time), len(time), len(anchors)):
         seen, failed_too = parts[j][k]

@@ -39,7 +39,7 @@ def test_ranking_term_matches_a_loop_over_pairs():
 
 @each_loss
 def test_curve_is_the_likelihood_of_being_censored_at_each_anchor(name):
-    censored = [list(oracles.intervals(t, False, ANCHORS, at_zero=0)) for t in ANCHORS]
+    censored = [list(oracles.intervals(t, False, ANCHORS)) for t in ANCHORS]
     expected = [[oracles.likelihood(name, z, parts) for parts in censored] for z in OUTPUTS]
     assert_allclose(LOSSES[name]().survival(OUTPUTS), expected, rtol=1e-10)
 
@@ -63,10 +63,8 @@ def test_directions_shift_the_logit_of_the_hazard(name):
 @pytest.mark.parametrize("loss", [*(make() for make in LOSSES.values()), DeepHit(1.0, 0.02)])
 @pytest.mark.parametrize("size", [30.0, 1e4])
 def test_extreme_outputs_stay_finite_in_float32(loss, size):
-    labels = oracles.interval_labels(
-        oracles.check_outcome(oracles.make_target(TIME, EVENT)), WEIGHT, ANCHORS
-    )
-    single = type(labels)(labels.interval, *(part.astype(np.float32) for part in labels[1:]))
+    labels = oracles.exact_labels(TIME, EVENT, WEIGHT, ANCHORS)
+    single = type(labels)(labels.interval, *(part.astype(np.float32) for part in labels[1:4]))
     value, gradient = oracles.evaluate(loss, (size * OUTPUTS).astype(np.float32), single)
     survival = loss.survival(size * OUTPUTS)
     assert np.isfinite(value)

@@ -138,7 +138,9 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
     batches = list(table.batches(deal_batches(rows, batch_size, 14, np.random.default_rng(0))))
     assert max(inputs.shape[1] for inputs, _ in batches) <= batch_size
     for member, own in enumerate(rows):
-        served = np.vstack([torch.cat([x[member], *(c[member] for c in y)], 1) for x, y in batches])
+        served = np.vstack(
+            [torch.cat([x[member], *(c[member] for c in y[:4])], 1) for x, y in batches]
+        )
         served = served[served[:, 4] > 0]
         weight = (own + 1) / (own + 1).sum() * len(batches)
         expected = np.column_stack([own, own, own / 16, own % 2, weight])
