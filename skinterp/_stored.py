@@ -11,6 +11,7 @@ from typing import Any
 
 _HOMES = {
     "AalenJohansen": "nonparametric._aalen_johansen",
+    "BoostedHazards": "forest._boosting",
     "BootstrappedSurvival": "meta._bootstrapped",
     "CauseSpecific": "meta._cause_specific",
     "DeepSurv": "neural._deepsurv",
@@ -22,6 +23,7 @@ _HOMES = {
     "RandomNonlinearProjection": "preprocessing._projection",
     "RandomProjectionCox": "linear._projection_cox",
     "RecalibratedSurvival": "meta._recalibrated",
+    "SplineCox": "meta._members",
     "RidgeCox": "linear._ridge_cox",
     "StackedSurvival": "meta._stacked",
     "StratifiedSurvival": "meta._stratified",

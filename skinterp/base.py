@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Floats, check_weights, count_rows
+from skinterp._data._checks import Floats, check_weights, count_rows, row_labels
 from skinterp._data._cohort import Cohort, check_learnable, merge_rows
 from skinterp._data._migration import Migrating
 from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome
+from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._wrappers import predicted_cause
 from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.metrics import concordance_index
 from skinterp.preprocessing._columns import validate_features
 
 __all__: list[str] = []
@@ -77,7 +77,7 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         SurvivalCurves or ndarray of shape (n_samples, n_times)
             The curves, or their values if `times` or `return_array` is given.
         """
-        return self._read(self._curves(X), times, return_array)
+        return self._read(self._labelled_curves(X), times, return_array)
 
     def predict_cumulative_hazard_function(
         self, X: Any, *, times: ArrayLike | None = None, return_array: bool = False
@@ -98,7 +98,7 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         CumulativeHazards or ndarray of shape (n_samples, n_times)
             The functions, or their values if `times` or `return_array` is given.
         """
-        return self._read(CumulativeHazards(self._curves(X)), times, return_array)
+        return self._read(CumulativeHazards(self._labelled_curves(X)), times, return_array)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return Harrell's concordance index of ``predict(X)``.
@@ -117,8 +117,19 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         float
             0.5 is chance and 1 a perfect ranking.
         """
-        risk = self.predict(X)
-        return concordance_index(y, risk, sample_weight=sample_weight)
+        # Imported here, so that a process that only predicts starts sooner.
+        from skinterp.metrics import concordance_index
+
+        check_is_fitted(self)
+        check_pairing(X, y)
+        outcome = check_outcome(y)
+        cause = predicted_cause(self, X) if outcome.causes else None
+        return concordance_index(
+            outcome,
+            self.predict(X),
+            sample_weight=sample_weight,
+            **({"cause": cause} if cause else {}),
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -139,7 +150,9 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         """Check what ``fit`` was given, and return its rows as they were listed."""
         self._forget_fit()
         features = validate_features(self, X, reset=True)
-        return features, *self._validate_outcome(y, sample_weight, features)
+        return features, *self._validate_outcome(
+            y, sample_weight, X if hasattr(X, "shape") else features
+        )
 
     def _validate_rows(self, X: Any) -> Floats:
         """Check rows to predict. The result may be the caller's own array."""
@@ -157,7 +170,12 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         outcome.refuse_beyond(self._takes, type(self).__name__)
         weight = check_weights(sample_weight, len(outcome))
         check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
+        check_pairing(X, y)
+        check_pairing(X, sample_weight, "sample_weight")
         return outcome, weight
+
+    def _labelled_curves(self, X: Any) -> SurvivalCurves:
+        return self._curves(X)._with_index(row_labels(X))
 
     def _read(
         self,

@@ -6,6 +6,7 @@ from skinterp._wrappers._curves import (
     check_gives_curves,
     model_curves,
     predict_survival_function,
+    predicted_cause,
 )
 from skinterp._wrappers._fitting import fit_outcome, fit_weighted
 from skinterp._wrappers._reach import final_models, final_step, innermost, layers, unwrap
@@ -26,6 +27,7 @@ __all__ = [
     "layers",
     "model_curves",
     "predict_survival_function",
+    "predicted_cause",
     "seeded_clone",
     "unwrap",
 ]

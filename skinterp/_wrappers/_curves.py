@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._data._checks import Floats, Ints, row_labels
 from skinterp._wrappers._reach import unwrap
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_anchor_times, check_survival
@@ -49,7 +49,7 @@ def predict_survival_function(estimator: Any, X: Any, *, times: ArrayLike | None
     """
     model, features = unwrap(estimator, X)
     curves = model_curves(model, features)
-    return curves if times is None else curves(times)
+    return curves._with_index(row_labels(X)) if times is None else curves(times)
 
 
 def check_gives_curves(model: Any) -> None:
@@ -87,6 +87,11 @@ def model_curves(model: Any, X: Any) -> SurvivalCurves:
     # Copies, so that the curves stay as they are when the model is refitted or X is edited.
     read = partial(_read_foreign, copy.deepcopy(model), copy.deepcopy(X), len(times))
     return SurvivalCurves._from_source(times, Computed(read, rows, len(times)))
+
+
+def predicted_cause(model: Any, X: Any) -> str | None:
+    """Return the cause that a fitted model's ``predict`` is about; None if it knows of none."""
+    return next(iter(model_curves(model, _safe_indexing(X, [0])).causes), None)
 
 
 def as_curves(survival: SurvivalCurves | Sequence[Any]) -> SurvivalCurves:

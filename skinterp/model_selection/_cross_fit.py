@@ -77,11 +77,16 @@ def the_model(fitted: Any, X: Any, train: Ints, test: Ints) -> Any:
     return fitted
 
 
+def gist(text: str) -> str:
+    """Return a message without its counts; digits in a name stay."""
+    return re.sub(r"(?<![\w'])\d[\d.,]*(?![\w'])", "", text)
+
+
 def warn_once(raised: Iterable[Raised]) -> None:
-    """Raise the first of the warnings that differ in their counts alone; names stay apart."""
+    """Raise the first of the warnings that differ in their counts alone."""
     first: dict[Raised, str] = {}
     for category, text in raised:
-        first.setdefault((category, re.sub(r"(?<![\w'])\d[\d.,]*(?![\w'])", "", text)), text)
+        first.setdefault((category, gist(text)), text)
     for (category, _), text in first.items():
         warnings.warn(text, category, stacklevel=4)
 

@@ -6,10 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints, check_dense_size, check_times, check_weights
-from skinterp._data._reading import check_outcome
+from skinterp._data._checks import (
+    Floats,
+    check_dense_size,
+    check_times,
+    check_weights,
+    row_labels,
+)
+from skinterp._data._reading import check_outcome, check_pairing
 from skinterp._wrappers import check_gives_curves, innermost, is_frozen
 from skinterp.curves import SurvivalCurves
+from skinterp.curves._combine import join_rows
 from skinterp.exceptions import LeakageWarning
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
 from skinterp.model_selection._refit import NOT_REFITTED
@@ -57,8 +64,9 @@ def cross_val_predict_survival(
     Returns
     -------
     SurvivalCurves or ndarray of shape (n_samples, n_times)
-        In the order of the rows of `X`. Without `times`, curves anchored at the times in `y`
-        and the anchors of every fold, thinned to 1,000 if there are more.
+        In the order of the rows of `X`, each with its own fold's curve, tail and causes
+        included. Their ``times`` are those in `y` and the anchors of every fold, thinned to
+        1,000 if there are more. With causes, `times` gives survival free of them all.
 
     Examples
     --------
@@ -71,6 +79,7 @@ def cross_val_predict_survival(
     """
     check_gives_curves(innermost(estimator))
     outcome = check_outcome(y)
+    check_pairing(X, y)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))
@@ -79,22 +88,16 @@ def cross_val_predict_survival(
         warnings.warn(f"The model {NOT_REFITTED}", LeakageWarning, stacklevel=2)
     outcome = with_groups(outcome, groups)
     (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
-    row_order = np.argsort(np.hstack([test for _, test in splits]))
-    if grid is not None:
-        return np.vstack([part(grid) for part in fits.answers])[row_order]
-    return _join_curves(fits.answers, outcome.time, row_order)
+    rows = np.hstack([test for _, test in splits])
+    curves = join_rows(fits.answers, rows, times=_common_times(fits.answers, outcome.time))
+    return curves._with_index(row_labels(X)) if grid is None else curves(grid)
 
 
-def _join_curves(parts: list[SurvivalCurves], observed: Floats, row_order: Ints) -> SurvivalCurves:
+def _common_times(parts: list[SurvivalCurves], observed: Floats) -> Floats:
     times = np.unique(np.hstack([observed, *(part.times for part in parts)]))
-    tail = "hold"
     for part in parts:
         if part.extrapolation in ("nan", "raise"):
-            times, tail = times[times <= part.times[-1]], part.extrapolation
+            times = times[times <= part.times[-1]]
     if len(times) > _MAX_COMMON_TIMES:
-        times = times[np.linspace(0, len(times) - 1, _MAX_COMMON_TIMES).round().astype(np.intp)]
-    # A search may choose another method in each fold.
-    methods = {part.method for part in parts}
-    method = methods.pop() if len(methods) == 1 else "linear"
-    values = np.vstack([part(times) for part in parts])[row_order]
-    return SurvivalCurves(times, values, method=method, extrapolation=tail)
+        return times[np.linspace(0, len(times) - 1, _MAX_COMMON_TIMES).round().astype(np.intp)]
+    return times
