@@ -128,7 +128,7 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
             outcome,
             self.predict(X),
             sample_weight=sample_weight,
-            **({"cause": cause} if cause else {}),
+            cause=cause,
         )
 
     def __sklearn_tags__(self) -> Tags:

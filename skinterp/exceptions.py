@@ -15,19 +15,19 @@ class UncensoredTargetWarning(UserWarning):
 
 
 class DataQualityWarning(UserWarning):
-    """A column of ``X`` or ``y`` holds something that is probably not what was meant."""
+    """``X``, ``y`` or a prediction holds something that is probably not what was meant."""
 
 
 class LeakageWarning(UserWarning):
-    """A column of ``X`` seems to give away the outcome, or a model may have seen its test rows."""
+    """A column of ``X`` seems to give away the outcome, or a model has seen its test subjects."""
 
 
 class EvaluationWindowWarning(UserWarning):
-    """A score was computed over fewer times than asked, as the rows could not support them all."""
+    """A score was asked for at times that the scored rows, or the model, do not support."""
 
 
 class ModelFailedWarning(UserWarning):
-    """One model of a comparison failed; the others' results are kept."""
+    """A model of a comparison, or some resamples, failed; the other results are kept."""
 
 
 class VersionMismatchWarning(UserWarning):

@@ -1,6 +1,7 @@
-"""Folds for censored outcomes, and out-of-fold curves."""
+"""Folds for censored outcomes, out-of-fold curves, and the optimism of a fit."""
 
+from skinterp.model_selection._optimism import optimism
 from skinterp.model_selection._predict import cross_val_predict_survival
 from skinterp.model_selection._split import SurvivalKFold
 
-__all__ = ["SurvivalKFold", "cross_val_predict_survival"]
+__all__ = ["SurvivalKFold", "cross_val_predict_survival", "optimism"]

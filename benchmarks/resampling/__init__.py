@@ -1,0 +1,1 @@
+"""Bootstrap intervals, optimism and recalibration, against a simulated truth."""

@@ -1,0 +1,153 @@
+"""Scores on the training rows, corrected by the bootstrap for how much they flatter a model."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skinterp._data._checks import Ints
+from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._wrappers import (
+    check_gives_curves,
+    innermost,
+    is_frozen,
+    predicted_cause,
+    seeded_clone,
+    unwrap,
+)
+from skinterp.exceptions import EvaluationWindowWarning
+from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
+from skinterp.model_selection._bootstrap import refit_resamples
+from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection._split import check_same_length, with_groups
+from skinterp.model_selection._units import Resamples
+
+_OVER_TIME = {"concordance": "concordance", "ibs": "ibs", "auc": "mean_auc"}
+_AT_HORIZON = (
+    "brier",
+    "ipa",
+    "auc",
+    "concordance_ipcw",
+    "observed_over_expected",
+    "calibration_slope",
+    "hazard_slope",
+)
+
+
+def optimism(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    horizon: float | None = None,
+    times: ArrayLike | None = None,
+    cause: Any = None,
+    n_resamples: int = 200,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+) -> pd.DataFrame:
+    """Estimate how much a model's scores on its own rows flatter it, by Harrell's bootstrap.
+
+    The whole fit, with its preparation and any search, is repeated on each resample. That
+    model is scored on its resample and on all rows, and the mean difference is the optimism.
+    A model that can memorise rows, such as a forest, stays flattered after the correction:
+    judge it by :func:`skinterp.compare`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any model, Pipeline or search that gives survival curves. It is cloned.
+    X : array-like of shape (n_samples, n_features)
+        Features.
+    y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+        The outcome. The rows of a ``subject`` are drawn together, and have a concordance only.
+    horizon : float, default=None
+        Time of the scores at one time. By default the largest of `times` if they are given,
+        else the median event time.
+    times : array-like of shape (n_times,), default=None
+        Times of ``ibs`` and ``mean_auc``. By default, 100 even steps from the 10th to the 90th
+        percentile of the event times.
+    cause : str or int, default=None
+        With competing causes, the one to judge; None is the first, or a `FineGray` model's own.
+    n_resamples : int, default=200
+        Number of resamples.
+    groups : array-like of shape (n_samples,), default=None
+        Labels, such as hospital, whose rows are drawn together and share an inner fold.
+    n_jobs : int, default=None
+        Fits run at once, on whichever joblib backend is active.
+    random_state : int, RandomState instance or None, default=None
+        Seed of the resamples, and of every part of `estimator` that has none.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``apparent``, ``optimism`` and ``corrected = apparent - optimism``, by ``metric``:
+        Harrell's ``concordance``, ``ibs`` and ``mean_auc``, then at the horizon ``brier``,
+        ``ipa``, ``auc``, ``concordance_ipcw``, ``observed_over_expected``,
+        ``calibration_slope`` and ``hazard_slope``. Its ``attrs`` hold ``horizon``,
+        ``n_resamples`` and ``n_failed``, the resamples that could not be fitted.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.model_selection import optimism
+    >>> X, y = load_gbsg2()
+    >>> table = optimism(tabular_pipeline(RidgeCox(0)), X, y, n_resamples=10, random_state=0)
+    >>> table.loc["concordance", ["apparent", "corrected"]].round(2).tolist()
+    [0.69, 0.68]
+    """
+    check_gives_curves(innermost(estimator))
+    if is_frozen(estimator):
+        raise ValueError(
+            "estimator holds a frozen model, which no resample can refit, so its optimism would "
+            "seem to be 0. Pass the unfitted model, or judge it on other rows with validate."
+        )
+    outcome = check_outcome(y)
+    check_same_length(X, outcome)
+    check_pairing(X, y)
+    outcome = with_groups(outcome, groups)
+    if (unit := outcome.units()) is not None and unit.max() == 0:
+        raise ValueError("All rows are in one group, so every resample would be the same.")
+    resamples = Resamples(X, outcome, None, n_resamples, random_state)
+    estimator = seeded_clone(estimator, random_state)
+    model, features = unwrap(fit_rows(estimator, X, outcome, None), X)
+    if cause is None and outcome.causes:
+        cause = predicted_cause(model, features)
+    evaluation = plan_evaluation(outcome, times, horizon, cause=cause)
+    apparent = _scores(evaluation, evaluation.ask(model, features))
+
+    ask = partial(_flattery, evaluation)
+    gaps = pd.DataFrame(refit_resamples(estimator, X, outcome, None, resamples, ask, n_jobs))
+    gaps = gaps.where(np.isfinite(gaps))
+    if (missing := gaps.isna().sum()[np.isfinite(apparent)]).any():
+        warnings.warn(
+            f"Some scores were undefined in some of the {len(gaps)} resamples, and rest on the "
+            f"others: {missing[missing > 0].to_dict()}. An earlier horizon may help.",
+            EvaluationWindowWarning,
+            stacklevel=2,
+        )
+    table = pd.DataFrame({"apparent": apparent, "optimism": gaps.mean()}).rename_axis("metric")
+    table["corrected"] = table["apparent"] - table["optimism"]
+    n_failed = n_resamples - len(gaps)
+    table.attrs = {"horizon": evaluation.horizon, "n_resamples": n_resamples, "n_failed": n_failed}
+    return table
+
+
+def _flattery(evaluation: Evaluation, fitted: Any, X: Any, drawn: Ints, _: Ints) -> pd.Series:
+    """Return a model's scores on its resample, less those on all rows."""
+    prediction = evaluation.ask(*unwrap(fitted, X))
+    return _scores(evaluation.take(drawn), prediction.take(drawn)) - _scores(evaluation, prediction)
+
+
+def _scores(evaluation: Evaluation, prediction: Prediction) -> pd.Series:
+    found = evaluation.assess(prediction, influence=False).scores
+    scores = {label: found[name] for name, label in _OVER_TIME.items() if name in found}
+    if prediction.horizon_risk is not None:
+        risk = prediction.horizon_risk
+        scores |= evaluation.assess_horizon(risk, influence=False, names=_AT_HORIZON)
+    return pd.Series({name: score.value for name, score in scores.items()})

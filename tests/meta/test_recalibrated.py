@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.frozen import FrozenEstimator
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+from skinterp import (
+    CauseSpecific,
+    FineGray,
+    KaplanMeier,
+    NeuralDiscreteSurvival,
+    RecalibratedSurvival,
+    RidgeCox,
+    make_target,
+)
+from skinterp.model_selection import SurvivalKFold
+from tests._reference import TIMES, design
+
+PREDICTOR = np.array([[2, 1, 1.5, 0, 1.5, 0.5, 1, 0]]).T
+Y = make_target(np.arange(1, 9), [1, 1, 0, 1, 1, 0, 1, 0])
+
+
+def proportional(n, seed, *, level=1.0, effect=1.0, n_columns=3):
+    """Return X, y and the true survival at times 1 to 8."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, n_columns))
+    rate = 0.1 * level * np.exp(effect * X[:, :3] @ [0.8, -0.6, 0.4])
+    time, end = rng.exponential(1 / rate), rng.uniform(0, 25, n)
+    truth = np.exp(-np.outer(rate, np.arange(1, 9)))
+    return X, make_target(np.minimum(time, end), time <= end), truth
+
+
+def test_a_case_worked_by_hand():
+    cox = RidgeCox(0).fit(PREDICTOR, Y)
+    cox.coef_ = np.ones(1)
+    assert RecalibratedSurvival(FrozenEstimator(cox)).fit(PREDICTOR, Y).slope_ == pytest.approx(
+        1.257338, abs=1e-6
+    )
+    level = RecalibratedSurvival(FrozenEstimator(cox), method="baseline").fit(PREDICTOR, Y)
+    assert level.slope_ == 1
+    assert 1 - level.predict_survival_function([[1]], times=5) == pytest.approx(0.5434405, abs=1e-7)
+
+
+@pytest.mark.parametrize("model", [RidgeCox(), NeuralDiscreteSurvival(random_state=0)], ids=repr)
+def test_a_model_is_moved_to_twice_the_hazard_and_half_the_effects(model):
+    frozen = FrozenEstimator(model.fit(*proportional(2000, 0)[:2]))
+    X, y, _ = proportional(2000, 1, level=2, effect=0.5)
+    new, _, truth = proportional(500, 2, level=2, effect=0.5)
+
+    def error(model):
+        return np.abs(model.predict_survival_function(new, times=np.arange(1, 9)) - truth).mean()
+
+    updated = RecalibratedSurvival(frozen).fit(X, y)
+    level_only = RecalibratedSurvival(frozen, method="baseline").fit(X, y)
+    assert updated.slope_ == pytest.approx(0.5, abs=0.08)
+    assert error(updated) < 0.025 < error(level_only) < error(frozen)
+
+
+def test_the_cross_fitted_slope_is_stratified_by_fold_and_shrinks_an_overfit():
+    X, y, _ = proportional(150, 0, n_columns=30)
+    model = RecalibratedSurvival(CoxPHSurvivalAnalysis(), cv=SurvivalKFold(3)).fit(X, y)
+    folds = [
+        (RidgeCox(0).fit(X[train], y[train]).predict(X[test]), y[test])
+        for train, test in SurvivalKFold(3).split(X, y)
+    ]
+
+    def score(slope):
+        total = 0.0
+        for z, rows in folds:
+            for i in np.flatnonzero(rows["event"]):
+                others = z[rows["time"] >= rows["time"][i]]
+                total += z[i] - np.average(others, weights=np.exp(slope * others))
+        return total
+
+    assert score(model.slope_) == pytest.approx(0, abs=1e-2)
+    assert 0.2 < model.slope_ < 0.7
+
+
+@pytest.mark.parametrize("name", ["plain", "entry_weighted", "intervals"])
+@pytest.mark.parametrize("wrap", [None, CauseSpecific, FineGray])
+def test_an_unpenalised_model_is_calibrated_on_its_own_rows(name, wrap):
+    X, y, weight = design(name, causes=wrap is not None)
+    model = (RidgeCox(0) if wrap is None else wrap(RidgeCox(0))).fit(X, y, weight)
+    again = RecalibratedSurvival(FrozenEstimator(model)).fit(X, y, weight)
+    by_cause = wrap is CauseSpecific and name != "intervals"
+    assert again.slope_ == pytest.approx({"1": 1, "2": 1} if by_cause else 1, abs=1e-5)
+    found, expected = (one.predict_survival_function(X[:5]) for one in (again, model))
+    assert found.causes == expected.causes
+    assert_allclose(found.incidence(TIMES), expected.incidence(TIMES), atol=1e-5)
+
+
+def test_a_model_without_a_ranking_gets_the_cohorts_own_hazard():
+    model = RecalibratedSurvival(KaplanMeier(), cv=2).fit(PREDICTOR, Y)
+    assert model.slope_ == 1
+    assert model.predict_cumulative_hazard_function([[0]], times=2) == pytest.approx(1 / 8 + 1 / 7)
+
+
+def test_refusals():
+    X, y, _ = design("plain", causes=True)
+    single = FrozenEstimator(RidgeCox(1).fit(*design("plain")[:2]))
+    with pytest.raises(ValueError, match="the model predicts one kind of event"):
+        RecalibratedSurvival(single).fit(X, y)
+    with pytest.raises(ValueError, match="method must be one of"):
+        RecalibratedSurvival(method="isotonic").fit(PREDICTOR, Y)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
+
+from skinterp import FineGray, RidgeCox, make_target
+from skinterp._data._reading import check_outcome
+from skinterp.metrics import brier_score, concordance_index
+from skinterp.model_selection import optimism
+from skinterp.model_selection._units import Resamples
+from tests._reference import design
+
+
+def test_it_is_harrells_loop_around_the_whole_search(cohort):
+    X, y = cohort
+    search = GridSearchCV(RidgeCox(), {"alpha": [3.0]}, cv=2)
+    table = optimism(search, X, y, horizon=20, n_resamples=4, random_state=0)
+
+    def scores(model, rows):
+        curves = model.predict_survival_function(X[rows])
+        return np.array([model.score(X[rows], y[rows]), brier_score(y[rows], curves, 20)[0]])
+
+    gaps = []
+    for rows, _, _ in Resamples(X, check_outcome(y), None, 4, 0):
+        model = RidgeCox(3.0).fit(X[rows], y[rows])
+        gaps.append(scores(model, rows) - scores(model, slice(None)))
+    apparent, gap = scores(RidgeCox(3.0).fit(X, y), slice(None)), np.mean(gaps, axis=0)
+    expected = np.column_stack([apparent, gap, apparent - gap])
+    assert table.loc[["concordance", "brier"]].to_numpy() == pytest.approx(expected)
+    assert table.columns.tolist() == ["apparent", "optimism", "corrected"]
+    assert table.attrs == {"horizon": 20, "n_resamples": 4, "n_failed": 0}
+
+
+def test_most_of_the_concordance_of_noise_is_removed():
+    rng = np.random.default_rng(0)
+    y = make_target(rng.exponential(size=200), rng.random(200) < 0.6)
+    table = optimism(RidgeCox(0), rng.normal(size=(200, 15)), y, n_resamples=30, random_state=0)
+    apparent, _, corrected = table.loc["concordance"] - 0.5
+    assert apparent > 0.07
+    assert corrected < apparent / 2
+    assert table.loc["hazard_slope", "corrected"] < 0.7
+
+
+def test_a_fine_gray_model_is_judged_on_its_own_cause():
+    X, y, _ = design("plain", causes=True)
+    model = FineGray(RidgeCox(1), cause=2)
+    table = optimism(model, X, y, n_resamples=2, random_state=0)
+    expected = concordance_index(y, model.fit(X, y).predict(X), cause=2)
+    assert table.loc["concordance", "apparent"] == pytest.approx(expected)
+
+
+def test_rows_of_subjects_have_a_concordance_only():
+    X, y, _ = design("intervals")
+    table = optimism(RidgeCox(1), X, y, n_resamples=3, random_state=0)
+    assert table.index.tolist() == ["concordance"]
+    assert abs(table.loc["concordance", "optimism"]) < 0.08
+
+
+def test_refusals(cohort):
+    with pytest.raises(ValueError, match="frozen"):
+        optimism(FrozenEstimator(RidgeCox(1).fit(*cohort)), *cohort)
+    with pytest.raises(ValueError, match="one group"):
+        optimism(RidgeCox(1), *cohort, groups=np.zeros(120))
+    with pytest.raises(ValueError, match="n_resamples must be"):
+        optimism(RidgeCox(1), *cohort, n_resamples=0)
