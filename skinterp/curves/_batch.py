@@ -8,14 +8,24 @@ import numpy as np
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import TIED_TIMES
-from skinterp.curves._causes import CompetingCox, CoxSplit, PlainSplit, Split, timing_of
+from skinterp.curves._causes import CompetingCox, CoxSplit, PlainSplit, Split, as_shares, timing_of
 from skinterp.curves._clock import Clock
 from skinterp.curves._cox_sums import falling_in_risk, is_large
 from skinterp.curves._piecewise import Block, Grid, Position
-from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source, rises
+from skinterp.curves._sources import (
+    Average,
+    ProportionalHazards,
+    Rows,
+    Shared,
+    Source,
+    blocks_of,
+    rises,
+)
 
 # What crossing a range of a Cox model's anchors in runs costs, counted in plain anchors.
 _RUN_COST = 40
+# Over so many intervals, the causes' shares of each are as good as constant.
+_FINE_ANCHORS = 256
 
 
 class Batch(ABC):
@@ -83,6 +93,19 @@ class Batch(ABC):
     def resampled(self, times: Floats) -> "Batch":
         """Return step curves through the values at `times`."""
         return Anchored(Grid(times, "step_fwd", "hold", self.clock), Resampled(self, times))
+
+    def cause_hazard(self, cause: int, times: Floats) -> Floats:
+        """Return one cause's cumulative hazard: each rise of -log S, split as the drop is."""
+        anchors = self.times[self.times < times.max()]
+        fine = np.union1d(anchors[:: 1 + len(anchors) // _FINE_ANCHORS], times)
+        hazard = np.empty((self.n_rows, len(times)))
+        for rows, block in blocks_of(self, len(fine)):
+            shares = as_shares(Resampled(block, fine).masses(len(fine)))[cause]
+            with np.errstate(divide="ignore", invalid="ignore"):
+                jumps = np.diff(-np.log(block.survival(fine)), prepend=0.0)
+                own = np.cumsum(np.fmax(shares * jumps, 0.0), axis=1)
+            hazard[rows] = own[:, np.searchsorted(fine, times)]
+        return hazard
 
     def held(self) -> "Batch":
         """Return the curves with their last values in place of a tail that has none."""
@@ -168,6 +191,13 @@ class Anchored(Batch):
         if isinstance(self.source, Shared):
             return self._once_per_start(start, lambda one, starts: one._lost(cause, starts, end))
         return self._lost(cause, start, end)
+
+    def cause_hazard(self, cause: int, times: Floats) -> Floats:
+        alone = self.source.alone(cause)
+        if alone is None:
+            return super().cause_hazard(cause, times)
+        with np.errstate(divide="ignore"):
+            return np.abs(np.log(Anchored(self.grid, alone).survival(times)))
 
     @property
     def _lone_source(self) -> Source:

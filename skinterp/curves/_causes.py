@@ -40,6 +40,9 @@ class CompetingCox(Source):
         columns = np.arange(stop)
         return self.shares(columns) * -np.diff(self.read(columns), prepend=1.0)
 
+    def alone(self, cause: int) -> Source:
+        return ProportionalHazards(self.log_baselines[cause], self.log_risks[:, cause])
+
     def shares(self, columns: Ints) -> Floats:
         """Return the causes' shares of the hazard at some anchors, of shape (n_causes, n, m)."""
         now = self.log_baselines[:, columns]

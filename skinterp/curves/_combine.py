@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import tie_close
-from skinterp.curves._batch import Anchored, Batch
+from skinterp.curves._batch import Anchored, Batch, Resampled
 from skinterp.curves._causes import CompetingCox, as_shares
 from skinterp.curves._composite import Joined, Mixed
 from skinterp.curves._curves import SurvivalCurves
 from skinterp.curves._piecewise import TAILS, Grid
-from skinterp.curves._sources import Rows, Source
+from skinterp.curves._sources import Rows, Shared, Source
 
 
 def combine_causes(members: Mapping[str, SurvivalCurves | None]) -> SurvivalCurves:
@@ -78,6 +78,12 @@ class Competing(Source):
     def read(self, columns: Ints) -> Floats:
         times = self.times[columns]
         return reduce(np.multiply, (member.survival(times) for member in self.present))
+
+    def alone(self, cause: int) -> Source:
+        member = self.members[cause]
+        if member is None:
+            return Shared(np.ones(len(self.times)), self.n_rows)
+        return Resampled(member, self.times)
 
     def masses(self, stop: int) -> Floats:
         survival = np.ones((self.n_causes, self.n_rows, stop + 1))

@@ -10,6 +10,7 @@ from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import ROUNDING, TIED_TIMES, snap
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock
+from skinterp.curves._piecewise import TAILS
 from skinterp.curves._sources import Rows, blocks_of
 
 # Asks a part one question, given that part's rows of the times or levels.
@@ -94,6 +95,9 @@ class Joined(Composite):
     def hazard(self, times: Floats) -> Floats:
         return self._gather(lambda part, rows: part.hazard(_own(times, rows)))
 
+    def cause_hazard(self, cause: int, times: Floats) -> Floats:
+        return self._gather(lambda part, _: part.cause_hazard(cause, times))
+
     def reach(self, level: Floats) -> Floats:
         return self._gather(lambda part, rows: part.reach(level[rows]))
 
@@ -126,7 +130,7 @@ class Mixed(Composite):
         if method in (None, self.method):
             return super().reshaped(None, extrapolation)
         # A new shape passes through the mean at all anchors, not through each part at its own.
-        tail = self.extrapolation if self.extrapolation != "mixed" else None
+        tail = self.extrapolation if self.extrapolation in TAILS else None
         return self.held().resampled(self.times).reshaped(method, extrapolation or tail)
 
     def survival(self, times: Floats) -> Floats:

@@ -11,6 +11,7 @@ from skinterp._data._checks import Floats, check_dense_size, check_non_negative,
 from skinterp._data._outcome import spell_code
 from skinterp.curves._batch import Anchored, Batch, Conditional
 from skinterp.curves._clock import Clock
+from skinterp.curves._exact import Exact, Formula
 from skinterp.curves._input import (
     check_anchor_times,
     check_clock,
@@ -20,6 +21,7 @@ from skinterp.curves._input import (
 )
 from skinterp.curves._piecewise import Grid, check_shape
 from skinterp.curves._sources import Dense, Source, blocks_of
+from skinterp.curves._trace import TRACE_OPTIONS, trace
 from skinterp.curves._views import SubjectCurve, is_one_row
 
 
@@ -132,6 +134,10 @@ class SurvivalCurves:
         return cls._from_batch(Anchored(Grid(times, method, extrapolation), source), causes)
 
     @classmethod
+    def _from_function(cls, times: Floats, function: Formula, rows: Any) -> "SurvivalCurves":
+        return cls._from_batch(Exact(function, rows, times))
+
+    @classmethod
     def _from_batch(cls, batch: Batch, causes: tuple[str, ...] = ()) -> "SurvivalCurves":
         curves = cls.__new__(cls)
         curves._batch, curves._causes = batch, tuple(causes)
@@ -160,12 +166,12 @@ class SurvivalCurves:
 
     @property
     def method(self) -> str:
-        """The shape between anchors; "mixed" if the curves combine models that differ in it."""
+        """The shape between anchors: "exact" for a formula, "mixed" for a mix of shapes."""
         return self._batch.method
 
     @property
     def extrapolation(self) -> str:
-        """The shape past the last anchor; "mixed" as for `method`."""
+        """The shape past the last anchor, or "exact" or "mixed" as for `method`."""
         return self._batch.extrapolation
 
     @property
@@ -317,15 +323,7 @@ class SurvivalCurves:
         -------
         ndarray of shape (n_samples, n_times)
         """
-        if not self.has_spread:
-            raise ValueError(
-                "spread needs the curves of an ensemble, such as a network with n_estimators > 1."
-            )
-        at, members = self._shared(times), range(self._batch.n_members)
-        spread = np.empty((len(self), len(at)))
-        for rows, block in blocks_of(self._batch, len(at)):
-            spread[rows] = np.std([block.member(i).survival(at) for i in members], axis=0)
-        return spread
+        return self._spread(times, None)
 
     def conditional(self, survived_to: ArrayLike) -> "SurvivalCurves":
         """Return the curves of subjects known to be event-free at a time ``s``.
@@ -365,7 +363,7 @@ class SurvivalCurves:
         -------
         SurvivalCurves
         """
-        if method == self.method == "mixed":
+        if method == self.method and method in ("mixed", "exact"):
             return self._replace(_batch=self._batch.reshaped(None, extrapolation))
         check_shape(method, "hold" if extrapolation is None else extrapolation)
         return self._replace(_batch=self._batch.reshaped(method, extrapolation))
@@ -390,7 +388,7 @@ class SurvivalCurves:
         )
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Any:
-        """Draw the curves with their anchors.
+        """Draw the curves with their anchors or, where they have causes, the incidences.
 
         Parameters
         ----------
@@ -405,7 +403,9 @@ class SurvivalCurves:
         """
         from skinterp.plot import SurvivalCurveDisplay
 
-        return SurvivalCurveDisplay.from_predictions(self, ax=ax, **kwargs)
+        display = SurvivalCurveDisplay(self, labels=kwargs.pop("labels", None))
+        asked = {name: kwargs.pop(name) for name in TRACE_OPTIONS if name in kwargs}
+        return display._draw(trace(self, **asked), ax, **kwargs)
 
     def __len__(self) -> int:
         return self._batch.n_rows
@@ -447,6 +447,30 @@ class SurvivalCurves:
         if position is None:
             return 1 - self._batch.survival(times)
         return np.clip(self._batch.gain(position, None, times), 0, 1)
+
+    def _spread(self, times: ArrayLike, position: int | None) -> Floats:
+        """Return the members' standard deviation of survival, or of one cause's incidence."""
+        if not self.has_spread:
+            raise ValueError(
+                "spread needs the curves of an ensemble, such as a network with n_estimators > 1."
+            )
+        at = self._shared(times)
+        spread = np.empty((len(self), len(at)))
+        for rows, block in blocks_of(self._batch, len(at)):
+            members = map(block.member, range(self._batch.n_members))
+            values = [
+                member.survival(at) if position is None else member.gain(position, None, at)
+                for member in members
+            ]
+            spread[rows] = np.std(values, axis=0)
+        return spread
+
+    def _cause_hazard(self, times: ArrayLike, cause: Any = None) -> Floats:
+        """Return the cause-specific cumulative hazard; for one cause or partial curves, -log S."""
+        position = self._position(cause)
+        if position is None:
+            return self.cumulative_hazard(times)
+        return self._batch.cause_hazard(position, self._shared(times))
 
     def _position(self, cause: Any) -> int | None:
         """Find a cause among several; None where its incidence is one minus survival."""

@@ -43,6 +43,10 @@ class Source(ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} holds no causes.")
 
+    def alone(self, cause: int) -> "Source | None":
+        """Return survival under one cause's hazard, if the source was built from those."""
+        return None
+
     def member(self, index: int) -> "Source":
         """Return the source of one member of an ensemble."""
         return self

@@ -33,6 +33,24 @@ class SubjectCurve:
         """The times between which nothing is extrapolated."""
         return 0.0, float(self.x[-1])
 
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """Names of the competing causes; empty for one kind of event."""
+        return self._curves.causes
+
+    @property
+    def _curves(self) -> "SurvivalCurves":
+        return self._batch._curves if isinstance(self._batch, CumulativeHazards) else self._batch
+
+    def incidence(self, times: ArrayLike, cause: Any = None) -> Any:
+        """Return the chance of one cause by `times`: a number for a number."""
+        values = self._curves.incidence(times, cause)[0]
+        return float(values[0]) if np.ndim(times) == 0 else values
+
+    def time_lost(self, horizon: ArrayLike, cause: Any = None) -> Any:
+        """Return the area under that incidence up to `horizon`."""
+        return self._curves.time_lost(horizon, cause)[0]
+
     def __call__(self, times: ArrayLike) -> Any:
         """Return a number for a number, and an array for an array."""
         values = self._batch(times)[0]

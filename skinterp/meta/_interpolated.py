@@ -1,45 +1,40 @@
 """Any model's curves, pinned at anchors and interpolated between them."""
 
-import dataclasses
 import os
-from collections.abc import Sized
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, _safe_indexing, get_tags
-from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted, check_memory
 
-from skinterp._data._checks import Floats, check_choice, check_number
+from skinterp._data._checks import Floats, check_choice, check_number, check_weights
 from skinterp._data._environment import library_versions
 from skinterp._data._outcome import Outcome
-from skinterp._wrappers import (
-    check_gives_curves,
-    final_step,
-    fit_weighted,
-    innermost,
-    model_curves,
-    seeded_clone,
-    unwrap,
-)
+from skinterp._data._product_limit import kaplan_meier
+from skinterp._wrappers import final_step, model_curves, seeded_clone, unwrap
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors
+from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import check_shape
+from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._lifelines import LifelinesSurvival
 from skinterp.metrics import make_survival_scorer
+from skinterp.model_selection._refit import fit_rows
 from skinterp.neural import NeuralDiscreteSurvival
 
 
-class InterpolatedSurvival(SurvivalEstimator):
+class InterpolatedSurvival(SurvivalWrapper):
     """Interpolate a model's survival curves between anchors, as a choice that can be tuned.
 
     A discrete-time model, also at the end of a Pipeline, is *trained* with `n_anchors`
     outputs. A continuous model (Cox, a forest, a lifelines fitter) has its curve *read* at
     that many times. A discrete model that cannot be retrained, being frozen or inside its
-    own search, keeps those of its anchors that lie nearest the ones asked for.
+    own search, keeps those of its anchors that lie nearest the ones asked for. Competing
+    causes, entry times and subjects go to the model inside, and its causes stay in the curves.
 
     Unlike any other estimator here, its `score` is minus the integrated Brier score,
     because concordance can hardly see interpolation.
@@ -49,11 +44,12 @@ class InterpolatedSurvival(SurvivalEstimator):
     estimator : estimator, default=None
         A model that gives curves, or a Pipeline, search or ``FrozenEstimator`` around one.
         It gets ``X`` untouched. None is ``NeuralDiscreteSurvival()``.
-    method : {"step_fwd", "step_bwd", "linear", "pwe", "spline"}, default="linear"
-        The shape between anchors; see `SurvivalCurves`.
+    method : {"step_fwd", "step_bwd", "linear", "pwe", "spline", "kaplan_meier"}
+        The shape between anchors, by default "linear"; see `SurvivalCurves`. The last one
+        follows the Kaplan-Meier curve of the training rows, for events of any cause.
     n_anchors : int, default=None
-        Number of positive anchor times; fewer remain where times are tied. None leaves
-        the model's own number.
+        Number of positive anchor times; fewer remain if there are fewer event times. None
+        leaves the model's own number.
     anchors : {"quantile", "uniform"} or array-like of shape (n_anchors,), default=None
         Quantiles of the event times, even steps to the end of follow-up, or the times
         themselves (then leave `n_anchors` at None). None is the model's own rule, or
@@ -75,6 +71,9 @@ class InterpolatedSurvival(SurvivalEstimator):
         The positive anchor times.
     unique_times_ : ndarray of shape (n_anchors,) or (n_anchors + 1,)
         The same, after time 0 if the model has a value of its own there.
+    clock_times_, clock_survival_ : ndarray of shape (n_event_times,)
+        The steps of the training rows' Kaplan-Meier curve. The curves carry it under every
+        `method`, so that ``curves.with_method("kaplan_meier")`` works.
     n_features_in_ : int
         Number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -92,9 +91,8 @@ class InterpolatedSurvival(SurvivalEstimator):
     (2, 2)
     """
 
-    # Weights given to the wrapper are always meant for the model inside.
-    __metadata_request__fit: ClassVar = {"sample_weight": True}
-    __metadata_request__score: ClassVar = {"sample_weight": True}
+    _default = NeuralDiscreteSurvival
+    _takes = frozenset({"causes", "entry", "subject"})
 
     def __init__(
         self,
@@ -133,16 +131,15 @@ class InterpolatedSurvival(SurvivalEstimator):
         """
         self._forget_fit()
         self._check_arguments()
-        X = X if isinstance(X, Sized) else np.asarray(X)
-        validate_data(self, X, skip_check_array=True)
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
-        outcome, weight = self._validate_outcome(y, sample_weight, n_rows)
+        X, outcome, given_weight = self._validate_wrapped(X, y, sample_weight)
+        weight = check_weights(given_weight, len(outcome))
 
         estimator = seeded_clone(self._inner(), self.random_state)
         retrained = self._ask_for_anchors(final_step(estimator))
-        self.estimator_ = self._fit_inner(
-            estimator, X, outcome, None if sample_weight is None else weight
-        )
+        self.estimator_ = self._fit_inner(estimator, X, outcome, given_weight)
+        times, survival = kaplan_meier(outcome.any_cause(), weight)
+        drops = np.diff(survival, prepend=1.0) < 0
+        self.clock_times_, self.clock_survival_ = times[drops], survival[drops]
 
         model, first_row = unwrap(self.estimator_, _safe_indexing(X, [0]))
         own = _own_times(model, first_row)
@@ -154,6 +151,8 @@ class InterpolatedSurvival(SurvivalEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the integrated Brier score of the interpolated curves.
+
+        With competing causes it is that of the cause of interest.
 
         Parameters
         ----------
@@ -174,33 +173,6 @@ class InterpolatedSurvival(SurvivalEstimator):
         scorer = make_survival_scorer("neg_integrated_brier")
         return scorer(self, X, y, sample_weight=sample_weight)
 
-    def set_params(self, **params: Any) -> Self:
-        """Set arguments of this estimator, and of the inner one as ``estimator__<name>``.
-
-        Parameters
-        ----------
-        **params : dict
-            The new values, by name.
-
-        Returns
-        -------
-        self
-        """
-        inner = [name for name in params if name.startswith("estimator__")]
-        if inner and params.get("estimator", self.estimator) is None:
-            raise ValueError(
-                f"{inner[0]} cannot be set while estimator is None. To tune the default model, "
-                "pass estimator=NeuralDiscreteSurvival()."
-            )
-        super().set_params(**params)
-        return self
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if hasattr(self._inner(), "__sklearn_tags__"):
-            tags.input_tags = dataclasses.replace(get_tags(self._inner()).input_tags)
-        return tags
-
     def _curves(self, X: Any) -> SurvivalCurves:
         check_is_fitted(self)
         model, features = unwrap(self.estimator_, X)
@@ -208,10 +180,9 @@ class InterpolatedSurvival(SurvivalEstimator):
             curves = model._curves_on(features, self.unique_times_)
         else:
             curves = model_curves(model, features)._resample(self.unique_times_)
+        if hasattr(self, "clock_times_"):  # Models stored by version 0.1 have none.
+            curves = curves._with_clock(Clock(self.clock_times_, self.clock_survival_))
         return curves.with_method(self.method, extrapolation=self.extrapolation)
-
-    def _inner(self) -> Any:
-        return NeuralDiscreteSurvival() if self.estimator is None else self.estimator
 
     def _check_arguments(self) -> None:
         check_shape(self.method, self.extrapolation)
@@ -223,7 +194,6 @@ class InterpolatedSurvival(SurvivalEstimator):
                 raise ValueError(
                     f"anchors is an array of times and n_anchors={self.n_anchors}; give only one."
                 )
-        check_gives_curves(innermost(self._inner()))
 
     def _ask_for_anchors(self, model: Any) -> bool:
         """Pass the anchors on to a discrete model, and say whether it is one."""
@@ -244,7 +214,7 @@ class InterpolatedSurvival(SurvivalEstimator):
             return estimator.fit(X, None)
         memory = os.fspath(self.memory) if isinstance(self.memory, os.PathLike) else self.memory
         fit = check_memory(memory).cache(_fit_under)
-        return fit((library_versions(), get_config()), estimator, X, outcome.to_array(), weight)
+        return fit((library_versions(), get_config()), estimator, X, outcome, weight)
 
     def _place_anchors(self, model: Any, outcome: Outcome, weight: Floats, end: float) -> Floats:
         rule = self.anchors
@@ -257,9 +227,9 @@ class InterpolatedSurvival(SurvivalEstimator):
         return nearest_anchors(model.anchors_, wanted) if hasattr(model, "anchors_") else wanted
 
 
-def _fit_under(setting: object, estimator: Any, X: Any, y: Any, weight: Floats | None) -> Any:
+def _fit_under(setting: object, estimator: Any, X: Any, y: Outcome, weight: Floats | None) -> Any:
     """Fit; `setting` is only there to be part of the cache key."""
-    return fit_weighted(estimator, X, y, weight)
+    return fit_rows(estimator, X, y, weight)
 
 
 def _own_times(model: Any, first_row: Any) -> Floats:

@@ -8,6 +8,7 @@ from skinterp._data._product_limit import kaplan_meier
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared
+from skinterp.nonparametric._late_entry import warn_of_early_collapse
 
 
 class KaplanMeier(SurvivalEstimator):
@@ -15,6 +16,7 @@ class KaplanMeier(SurvivalEstimator):
 
     ``S(t)`` is the product of ``1 - events / at risk`` over the times up to ``t``. It is
     the baseline that any model has to beat. ``X`` is checked like any model's, then ignored.
+    With entry times, a row is at risk only after its entry.
 
     Attributes
     ----------
@@ -36,6 +38,8 @@ class KaplanMeier(SurvivalEstimator):
     array([[0.75 , 0.375]])
     """
 
+    _takes = frozenset({"entry", "subject"})
+
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the curve.
 
@@ -53,6 +57,7 @@ class KaplanMeier(SurvivalEstimator):
         self
         """
         cohort = self._validate_cohort(X, y, sample_weight)
+        warn_of_early_collapse(cohort)
         self.unique_times_, self.survival_ = kaplan_meier(cohort.outcome, cohort.weight)
         return self
 

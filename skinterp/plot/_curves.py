@@ -1,25 +1,25 @@
-"""Survival curves with their anchors."""
+"""Survival curves with their anchors, and incidences alone or stacked."""
 
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from skinterp._data._checks import Floats, check_number
-from skinterp._data._times import ROUNDING
-from skinterp._wrappers import predict_survival_function
-from skinterp.curves import SurvivalCurves
+from skinterp._wrappers import as_curves, predict_survival_function
+from skinterp.curves import CumulativeHazards, SurvivalCurves
+from skinterp.curves._trace import Trace, trace
 from skinterp.curves._views import SubjectCurve
-from skinterp.metrics._inputs import read_curves
-from skinterp.plot._canvas import Display, show_legend, style
+from skinterp.plot._canvas import Display, literal_legend, show_legend, style
 
-_N_POINTS = 400
 # More markers than this run together into a thick line.
 _MAX_MARKED_ANCHORS = 60
 
 
 class SurvivalCurveDisplay(Display):
     """Survival curves over time, with a marker at each anchor.
+
+    Curves with competing causes are drawn as incidences: of one cause for each subject, or
+    of all causes on top of each other.
 
     Make one with :meth:`from_estimator` or :meth:`from_predictions`.
 
@@ -33,9 +33,9 @@ class SurvivalCurveDisplay(Display):
     Attributes
     ----------
     lines_ : list of matplotlib.lines.Line2D
-        One per curve.
-    anchors_, bands_ : list of matplotlib artists
-        Markers and bands, where drawn.
+        One per curve or, if stacked, the upper edge of each cause.
+    anchors_, bands_, areas_ : list of matplotlib artists
+        Markers, bands and the area of each stacked cause, where drawn.
     ax_ : matplotlib.axes.Axes
     figure_ : matplotlib.figure.Figure
 
@@ -110,7 +110,12 @@ class SurvivalCurveDisplay(Display):
             curves = curves._batch
         elif hasattr(curves, "x"):
             curves = [curves]
-        return cls(read_curves(curves, None, "curves"), labels=labels).plot(ax, **kwargs)
+        if isinstance(curves, CumulativeHazards):
+            raise ValueError(
+                "curves must be survival curves, as predict_survival_function(X) returns them; "
+                "got CumulativeHazards."
+            )
+        return cls(as_curves(curves), labels=labels).plot(ax, **kwargs)
 
     def plot(
         self,
@@ -119,6 +124,8 @@ class SurvivalCurveDisplay(Display):
         anchors: bool | None = None,
         spread: bool = False,
         max_time: float | None = None,
+        cause: Any = None,
+        stacked: bool | None = None,
         **kwargs: Any,
     ) -> Self:
         """Draw the curves.
@@ -133,6 +140,11 @@ class SurvivalCurveDisplay(Display):
             Shade one standard deviation over the members of an ensemble on either side.
         max_time : float, default=None
             Where the lines end. None is the last anchor; a later time shows the tail.
+        cause : str or int, default=None
+            For curves with causes, the one whose incidence is drawn. None is the first.
+        stacked : bool, default=None
+            Stack the incidences of all causes, averaged over the subjects. None does so for
+            one subject with several causes, unless `cause` is given.
         **kwargs
             Passed to ``Axes.plot``.
 
@@ -140,28 +152,41 @@ class SurvivalCurveDisplay(Display):
         -------
         SurvivalCurveDisplay
         """
-        knots = self.curves.times
-        if max_time is not None:
-            check_number("max_time", max_time, low=0, closed="neither")
-        end = knots[-1] if max_time is None else max_time
-        knots = knots[knots <= end]
-        times = _drawing_times(knots, end, self.curves.method)
-        values, at_knots = self.curves(times), np.searchsorted(times, knots)
-        widths = self.curves.spread(times) if spread else None
+        traced = trace(self.curves, spread=spread, max_time=max_time, cause=cause, stacked=stacked)
+        return self._draw(traced, ax, anchors=anchors, **kwargs)
+
+    def _draw(self, traced: Trace, ax: Any, *, anchors: bool | None = None, **kwargs: Any) -> Self:
+        """Draw arrays; nothing from here on asks the curves anything."""
+        times, knots, widths = traced.times, traced.knots, traced.widths
         marked = len(knots) <= _MAX_MARKED_ANCHORS if anchors is None else anchors
         ax = self._open(ax)
         self.lines_: list[Any] = []
-        self.anchors_, self.bands_ = [], []
-        for row, curve in enumerate(values):
-            self.lines_ += ax.plot(times, curve, **self._line_style(row, kwargs))
+        self.anchors_, self.bands_, self.areas_ = [], [], []
+        for row, curve in enumerate(traced.values):
+            line = style({}, kwargs) if traced.stack else self._line_style(row, kwargs)
+            self.lines_ += ax.plot(times, curve, **line)
             color = self.lines_[-1].get_color()
             if marked:
-                self.anchors_.append(ax.scatter(knots, curve[at_knots], 16, color=color, zorder=3))
+                self.anchors_.append(
+                    ax.scatter(times[knots], curve[knots], 16, color=color, zorder=3)
+                )
             if widths is not None:
                 low, high = np.clip([curve - widths[row], curve + widths[row]], 0, 1)
                 self.bands_.append(ax.fill_between(times, low, high, color=color, alpha=0.2, lw=0))
-        ax.set(xlabel="Time", ylabel="Survival probability", ylim=(-0.02, 1.02))
-        show_legend(ax)
+            if traced.stack:
+                below = traced.values[row - 1] if row else 0
+                self.areas_.append(
+                    ax.fill_between(times, below, curve, color=color, alpha=0.4, lw=0)
+                )
+        ax.set(xlabel="Time", ylim=(-0.02, 1.02))
+        ax.set_ylabel(traced.quantity, parse_math=False)
+        if traced.stack:
+            title = self.labels if isinstance(self.labels, str) else None
+            legend = literal_legend(ax, self.areas_[::-1], traced.stack[::-1], loc="upper left")
+            legend.set_title(title)
+            legend.get_title().set_parse_math(False)
+        else:
+            show_legend(ax)
         return self
 
     def _line_style(self, row: int, overrides: dict[str, Any]) -> dict[str, Any]:
@@ -173,10 +198,3 @@ class SurvivalCurveDisplay(Display):
         if row == 0:
             return style({"label": shared}, overrides)
         return style({"color": self.lines_[0].get_color()}, overrides | {"label": None})
-
-
-def _drawing_times(knots: Floats, end: float, method: str) -> Floats:
-    """Return times dense enough that straight segments look like the curve, jumps included."""
-    # A time within rounding of an anchor is read as that anchor, so these stand further off.
-    sides = [1 - 100 * ROUNDING, 1, 1 + 100 * ROUNDING] if "step" in method else [1]
-    return np.union1d(np.linspace(0, end, _N_POINTS), np.outer(knots, sides).clip(max=end))

@@ -1,0 +1,90 @@
+"""Curves that a formula gives at any time, as those of a parametric model."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from skinterp._data._checks import Floats
+from skinterp.curves._batch import Anchored, Batch
+from skinterp.curves._clock import Clock
+from skinterp.curves._piecewise import Grid
+from skinterp.curves._sources import Computed, Dense, Rows, Source, slices
+
+# Maps a block of rows and increasing times of shape (m,) to survival of shape (n_rows, m).
+Formula = Callable[[Any, Floats], Floats]
+
+_BLOCK = 1 << 20
+# A formula takes times for all its rows alike, so rows with times of their own go in few at once.
+_OWN_TIMES = 256
+_RELATIVE_STEP = 1e-5
+
+
+class Exact(Batch):
+    """Survival is the formula's own. Areas and quantiles come from a fine grid of its values."""
+
+    n_members = n_causes = 1
+    held_rows = _BLOCK
+    method = extrapolation = "exact"
+
+    def __init__(self, formula: Formula, rows: Any, times: Floats, clock: Clock | None = None):
+        self.formula, self.rows, self.n_rows = formula, rows, len(rows)
+        self.times, self.end, self.clock = times, times[-1], clock
+
+    def take(self, rows: Rows) -> Batch:
+        return Exact(self.formula, self.rows[rows], self.times, self.clock)
+
+    def member(self, index: int) -> Batch:
+        return self
+
+    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
+        if method is None and extrapolation is None:
+            return self
+        return self.resampled(self.times).reshaped(method or "pwe", extrapolation)
+
+    def resampled(self, times: Floats) -> Batch:
+        return self._through(times, "step_fwd")
+
+    def clocked(self, clock: Clock) -> Batch:
+        return Exact(self.formula, self.rows, self.times, clock)
+
+    def survival(self, times: Floats) -> Floats:
+        values = np.empty((self.n_rows, times.shape[-1]))
+        for rows in slices(
+            self.n_rows, (_BLOCK if times.ndim == 1 else _OWN_TIMES) // values.shape[1]
+        ):
+            asked = times if times.ndim == 1 else times[rows]
+            distinct, columns = np.unique(asked, return_inverse=True)
+            source = _read(self.formula, distinct, self.rows[rows])
+            values[rows] = source.read(columns.reshape(asked.shape))
+        return values
+
+    def hazard(self, times: Floats) -> Floats:
+        step = _RELATIVE_STEP * np.where(times > 0, times, _RELATIVE_STEP * self.end)
+        before, after = np.maximum(times - step, 0), times + step
+        early, late = self.survival(before), self.survival(after)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(late > 0, np.log(early / late) / (after - before), np.inf)
+
+    def reach(self, level: Floats) -> Floats:
+        return self._through(self.end * np.geomspace(1e-6, 1e4, 4000), "spline").reach(level)
+
+    def area(self, start: Floats | None, end: float) -> Floats:
+        # Closer together near 0, where a falling hazard is steepest.
+        fine = (end or self.end) * np.linspace(0, 1, 1001)[1:] ** 2
+        return self._through(fine, "spline").area(start, end)
+
+    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+        raise NotImplementedError("A formula has one kind of event.")
+
+    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        raise NotImplementedError("A formula has one kind of event.")
+
+    def _through(self, times: Floats, method: str) -> Batch:
+        source = Computed(partial(_read, self.formula, times), self.rows, len(times))
+        return Anchored(Grid(times, method, "hold", self.clock), source)
+
+
+def _read(formula: Formula, times: Floats, rows: Any) -> Source:
+    return Dense(np.minimum.accumulate(np.clip(formula(rows, times), 0, 1), axis=1))

@@ -1,0 +1,68 @@
+"""The arrays from which curves are drawn."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skinterp._data._checks import Floats, Ints, check_number
+from skinterp._data._times import TIED_TIMES
+
+TRACE_OPTIONS = ("spread", "max_time", "cause", "stacked")
+_N_POINTS = 400
+
+
+class Trace(NamedTuple):
+    """Lines of shape (n_lines, n_times), with the anchors at ``times[knots]``."""
+
+    times: Floats
+    knots: Ints
+    values: Floats
+    widths: Floats | None
+    quantity: str
+    stack: tuple[str, ...] = ()  # if the lines are running sums over causes, their names
+
+
+def trace(
+    curves: Any,
+    *,
+    spread: bool = False,
+    max_time: float | None = None,
+    cause: Any = None,
+    stacked: bool | None = None,
+) -> Trace:
+    """Read `SurvivalCurves` densely enough that straight segments look like them."""
+    if max_time is not None:
+        check_number("max_time", max_time, low=0, closed="neither")
+    anchors, causes = curves.times, curves.causes
+    end = anchors[-1] if max_time is None else max_time
+    times = _drawing_times(curves, end)
+    knots = np.searchsorted(times, anchors[anchors <= end])
+    if stacked is None:
+        stacked = len(causes) > 1 and len(curves) == 1 and cause is None and not spread
+    if stacked:
+        if not causes or cause is not None or spread:
+            raise ValueError(
+                "stacked=True draws every cause of curves that have causes, so it goes with "
+                f"neither cause= nor spread=. These curves have the causes {list(causes)}."
+            )
+        means = [curves.incidence(times, name).mean(axis=0) for name in causes]
+        quantity = "Cumulative incidence" if len(curves) == 1 else "Mean cumulative incidence"
+        return Trace(times, knots, np.cumsum(means, axis=0), None, quantity, causes)
+    if not causes and cause is None:
+        widths = curves.spread(times) if spread else None
+        return Trace(times, knots, curves(times), widths, "Survival probability")
+    values = curves.incidence(times, cause)
+    position = curves._position(cause)
+    widths = curves._spread(times, position) if spread else None
+    return Trace(times, knots, values, widths, f"Cumulative incidence of {causes[position or 0]}")
+
+
+def _drawing_times(curves: Any, end: float) -> Floats:
+    corners, clock = curves.times, curves._batch.clock
+    if curves.method == "kaplan_meier" and clock is not None:
+        corners = np.union1d(corners, clock.times)
+    # A time within rounding of an anchor is read as that anchor, so these stand further off.
+    is_smooth = curves.method in ("linear", "pwe", "spline", "exact")
+    sides = [1] if is_smooth else [1 - 10 * TIED_TIMES, 1, 1 + 10 * TIED_TIMES]
+    around = np.outer(corners[corners <= end], sides).clip(max=end)
+    return np.union1d(np.linspace(0, end, _N_POINTS), around)
