@@ -1,6 +1,9 @@
 """Concordance as weighted counts of pairs, with the part that each row takes in them."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp._data._outcome import Outcome
@@ -9,6 +12,8 @@ from skinterp.metrics._ranks import mass_later, mass_later_and_below, rank_risks
 from skinterp.metrics._score import Score, undefined
 
 _NO_PAIR = "no pair that can be ranked"
+# Under this share of all pairs, the weight of the comparable ones may be rounding alone.
+_FEW = 1e-9
 
 
 def harrell(
@@ -20,18 +25,19 @@ def harrell(
     influence: bool = False,
 ) -> Score:
     """Return the concordance of one cause on the outcome's own clock, within folds and strata."""
-    n_rows, sets = len(outcome), ranked_sets(outcome, fold)
-    ladder, row, sign = _at_risk(outcome, sets)
-    if not _leads(outcome, weight, ladder, row, sign).any():
-        return undefined(_NO_PAIR)
-    lead, partner = (weight * outcome.event)[row] * (sign > 0), weight[row] * sign
-    rank = rank_risks(risk)[row]
+    ladder = _at_risk(outcome, fold)
+    lead = _with_entries(outcome, weight * outcome.event, 0)
+    partner, rank = _with_entries(outcome, weight, -1), _with_entries(outcome, rank_risks(risk), 1)
     as_lead = ladder.count(rank, lead, partner)
-    value, total = _share(as_lead)
+    concordant, total = as_lead.sum(axis=1)
+    if total <= _FEW * weight.sum() ** 2 and not leads_a_pair(outcome, weight, fold).any():
+        return undefined(_NO_PAIR)
+    value = min(max(float(concordant / total), 0.0), 1.0)
     if not influence:
         return Score(value)
     counts = as_lead + ladder.count_backwards(rank, lead, partner)
-    return Score(value, np.bincount(row, counts[0] - value * counts[1], n_rows) / total)
+    excess = (counts[0] - value * counts[1]).reshape(-1, len(outcome))
+    return Score(value, excess.sum(axis=0) / total)
 
 
 def uno(
@@ -44,18 +50,19 @@ def uno(
 ) -> Score:
     """Return the concordance of the `counted` cases, with each pair weighed for censoring."""
     outcome, weight, sets = rows.outcome, rows.weight, rows.sets(fold)
-    counted = counted & leads_a_pair(outcome, weight, fold)
     step, rank = np.unique(outcome.time, return_inverse=True)[1], rank_risks(risk)
     cases = weight * counted * rows.inverse
-    if not cases.any():
-        return undefined(_NO_PAIR)
     # Each kind of pair: who is later, the two weights, and the power of 1 / G(T-) in each.
     kinds = [(_Ladder(2 * step + ~outcome.ended, sets), cases * rows.inverse, weight, 2, 0)]
     if outcome.competing is not None:
         earlier = _Ladder(2 * (step.max() - step) + ~outcome.event, sets)
         kinds.append((earlier, cases, weight * outcome.competing * rows.inverse, 1, 1))
     as_lead = [ladder.count(rank, lead, partner) for ladder, lead, partner, *_ in kinds]
-    value, total = _share(np.sum(as_lead, axis=0))
+    concordant, total = np.sum(as_lead, axis=(0, 2))
+    is_few = total <= _FEW * (cases @ rows.inverse) * weight.sum()
+    if is_few and not cases[leads_a_pair(outcome, weight, fold)].any():
+        return undefined(_NO_PAIR)
+    value = min(max(float(concordant / total), 0.0), 1.0)
     if not influence:
         return Score(value)
     direct, by_ended = np.zeros((2, len(rows)))
@@ -71,7 +78,9 @@ def uno(
 def leads_a_pair(outcome: Outcome, weight: Floats, fold: Ints | None = None) -> Bools:
     """Mark the cases of positive weight that some row at risk at their time outlasts."""
     outcome = outcome.focus()
-    return _leads(outcome, weight, *_at_risk(outcome, ranked_sets(outcome, fold)))
+    # Whole numbers, so that what is added and taken away cancels exactly.
+    partners = _at_risk(outcome, fold).later(_with_entries(outcome, 1.0 * (weight > 0), -1))
+    return outcome.event & (weight > 0) & (partners[: len(outcome)] > 0)
 
 
 class _Ladder:
@@ -109,34 +118,27 @@ class _Ladder:
         return later if sets is None else later - mass_later(sets, weight)
 
 
-def _at_risk(outcome: Outcome, sets: Ints | None) -> tuple[_Ladder, Ints, Floats]:
-    """Return stages that pair an event with the rows at risk at it, each one's row, and its sign.
+def _at_risk(outcome: Outcome, fold: Ints | None) -> _Ladder:
+    """Return stages that pair an event with the rows at risk at it.
 
-    A row with an entry time has a second place there, with a negative weight, which takes it
-    out of the pairs of all events up to its entry.
+    With entry times, each row has a second place at its entry. A negative weight there takes
+    it out of the pairs of all events up to then.
     """
-    row, time, is_after = np.arange(len(outcome)), outcome.time, ~outcome.event
+    time, sets = outcome.time, ranked_sets(outcome, fold)
     if outcome.competing is not None:
         time = np.where(outcome.competing, np.inf, time)
     if outcome.entry is not None:
-        row, time = np.tile(row, 2), np.append(time, outcome.entry)
-        is_after = np.append(is_after, np.ones_like(is_after))
-    stage = 2 * np.unique(time, return_inverse=True)[1] + is_after
-    sign = np.where(np.arange(len(row)) < len(outcome), 1.0, -1.0)
-    return _Ladder(stage, None if sets is None else sets[row]), row, sign
+        time = np.append(time, outcome.entry)
+    is_event = _with_entries(outcome, outcome.event, False)
+    stage = 2 * np.unique(time, return_inverse=True)[1] + ~is_event
+    return _Ladder(stage, None if sets is None else _with_entries(outcome, sets, 1))
 
 
-def _leads(outcome: Outcome, weight: Floats, ladder: _Ladder, row: Ints, sign: Floats) -> Bools:
-    # Whole numbers, so that what is added and taken away cancels exactly.
-    partners = ladder.later(sign * (weight > 0)[row])[: len(outcome)]
-    return outcome.event & (weight > 0) & (partners > 0)
+def _with_entries(outcome: Outcome, values: NDArray[Any], factor: int) -> NDArray[Any]:
+    """Append, if there are entry times, a multiple of the values for the rows' second places."""
+    return values if outcome.entry is None else np.append(values, factor * values)
 
 
 def _turned(key: Ints) -> Ints:
     turned: Ints = key.max() - key
     return turned
-
-
-def _share(counts: Floats) -> tuple[float, float]:
-    concordant, total = counts.sum(axis=1)
-    return float(np.clip(concordant / total, 0, 1)), float(total)
