@@ -13,6 +13,7 @@ MODULES = [
     ".comparison",
     ".datasets",
     ".exceptions",
+    ".inference",
     ".inspection",
     ".metrics",
     ".model_selection",
@@ -24,7 +25,7 @@ ROOT = Path(__file__).parents[1]
 def exported():
     for module in (importlib.import_module(f"skinterp{suffix}") for suffix in MODULES):
         for name in sorted(set(module.__all__) - {"__version__"}):
-            if (module.__name__, name) != ("skinterp.comparison", "compare"):
+            if module.__name__ != "skinterp.comparison" or name == "Comparison":
                 yield f"{module.__name__}.{name}", getattr(module, name)
 
 
