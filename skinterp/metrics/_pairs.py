@@ -51,7 +51,7 @@ def uno(
     """Return the concordance of the `counted` cases, with each pair weighed for censoring."""
     outcome, weight, sets = rows.outcome, rows.weight, rows.sets(fold)
     step, rank = np.unique(outcome.time, return_inverse=True)[1], rank_risks(risk)
-    cases = weight * counted * rows.inverse
+    cases = weight * (counted & outcome.event) * rows.inverse
     # Each kind of pair: who is later, the two weights, and the power of 1 / G(T-) in each.
     kinds = [(_Ladder(2 * step + ~outcome.ended, sets), cases * rows.inverse, weight, 2, 0)]
     if outcome.competing is not None:

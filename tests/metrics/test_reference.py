@@ -69,6 +69,8 @@ def test_wolbers(column, time):
     y = design("plain", causes=True)[1]
     found = metrics.concordance_index_ipcw(y, risk, tau=time + 0.5)
     assert 0 < abs(found - EXPECTED["wolbers"]["ipcw"][column]) < 1e-3
+    at_horizon = plan_evaluation(check_outcome(y), None, time).assess_horizon(risk.to_numpy())
+    close(at_horizon["concordance_ipcw"].value, found)
 
 
 @pytest.mark.parametrize("kind", ["single", "competing"])
