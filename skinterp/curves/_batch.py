@@ -2,13 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import TIED_TIMES
-from skinterp.curves._causes import CompetingCox, CoxSplit, PlainSplit, Split, as_shares, timing_of
+from skinterp.curves._causes import (
+    CompetingCox,
+    CoxSplit,
+    PlainSplit,
+    SharedSplit,
+    SharedSums,
+    Split,
+    as_shares,
+    timing_of,
+)
 from skinterp.curves._clock import Clock
 from skinterp.curves._cox_sums import falling_in_risk, is_large
 from skinterp.curves._piecewise import Block, Grid, Position
@@ -165,8 +174,8 @@ class Anchored(Batch):
 
     def area(self, start: Floats | None, end: float) -> Floats:
         source = self._lone_source
-        if isinstance(source, Shared) and self.n_rows > 1:
-            return self._once_per_start(start, lambda one, starts: one._plain_area(starts, end))
+        if isinstance(source, Shared) and start is None:
+            return np.repeat(self._first_row._plain_area(None, end), self.n_rows, axis=0)
         if not is_large(self.n_rows, len(self.times)):
             return self._plain_area(start, end)
         if self._is_mean_of_cox_curves(end):
@@ -176,21 +185,36 @@ class Anchored(Batch):
             if start is None:
                 return self._area_by_risk(source, end)
             return Anchored(self.grid, CompetingCox.of(source)).area(start, end)
-        if not self._has_runs or self.grid.shape.timing is None:
+        if not (isinstance(source, Shared) or (self._has_runs and self.grid.shape.timing)):
             return self._plain_area(start, end)
         whole = end if start is None else (end - start) * self.survival(start)
         lost = reduce(np.add, (self.lost(cause, start, end) for cause in range(self.n_causes)))
         return np.maximum(whole - lost, 0.0)
 
     def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
-        if isinstance(self.source, Shared) and start is None and times.ndim == 1:
-            return self._once_per_start(None, lambda one, _: one._gain(cause, None, times))
-        return self._gain(cause, start, times)
+        times = times if start is None else np.maximum(times, start)
+        n_times = times.shape[-1]
+        shared = self.grid.locate(times) if times.ndim == 1 else None
+        in_runs = self._has_runs and n_times * _RUN_COST < len(self.times)
+        shortcut = partial(CoxSplit, cause=cause) if in_runs else self._shared_split(cause)
+
+        def gain(block: Block, rows: slice) -> Floats:
+            end = self.grid.locate(times[rows]) if shared is None else shared
+            split = shortcut(block) if shortcut else PlainSplit(block, cause, end.interval.max())
+            return split.gain(self._start_of(start, rows), end)
+
+        return self._fill(n_times, gain, 4 if shortcut else len(self.grid.knots))
 
     def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
-        if isinstance(self.source, Shared):
-            return self._once_per_start(start, lambda one, starts: one._lost(cause, starts, end))
-        return self._lost(cause, start, end)
+        stop, shortcut = self.grid.locate(np.array([end])), self._shared_split(cause)
+        if self._has_runs and (timing := timing_of(self.grid)):
+            shortcut = partial(CoxSplit, cause=cause, timing=timing)
+
+        def lost(block: Block, rows: slice) -> Floats:
+            split = shortcut(block) if shortcut else PlainSplit(block, cause, stop.interval[0])
+            return split.lost(self._start_of(start, rows), stop)
+
+        return self._fill(1, lost, 4 if shortcut else len(self.grid.knots))
 
     def cause_hazard(self, cause: int, times: Floats) -> Floats:
         alone = self.source.alone(cause)
@@ -231,42 +255,18 @@ class Anchored(Batch):
 
         return self._fill(1, area, len(self.grid.knots))
 
-    def _gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
-        times = times if start is None else np.maximum(times, start)
-        n_times = times.shape[-1]
-        in_runs = self._has_runs and n_times * _RUN_COST < len(self.times)
-        shared = self.grid.locate(times) if times.ndim == 1 else None
+    @property
+    def _first_row(self) -> "Anchored":
+        return Anchored(self.grid, self.source.take(slice(1)))
 
-        def gain(block: Block, rows: slice) -> Floats:
-            end = self.grid.locate(times[rows]) if shared is None else shared
-            split: Split = CoxSplit(block, cause) if in_runs else PlainSplit(block, cause, end)
-            return split.gain(self._start_of(start, rows), end)
-
-        return self._fill(n_times, gain, 4 if in_runs else len(self.grid.knots))
-
-    def _lost(self, cause: int, start: Floats | None, end: float) -> Floats:
-        stop = self.grid.locate(np.array([end]))
-        timing = timing_of(self.grid) if self._has_runs else None
-
-        def lost(block: Block, rows: slice) -> Floats:
-            split = CoxSplit(block, cause, timing) if timing else PlainSplit(block, cause, stop)
-            return split.lost(self._start_of(start, rows), stop)
-
-        return self._fill(1, lost, 4 if timing else len(self.grid.knots))
+    def _shared_split(self, cause: int) -> Callable[[Block], Split] | None:
+        if not isinstance(self.source, Shared):
+            return None
+        one = PlainSplit(Block(self.grid, self._first_row.source), cause, len(self.grid.widths) - 1)
+        return partial(SharedSplit, sums=SharedSums(one))
 
     def _start_of(self, start: Floats | None, rows: slice) -> Position | None:
         return None if start is None else self.grid.locate(start[rows])
-
-    def _once_per_start(
-        self, start: Floats | None, compute: Callable[["Anchored", Floats | None], Floats]
-    ) -> Floats:
-        """Answer for rows that all have the same curve."""
-        if start is None:
-            one = Anchored(self.grid, self.source.take(slice(1)))
-            return np.repeat(compute(one, None), self.n_rows, axis=0)
-        starts, position = np.unique(start[:, 0], return_inverse=True)
-        some = Anchored(self.grid, self.source.take(slice(len(starts))))
-        return compute(some, starts[:, None])[position]
 
     def _at(self, times: Floats, read: Callable[[Block, Position], Floats]) -> Floats:
         if times.ndim == 1:

@@ -1,6 +1,7 @@
 """One cause's part of a curve. Each interval's drop is split as the anchors split it."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 
 import numpy as np
 
@@ -146,11 +147,11 @@ class Split(ABC):
 
 
 class PlainSplit(Split):
-    """Visits every interval up to `end`."""
+    """Visits every interval up to the `last`."""
 
-    def __init__(self, block: Block, cause: int, end: Position) -> None:
+    def __init__(self, block: Block, cause: int, last: int) -> None:
         super().__init__(block, cause)
-        stop = min(int(end.interval.max()) + self.offset + 1, len(self.grid.times))
+        stop = min(int(last) + self.offset + 1, len(self.grid.times))
         self.masses = block.source.masses(stop)
         self.shares = as_shares(self.masses)[cause]
 
@@ -161,17 +162,56 @@ class PlainSplit(Split):
         return as_shares(self.masses.sum(axis=2, keepdims=True))[self.cause]
 
     def _gain_over(self, first: Ints, stop: Ints) -> Floats:
-        knots = np.arange(stop.max() + 1)
-        drops = -np.diff(self.block.at_knots(knots)) * self._counted(knots[:-1], first)
+        drops = self.gains(int(stop.max()), first)
         return _pick(np.cumsum(np.pad(drops, [(0, 0), (1, 0)]), axis=1), stop)
 
     def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
-        intervals = np.arange(max(stop, 1))
-        lost = self._lost_within(intervals, np.zeros(1), np.ones(len(intervals)), horizon)
-        return row_sums(lost * self._counted(intervals, first))
+        return row_sums(self.losses(stop, horizon, first))
 
-    def _counted(self, intervals: Ints, first: Ints) -> Floats:
+    def gains(self, stop: int, first: Ints | int = 0) -> Floats:
+        """Return the cause's drop in each interval before `stop`, as 0 before `first`."""
+        knots = np.arange(stop + 1)
+        return -np.diff(self.block.at_knots(knots)) * self._counted(knots[:-1], first)
+
+    def losses(self, stop: int, horizon: float, first: Ints | int = 0) -> Floats:
+        """Return the time that each of those drops takes away before `horizon`."""
+        intervals = np.arange(stop)
+        lost = self._lost_within(intervals, np.zeros(stop), np.ones(stop), horizon)
+        return lost * self._counted(intervals, first)
+
+    def _counted(self, intervals: Ints, first: Ints | int) -> Floats:
         return self._share_of(intervals + self.offset) * (intervals >= first)
+
+
+class SharedSums:
+    """What is still to come at each interval of `one` curve; late values keep their digits."""
+
+    def __init__(self, one: PlainSplit) -> None:
+        self.one = one
+        self.gain = _to_come(one.gains(len(one.grid.widths) - 1))
+        self.lost = cache(lambda stop, horizon: _to_come(one.losses(stop, horizon)))
+
+
+class SharedSplit(Split):
+    """Looks the sums up, where every row has the same curve."""
+
+    def __init__(self, block: Block, sums: SharedSums) -> None:
+        super().__init__(block, sums.one.cause)
+        self.sums = sums
+        self.ones = np.ones((block.source.n_rows, 1))
+
+    def _share_of(self, anchors: Ints) -> Floats:
+        return self.ones * self.sums.one.shares[0, anchors]
+
+    def _overall_share(self) -> Floats:
+        return self.ones * self.sums.one._overall_share()
+
+    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
+        return self.ones * (self.sums.gain[np.minimum(first, stop)] - self.sums.gain[stop])
+
+    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        lost: Floats = self.sums.lost(stop, horizon)[np.minimum(first, stop)]
+        return self.ones * lost
 
 
 class CoxSplit(Split):
@@ -234,6 +274,10 @@ def as_shares(masses: Floats) -> Floats:
     equal = np.full(masses.shape, 1 / len(masses))
     shares: Floats = np.divide(masses, total, out=equal, where=total > 0)
     return shares
+
+
+def _to_come(row: Floats) -> Floats:
+    return np.cumsum(np.append(row, 0.0)[::-1])[::-1]
 
 
 def _pick(values: np.ndarray, columns: Ints) -> np.ndarray:

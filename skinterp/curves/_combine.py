@@ -112,7 +112,12 @@ def _compete(members: Sequence[Batch | None]) -> Batch:
     tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "hold"
     grid = Grid(times, first.method if is_shared else "pwe", tail, first.clock)
     held = [member and member.held() for member in members]
-    return Anchored(grid, _proportional(held, times) or Competing(held, times))
+    source = _proportional(held, times) or Competing(held, times)
+    if first.n_rows and all(isinstance(getattr(m, "source", None), Shared) for m in present):
+        one, columns = source.take(slice(1)), np.arange(len(times))
+        incidence = np.cumsum(one.masses(len(times))[:, 0], axis=1)
+        source = Shared(one.read(columns)[0], first.n_rows, incidence)
+    return Anchored(grid, source)
 
 
 def _is_joined_like(batch: Batch, other: Joined) -> bool:

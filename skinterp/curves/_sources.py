@@ -39,7 +39,7 @@ class Source(ABC):
     def masses(self, stop: int) -> Floats:
         """Return each cause's part of the drop onto each of the first `stop` anchors.
 
-        The shape is (n_causes, n_rows, stop). Only curves with several causes are asked.
+        The shape is (n_causes, n_rows, stop).
         """
         raise NotImplementedError(f"{type(self).__name__} holds no causes.")
 
@@ -112,9 +112,8 @@ class Shared(Source):
         return Shared(self.values, n_rows, self.incidence)
 
     def masses(self, stop: int) -> Floats:
-        if self.incidence is None:
-            return super().masses(stop)
-        masses = rises(self.incidence[:, None, :stop])
+        incidence = 1 - self.values[None] if self.incidence is None else self.incidence
+        masses = rises(incidence[:, None, :stop])
         return np.broadcast_to(masses, (self.n_causes, self.n_rows, stop))
 
     def read(self, columns: Ints) -> Floats:
