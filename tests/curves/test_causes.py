@@ -113,7 +113,8 @@ def test_a_lazy_ensemble_averages_incidences(curves, monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("tail", ["exponential", "to_zero"])
 def test_one_curve_for_all_answers_like_its_copies(method, tail):
-    copies = random_curves(5, method, tail)[[1] * 6]
+    curves = random_curves(5, method, tail)
+    copies = curves[[curves.values[:, -1].argmax()] * 6]
     incidence = np.array([copies.incidence(copies.times, cause)[0] for cause in "abc"])
     shared = SurvivalCurves._from_source(
         copies.times, Shared(copies.values[0], 6, incidence), causes=copies.causes

@@ -77,7 +77,7 @@ def test_it_beats_a_constant_hazard_on_few_even_anchors(gbsg2):
 
 def test_misuse_is_named():
     plain = SurvivalCurves([1, 2], [[0.8, 0.5], [0.7, 0.6]])
-    with pytest.raises(ValueError, match="have none.*InterpolatedSurvival"):
+    with pytest.raises(ValueError, match=r"have none.*InterpolatedSurvival"):
         plain.with_method("kaplan_meier")
     with pytest.raises(ValueError, match="one survival curve"):
         SurvivalCurves([2], [0.5], clock=plain)

@@ -69,7 +69,8 @@ def test_cause_specific_incidences_match_the_plain_sums(method, tail, n_causes):
         return shaped(combine_causes(members), method, tail)
 
     many, few = build(slice(None)), build(SOME)
-    assert many._batch.source.sums.pays and not few._batch.source.sums.pays
+    assert many._batch.source.sums.pays
+    assert not few._batch.source.sums.pays
     times = many.times[-1] * np.array([0.9, 0, 0.2501, 0.25, 1.3])
     since = np.random.default_rng(0).uniform(0, times[0], N_ROWS)
     for fast, plain in ((many, few), (many.conditional(since), few.conditional(since[SOME]))):
