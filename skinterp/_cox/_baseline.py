@@ -37,22 +37,30 @@ def read_baseline(outcome: Outcome, point: Evaluation) -> tuple[Floats, Floats]:
 def stratum_baselines(
     outcome: Outcome, weight: Floats, log_risks: Floats, ties: str
 ) -> tuple[Ints, Floats, Floats]:
-    """Return the jumps of every stratum's baseline, for log-risks of shape (n_members, n_rows).
+    """Return each stratum's baseline, for log-risks of shape (n_members, n_rows).
+
+    Every row has a positive weight, and every stratum a row.
 
     Returns
     -------
-    stratum, time : ndarray of shape (n_jumps,)
-        Ordered by stratum, then by time.
-    log_hazard : ndarray of shape (n_members, n_jumps)
-        The log cumulative hazard of that stratum from that time on, at a log-risk of 0.
+    edges : ndarray of shape (n_strata + 1,)
+        Stratum ``s`` owns the positions ``edges[s]:edges[s + 1]`` of the other two.
+    times : ndarray of shape (n_positions,)
+        Its distinct times.
+    log_hazards : ndarray of shape (n_members, n_positions)
+        The log of its cumulative hazard there, at a log-risk of 0.
     """
-    likelihood = PartialLikelihood(outcome, weight, (weight > 0).astype(np.intp), ties)
-    jumps = likelihood.slot_weight[0] > 0
-    stratum = likelihood.sets.stratum[jumps]
-    steps = np.array([likelihood.at(row[None]).log_hazard_steps()[0, jumps] for row in log_risks])
-    for start, stop in pairwise([*np.flatnonzero(np.diff(stratum, prepend=-1)), len(stratum)]):
+    likelihood = PartialLikelihood(outcome, weight, np.ones(len(weight), np.intp), ties)
+    sets = likelihood.sets
+    steps = np.vstack([likelihood.at(row[None]).log_hazard_steps() for row in log_risks])
+    strata = np.arange(sets.stratum[-1] + 2)
+    for start, stop in pairwise(np.searchsorted(sets.stratum, strata)):
         np.logaddexp.accumulate(steps[:, start:stop], axis=1, out=steps[:, start:stop])
-    return stratum, likelihood.sets.times[jumps], steps
+    # Rows at one time of one stratum share their last slot, which holds the hazard so far.
+    last, rank = sets.stop - 1, np.unique(outcome.time, return_inverse=True)[1]
+    rows = np.unique(last * len(rank) + rank, return_index=True)[1]
+    edges = np.searchsorted(sets.stratum[last[rows]], strata)
+    return edges, outcome.time[rows], steps[:, last[rows]]
 
 
 def require_baseline(log_baseline: Floats) -> None:
