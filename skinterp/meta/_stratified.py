@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from skinterp._cox import stratum_baselines
 from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
+from skinterp._data._outcome import FIELDS, Outcome
 from skinterp._wrappers import final_step, unwrap
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
@@ -72,6 +72,8 @@ class StratifiedSurvival(SurvivalWrapper):
     >>> model.predict_survival_function(X[:4], times=[365, 1825]).shape
     (4, 2)
     """
+
+    _takes = FIELDS - {"stratum"}
 
     def __init__(self, estimator: Any = None, *, by: str | int | None = None) -> None:
         self.estimator = estimator
