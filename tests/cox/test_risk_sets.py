@@ -77,7 +77,7 @@ def assert_literal(outcome, weight, log_risk, ties):
 def test_both_routes_give_the_literal_derivatives(spread, route, fields, ties):
     outcome, weight, log_risk = cohort(fields)
     weight[::11] = 0
-    log_risk = log_risk - spread * (outcome.time // 3) * (1 + (np.arange(90) == 7))
+    log_risk = log_risk - spread * (outcome.time // 3 + 9 * (outcome.ended & ~outcome.event))
     assert isinstance(assert_literal(outcome, weight, log_risk, ties).sums, route)
 
 

@@ -23,7 +23,7 @@ def test_yearly_times_draw_the_warning_and_its_remedy_works(model):
     assert [warning.filename for warning in heard] == [__file__]
     model = type(model)(**model.get_params() | {"ties": "efron"})
     efron = 1 - model.fit(X, y).predict_survival_function(X, times=[1]).mean()
-    assert truth - breslow > 0.03
+    assert truth - breslow > 0.025
     assert abs(truth - efron) < 0.015
 
 

@@ -141,7 +141,7 @@ def test_missing_and_unseen_strata_are_refused(blank):
     gappy.loc[5, "stratum"] = blank
     model = stratified().fit(X, y, X["stratum"] != "West")
     for call in (lambda: stratified().fit(gappy, y), lambda: model.predict(gappy)):
-        with pytest.raises(ValueError, match="'stratum' is missing in 1 row.*position 5"):
+        with pytest.raises(ValueError, match=r"'stratum' is missing in 1 row.*position 5"):
             call()
     with pytest.raises(ValueError, match=r"unseen stratum in the column 'stratum': \['West'\]"):
         model.predict(X)
