@@ -1,7 +1,7 @@
 """The Cox partial likelihood, its penalised solver and the baseline hazard."""
 
 from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
-from skinterp._cox._fit import RidgeProblem
+from skinterp._cox._fit import RidgeProblem, is_bulky
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
 from skinterp._cox._likelihood import TIES, PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
@@ -22,6 +22,7 @@ __all__ = [
     "fit_unpenalised",
     "follow_splits",
     "ignore_heavy_ties",
+    "is_bulky",
     "log_baseline_hazard",
     "require_baseline",
     "stratum_baselines",

@@ -1,7 +1,7 @@
 """The coordinates in which a fit is solved, for tall, wide, sparse and collinear data."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -25,26 +25,36 @@ class Design(NamedTuple):
     expand: Callable[[Floats], Floats]
 
 
-def centre_in_place(X: Floats, weight: Floats) -> Floats:
-    """Move columns that lie far from 0 near it, and return the weighted means that they had.
+class Centred(NamedTuple):
+    """Columns moved near 0, their weighted means before that, and perhaps a rough copy."""
+
+    X: Floats
+    mean: Floats
+    rough: Floats | None = None
+
+
+def centre(X: Floats, weight: Floats, *, rough: bool = False) -> Centred:
+    """Move columns that lie far from 0 near it, in place unless `X` is read-only.
 
     The likelihood ignores a shift, so this only saves digits. A median leaves a constant
     column exactly 0 and is not dragged by an outlier, neither of which holds for the mean.
+    With `rough`, the same pass makes a copy in single precision, if the values allow it.
     """
     if sparse.issparse(X):
-        return _centre_sparse(X, weight)
+        return Centred(X, _centre_sparse(X, weight))
     sample = np.sort(X[:: max(1, len(X) // _ROWS_SAMPLED)], axis=0)
-    centre = sample[len(sample) // 2]
+    middle = sample[len(sample) // 2]
     with np.errstate(over="ignore"):
         spread = sample[-1] - sample[0]
-        if (np.abs(centre) / 10 <= spread).all():
-            return _checked_mean(X, weight)
-        X -= centre
+        if (np.abs(middle) / 10 <= spread).all():
+            return Centred(X, *_survey(X, weight, rough))
+        X = np.subtract(X, middle, out=X if X.flags.writeable else None)
     # Values that differ by rounding alone must not be magnified into a feature.
-    rounding = 8 * np.spacing(np.abs(centre))
-    suspects = np.flatnonzero((spread <= rounding) & (centre != 0))
+    rounding = 8 * np.spacing(np.abs(middle))
+    suspects = np.flatnonzero((spread <= rounding) & (middle != 0))
     X[:, suspects[np.abs(X[:, suspects]).max(axis=0) <= rounding[suspects]]] = 0.0
-    return centre + _checked_mean(X, weight)
+    mean, single = _survey(X, weight, rough)
+    return Centred(X, middle + mean, single)
 
 
 def _centre_sparse(X: sparse.csr_array, weight: Floats) -> Floats:
@@ -55,27 +65,31 @@ def _centre_sparse(X: sparse.csr_array, weight: Floats) -> Floats:
     if full.any():
         stored = full[X.indices]
         values = X.data[stored].reshape(X.shape[0], -1)
-        centre_in_place(values, weight)
-        X.data[stored] = values.ravel()
+        X.data[stored] = centre(values, weight).X.ravel()
     return mean
 
 
-def _checked_mean(X: Floats, weight: Floats) -> Floats:
-    """Return the means, and in the same pass check the size of the values."""
+def _survey(X: Floats, weight: Floats, rough: bool) -> tuple[Floats, Floats | None]:
+    """Check the size of the values, take their means and make the rough copy, in one pass."""
     total = np.zeros(X.shape[1])
+    single: Any = np.empty(X.shape, np.float32) if rough else None
     for rows, block in widened(X):
-        _check_size(block)
+        if not 1e-20 < _check_size(block) < 1e20:
+            single = None
         total += weight[rows] @ block
-    return total / weight.sum()
+        if single is not None:
+            single[rows] = block
+    return total / weight.sum(), single
 
 
-def _check_size(values: Floats) -> None:
-    """Refuse values whose squares could overflow."""
-    if not np.vdot(values, values) < _LARGEST_SUM_OF_SQUARES:
+def _check_size(values: Floats) -> float:
+    """Return the sum of squares; refuse values whose squares could overflow."""
+    if not (size := float(np.vdot(values, values))) < _LARGEST_SUM_OF_SQUARES:
         raise ValueError(
             "X holds values as large as 1e100, too much for a Cox model on the columns as "
             "given. Scale them first."
         )
+    return size
 
 
 def penalised_design(X: Floats) -> Design:

@@ -1,18 +1,22 @@
 """A whole ridge Cox fit: coordinates, choice of the penalty, coefficients and baseline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skinterp._cox._baseline import read_baseline
-from skinterp._cox._design import Design, centre_in_place, penalised_design, unpenalised_design
+from skinterp._cox._columns import RoughColumns
+from skinterp._cox._design import Design, centre, penalised_design, unpenalised_design
 from skinterp._cox._folds import Folds
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
-from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._newton import FEW_COLUMNS, NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
 from skinterp._data._checks import Floats
 from skinterp._data._cohort import Cohort
 from skinterp._data._risk_sets import EventSets
+
+# Sizes of X at which a copy in single precision saves time, and is worth its memory.
+_ROUGH_VALUES = range(1 << 19, 1 << 27)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +33,29 @@ class Solution:
     point: Evaluation
 
 
-class RidgeProblem:
-    """A cohort to be fitted at any penalty. It takes over ``cohort.X`` and changes it."""
+def is_bulky(X: Floats) -> bool:
+    """Tell a tall array of many columns, whose fit is spent on passes over its values."""
+    dense = isinstance(X, np.ndarray) and X.flags.c_contiguous
+    return dense and FEW_COLUMNS < X.shape[1] <= len(X) and X.size >= _ROUGH_VALUES.start
 
-    def __init__(self, cohort: Cohort, ties: str, tol: float, max_iter: int) -> None:
-        self.cohort = cohort
+
+class RidgeProblem:
+    """A cohort to be fitted at any penalty.
+
+    It changes ``cohort.X``, unless that is read-only. `once` says that no search will come, and
+    one fit at a positive penalty.
+    """
+
+    def __init__(
+        self, cohort: Cohort, ties: str, tol: float, max_iter: int, *, once: bool = False
+    ) -> None:
         self.ties = ties
         self.tol = tol
         self.max_iter = max_iter
         self._share = cohort.subject_weight()
-        self._mean = centre_in_place(cohort.X, self._share)
+        rough = once and is_bulky(cohort.X) and cohort.X.size in _ROUGH_VALUES
+        X, self._mean, self._rough = centre(cohort.X, self._share, rough=rough)
+        self.cohort = replace(cohort, X=X)
         self._sets = EventSets(cohort.outcome, cohort.weight)
         self._designs: dict[bool, Design] = {}
 
@@ -63,16 +80,20 @@ class RidgeProblem:
         solver = NewtonSolver(design.columns, likelihood, exact=alpha == 0)
         if guess is not None:
             solver.try_step(guess[None], design.columns.forward(guess[None]), alpha)
-        converged = solver.solve(alpha, self.tol, self.max_iter)
+        if self._rough is None:
+            converged = solver.solve(alpha, self.tol, self.max_iter)
+        else:
+            rough = RoughColumns(self._rough)
+            converged = solver.solve_from_rough(rough, alpha, self.tol, self.max_iter)
 
         coef = design.expand(solver.coef[0])
         times, log_baseline = read_baseline(cohort.outcome, solver.point)
-        centre = np.average(solver.point.predictor[0], weights=self._share)
+        mean_risk = np.average(solver.point.predictor[0], weights=self._share)
         return Solution(
             coef,
             self._mean,
             times,
-            log_baseline + centre,
+            log_baseline + mean_risk,
             log_likelihood=-float(solver.point.loss[0]),
             n_iter=solver.n_iter,
             converged=converged,

@@ -16,7 +16,7 @@ from skinterp._cox._preconditioner import choose_preconditioner
 from skinterp._data._checks import Floats
 
 # Up to here an exact Hessian costs little more than the steps that it saves.
-_FEW_COLUMNS = 64
+FEW_COLUMNS = 64
 _STEPS_REMEMBERED = 8
 _MAX_HALVINGS = 50
 # A step that moves no log-risk by more than this changes the curvature by a tenth at most,
@@ -26,6 +26,9 @@ _SHORT_STEP = 0.05
 _LONG_STEP = 0.5
 _FLAT_GAIN = 1e-9
 _FLAT_STEPS = 3
+# How far products in single precision are followed.
+_ROUGH_TOL = 1e-4
+_ROUGH_STEPS = 40
 
 # Where each of the latest steps began, and the gradient there.
 History = deque[tuple[Floats, Floats]]
@@ -65,7 +68,7 @@ class NewtonSolver:
         self.n_events = likelihood.slot_weight.sum(axis=1)
         self.coef = np.zeros((len(self.n_events), X.shape[1]))
         self.point = likelihood.at(np.full(likelihood.log_weight.shape, offset))
-        exact = len(self.coef) == 1 and (exact or X.shape[1] <= _FEW_COLUMNS)
+        exact = len(self.coef) == 1 and (exact or X.shape[1] <= FEW_COLUMNS)
         self.preconditioner = choose_preconditioner(X, exact=exact)
         self.n_iter = 0
 
@@ -95,6 +98,21 @@ class NewtonSolver:
             if not active.any() or (alpha == 0 and n_flat[active].min() >= _FLAT_STEPS):
                 break
         return not active.any()
+
+    def solve_from_rough(self, rough: Columns, alpha: float, tol: float, max_iter: int) -> bool:
+        """Solve a problem without an offset, taking the first steps on a `rough` copy of X."""
+        exact, self.X = self.X, rough
+        converged = self.solve(alpha, max(tol, _ROUGH_TOL), min(max_iter, _ROUGH_STEPS))
+        self.X, n_rough = exact, self.n_iter
+        predictor = self._forward(self.coef)
+        drift = np.abs(predictor - self.point.predictor).max()
+        self.point = self.likelihood.at(predictor)
+        if converged and tol >= max(_ROUGH_TOL, 10 * drift):
+            return True
+        self.n_iter = 0
+        converged = self.solve(alpha, tol, max_iter - n_rough)
+        self.n_iter += n_rough
+        return converged
 
     def try_step(self, step: Floats, change: Floats, alpha: float) -> None:
         """Take a guessed step, with its change of predictor, if it lowers the objective."""

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 from scipy import linalg
 
-from skinterp._cox._columns import Columns, SparseColumns
+from skinterp._cox._columns import Columns, DenseColumns, SparseColumns, thin
 from skinterp._cox._likelihood import Evaluation
 from skinterp._data._checks import Floats
 
@@ -17,6 +17,9 @@ _EXACT_EXTRA_COST = 5.0
 _FAIR_PROGRESS = 10
 # Past this many sparse columns, a square matrix of them costs more than the steps that it saves.
 _MOST_SPARSE_FACTORED = 1000
+# A heavy penalty leaves few directions that matter, and this many rows show them.
+_FEW_ROWS = 200
+_FEW_ROWS_BUILDS, _FEW_ROWS_COST = 2, 5.0
 _STEPS_PER_DIAGONAL = 5
 _RELATIVE_JITTER = 1e-13
 
@@ -27,6 +30,7 @@ class Preconditioner:
     Unless it is `exact`, it first rests on a sample of rows, and is rebuilt better when its
     flaws have cost as many steps as that does: on more rows, and at last, for a lone problem,
     exactly. So an easy fit never pays for a full Hessian, and a hard one is not long without.
+    Under a heavy penalty, a lone problem starts on fewer rows than columns, and factors those.
     """
 
     def __init__(self, X: Columns, *, exact: bool) -> None:
@@ -37,11 +41,15 @@ class Preconditioner:
         self._used_all_rows = False
         self._alpha: float | None = None
         self._decrement = np.inf
+        self._few_rows: Floats | None = None
+        self._n_steps = 0
 
     def update(self, point: Evaluation, alpha: float) -> None:
         """Prepare for a step from `point`."""
         if alpha != self._alpha:
             self._decrement = np.inf
+        if not self.exact and self._use_few_rows(point, alpha):
+            return
         if self.exact:
             self._hessian = exact_hessian(self.X, point)
         elif self._wasted >= self._next_cost:
@@ -50,6 +58,18 @@ class Preconditioner:
             return
         self._alpha = alpha
         self._factor = _cholesky(self._hessian, alpha)
+
+    def _use_few_rows(self, point: Evaluation, alpha: float) -> bool:
+        """Factor ``I + B @ B.T`` for a few rows B, as long as that serves."""
+        if self._n_steps == 0 or (self._few_rows is not None and self._n_steps < _FEW_ROWS_BUILDS):
+            self._few_rows = _few_rows(self.X, point, alpha)
+            if self._few_rows is not None:
+                self._factor = _cholesky(self._few_rows @ self._few_rows.T, 1.0)
+                self._alpha = alpha
+        if self._few_rows is not None and (alpha != self._alpha or self._wasted > _FEW_ROWS_COST):
+            self._few_rows = None
+            self._wasted = max(self._wasted, self._next_cost)
+        return self._few_rows is not None
 
     def _rebuild(self, point: Evaluation, alpha: float) -> None:
         if self._used_all_rows and len(point.predictor) == 1:
@@ -65,12 +85,17 @@ class Preconditioner:
 
     def solve(self, vectors: Floats) -> Floats:
         """Multiply vectors of shape (n_problems, n_columns) by the inverse."""
-        return linalg.lapack.dpotrs(self._factor, vectors.T, lower=True)[0].T
+        if self._few_rows is None:
+            return linalg.lapack.dpotrs(self._factor, vectors.T, lower=True)[0].T
+        # Woodbury's identity.
+        inner = linalg.lapack.dpotrs(self._factor, self._few_rows @ vectors.T, lower=True)[0]
+        return (vectors - inner.T @ self._few_rows) / self._alpha
 
     def record(self, decrement: float) -> None:
         """Take note of how much the last step promised."""
         self._wasted += decrement > self._decrement / _FAIR_PROGRESS
         self._decrement = decrement
+        self._n_steps += 1
 
 
 class DiagonalPreconditioner:
@@ -108,6 +133,21 @@ def choose_preconditioner(X: Columns, *, exact: bool) -> Preconditioner | Diagon
 def exact_hessian(X: Columns, point: Evaluation) -> Floats:
     """Return the Hessian of a lone problem with respect to the coefficients."""
     return np.vstack([X.backward(point.hessian_dot(block)) for block in X.blocks()])
+
+
+def _few_rows(X: Columns, point: Evaluation, alpha: float) -> Floats | None:
+    """Return B such that the Hessian is near ``alpha * B.T @ B``; None if a few rows miss it."""
+    lone = isinstance(X, DenseColumns) and len(point.predictor) == 1
+    if not (lone and alpha > 0 and X.shape[1] > 1.5 * _FEW_ROWS):
+        return None
+    weight = thin(_bounding_weight(point), _FEW_ROWS)
+    rows = np.flatnonzero(weight)
+    sample = cast(DenseColumns, X).X[rows].astype(np.float64, copy=False)
+    sample -= weight[rows] @ sample / weight.sum()
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample *= np.sqrt(weight[rows, None] / alpha)
+    # That sum bounds the number of directions in which the data outweigh the penalty.
+    return sample if np.vdot(sample, sample) < _FEW_ROWS / 2 else None
 
 
 def _bounding_weight(point: Evaluation) -> Floats:

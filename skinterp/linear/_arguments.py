@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import Folds, deal_folds, follow_splits
+from skinterp._cox import Folds, deal_folds, follow_splits, is_bulky
 from skinterp._data._checks import Floats, check_non_negative, check_number
-from skinterp._data._cohort import Cohort, merge_rows
+from skinterp._data._cohort import Cohort, as_listed, merge_rows
 from skinterp._data._outcome import Outcome
 
 COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
@@ -42,11 +42,15 @@ def check_folds(cv: Any) -> None:
 
 
 def validate_training(
-    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None
+    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None, *, once: bool = False
 ) -> tuple[Cohort, Callable[[], Folds]]:
-    """Return the merged rows, and a function that makes their folds if a search needs them."""
+    """Return the merged rows, and a function that makes their folds if a search needs them.
+
+    With `once`, for a single penalised fit, a large array is spared the sorted copy.
+    """
     features, outcome, weight = model._validate_training(X, y, sample_weight)
-    cohort = merge_rows(features, outcome, weight)
+    arrange = as_listed if once and is_bulky(features) and weight.all() else merge_rows
+    cohort = arrange(features, outcome, weight)
     return cohort, partial(_make_folds, model.cv, cohort, features, outcome, weight)
 
 

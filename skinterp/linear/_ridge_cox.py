@@ -118,7 +118,9 @@ class RidgeCox(SurvivalEstimator):
             The fitted model.
         """
         self._check_params()
-        return self._fit_cohort(*validate_training(self, X, y, sample_weight))
+        return self._fit_cohort(
+            *validate_training(self, X, y, sample_weight, once=self._fits_once())
+        )
 
     def predict(self, X: Any) -> Floats:
         """Predict the log-risk ``(X - mean_) @ coef_``.
@@ -153,11 +155,16 @@ class RidgeCox(SurvivalEstimator):
         check_number("tol", self.tol, low=0, high=1, closed="neither")
         check_number("max_iter", self.max_iter, low=1, integer=True)
 
+    def _fits_once(self) -> bool:
+        """Tell whether there is one positive penalty, and so no search."""
+        alpha = read_alpha(self.alpha)
+        return isinstance(alpha, float) and alpha > 0
+
     def _fit_cohort(
         self, cohort: Cohort, make_folds: Callable[[], Folds], who: str = "RidgeCox"
     ) -> Self:
         """Fit validated rows, whose features it may overwrite."""
-        problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter)
+        problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter, once=self._fits_once())
         alpha, guess, trials = read_alpha(self.alpha), None, []
         if not isinstance(alpha, float):
             trials = problem.search(alpha, make_folds())
