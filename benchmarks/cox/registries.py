@@ -42,7 +42,7 @@ def visits(n_rows: int, per_subject: int = 5) -> tuple[np.ndarray, np.ndarray]:
 
 
 def claims(n_rows: int, n_codes: int = 20_000) -> tuple[sparse.csr_array, np.ndarray]:
-    """Indicators of billing codes, 0.1% of them set; one code in ten has an effect."""
+    """Draw indicators of billing codes, 0.1% of them set; one code in ten has an effect."""
     rng = np.random.default_rng(0)
     X = sparse.random_array((n_rows, n_codes), density=0.001, format="csr", rng=rng)
     X.data[:] = 1.0
