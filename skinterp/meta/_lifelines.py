@@ -3,6 +3,7 @@
 import copy
 import warnings
 from functools import partial
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -10,15 +11,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from skinterp._cox import log_baseline_hazard
 from skinterp._data._checks import Floats, check_number, import_extra
-from skinterp._data._cohort import Cohort
+from skinterp._data._cohort import Cohort, merge_rows
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_survival
 from skinterp.curves._sources import Computed, Dense, ProportionalHazards, Source
+from skinterp.meta._lifelines_columns import check_formulas, with_entry_column
 from skinterp.preprocessing._scaling import weighted_moments
 
-_TIME, _EVENT, _WEIGHT = "__time__", "__event__", "__weight__"
+_TIME, _EVENT, _WEIGHT, _ENTRY = "__time__", "__event__", "__weight__", "__entry__"
 _MOST_REPEATED_ROWS = 1_000_000
 _RESCUE_PENALIZER = 0.01
 
@@ -29,6 +32,10 @@ class LifelinesSurvival(SurvivalEstimator):
     lifelines' fitters cannot be cloned or tuned themselves. This needs the ``lifelines``
     extra. Constant columns are left out. Whole-number weights become repeated rows, up to a
     million; other weights go to lifelines' ``weights_col``, scaled to a mean of 1.
+
+    Entry times in ``y`` go to lifelines' ``entry_col``; a Cox model's baseline hazard, for which
+    lifelines ignores them, is then computed here. A parametric curve is the fitter's own at any
+    time, also past the end of follow-up.
 
     Parameters
     ----------
@@ -43,7 +50,8 @@ class LifelinesSurvival(SurvivalEstimator):
     fit_params : dict, default=None
         Further arguments of the fitter's ``fit``, such as ``strata`` or ``formula``. They
         know columns by their names, or as ``x0``, ``x1``, ... if ``X`` has none. A Pipeline
-        passes names on after ``set_output(transform="pandas")``.
+        passes names on after ``set_output(transform="pandas")``. A formula that depends on the
+        unit of a column that was rescaled, such as ``"I(age > 60)"``, is refused.
 
     Attributes
     ----------
@@ -66,6 +74,10 @@ class LifelinesSurvival(SurvivalEstimator):
     >>> model.fit(X, y).predict_survival_function(X[:3], times=[365, 1825]).shape
     (3, 2)
     """
+
+    _takes = frozenset({"entry", "subject"})
+    # Set where lifelines' own baseline hazard would be wrong.
+    _log_baseline: Floats | None = None
 
     def __init__(
         self,
@@ -97,13 +109,20 @@ class LifelinesSurvival(SurvivalEstimator):
         self
         """
         fitter = self._new_fitter()
-        cohort = self._validate_cohort(X, y, sample_weight)
+        features, outcome, weight = self._validate_training(X, y, sample_weight)
+        options, given = self.fit_params or {}, pd.DataFrame(features, columns=self._all_names())
+        if options.get("entry_col") is not None:
+            outcome = with_entry_column(outcome, given, options["entry_col"])
+        check_formulas(given, options)
+        cohort = merge_rows(features, outcome, weight)
         self._varying = np.isfinite(weighted_moments(cohort.X, cohort.weight)[1])
+        self._varying &= given.columns != options.get("entry_col")
         table = self._training_table(cohort)
         try:
             self.fitter_ = self._solve(fitter, table)
         except ArithmeticError as error:
             self.fitter_ = self._rescue(table, error)
+        self._log_baseline = self._own_baseline(cohort)
         self.unique_times_ = np.unique(cohort.outcome.time)
         return self
 
@@ -127,24 +146,39 @@ class LifelinesSurvival(SurvivalEstimator):
         return self._log_risk(rows)
 
     def _curves(self, X: Any) -> SurvivalCurves:
-        return self._read_at(self._validate_rows(X), self.unique_times_)
-
-    def _curves_on(self, X: Any, times: Floats) -> SurvivalCurves:
-        # lifelines joins the steps of a Breslow baseline with lines; a parametric one is exact.
-        if self._has_steps():
-            return super()._curves_on(X, times)
-        return self._read_at(self._validate_rows(X), times)
-
-    def _read_at(self, rows: Floats, times: Floats) -> SurvivalCurves:
+        rows, times = self._validate_rows(X), self.unique_times_
+        if not self._has_steps():
+            formula = partial(_parametric_survival, self.fitter_, self._names())
+            return SurvivalCurves._from_function(times, formula, rows[:, self._varying])
+        # Read at its own times only, as lifelines joins the steps of a baseline with lines.
         source: Source
         if self._is_proportional():
-            with np.errstate(divide="ignore"):
-                log_baseline = np.log(self.fitter_.baseline_cumulative_hazard_.to_numpy()[:, 0])
+            log_baseline = self._log_baseline
+            if log_baseline is None:
+                with np.errstate(divide="ignore"):
+                    log_baseline = np.log(self.fitter_.baseline_cumulative_hazard_.to_numpy()[:, 0])
             source = ProportionalHazards(log_baseline, self._log_risk(rows))
         else:
             read = partial(_read_fitter, self.fitter_, self._names(), times)
             source = Computed(read, rows[:, self._varying], len(times))
         return SurvivalCurves._from_source(times, source)
+
+    def _own_baseline(self, cohort: Cohort) -> Floats | None:
+        """Return Breslow's baseline, as lifelines leaves entry times out of its risk sets."""
+        options = self.fit_params or {}
+        is_plain = cohort.outcome.entry is None and options.get("timeline") is None
+        if is_plain or not self._has_steps():
+            return None
+        if self.fitter_.strata:
+            raise ValueError(
+                "lifelines' stratified baseline hazards are wrong with entry times or a timeline. "
+                "Use StratifiedSurvival(RidgeCox(alpha=0, ties='efron'), by=...)."
+            )
+        weight = cohort.weight
+        if options.get("weights_col") is not None:
+            weight = weight * cohort.X[:, self._all_names().index(options["weights_col"])]
+        log_risk = self._log_risk(cohort.X)
+        return log_baseline_hazard(cohort.outcome, weight, cohort.count, log_risk, "breslow")[1]
 
     def _new_fitter(self) -> Any:
         lifelines = import_extra("lifelines", "lifelines")
@@ -165,6 +199,8 @@ class LifelinesSurvival(SurvivalEstimator):
     def _training_table(self, cohort: Cohort) -> pd.DataFrame:
         table = pd.DataFrame(cohort.X[:, self._varying], columns=self._names())
         table[_TIME], table[_EVENT] = cohort.outcome.time, cohort.outcome.event
+        if cohort.outcome.entry is not None:
+            table[_ENTRY] = cohort.outcome.entry
         # lifelines counts rows in its tie rule and its penalty, so merged rows are split again.
         repeats = cohort.count
         if (cohort.weight % 1 == 0).all() and cohort.weight.sum() <= _MOST_REPEATED_ROWS:
@@ -177,11 +213,15 @@ class LifelinesSurvival(SurvivalEstimator):
     def _solve(self, fitter: Any, table: pd.DataFrame) -> Any:
         """Fit, and raise an ArithmeticError for each way in which lifelines finds no solution."""
         errors = import_extra("lifelines.exceptions", "lifelines")
-        weights = {"weights_col": _WEIGHT} if _WEIGHT in table else {}
+        ours = {"weights_col": _WEIGHT, "entry_col": _ENTRY}
+        options = {
+            key: value for key, value in (self.fit_params or {}).items() if key != "entry_col"
+        }
+        columns = {argument: name for argument, name in ours.items() if name in table}
         try:
             with warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
                 warnings.simplefilter("always")
-                fitter.fit(table, _TIME, _EVENT, **weights, **(self.fit_params or {}))
+                fitter.fit(table, _TIME, _EVENT, **columns, **options)
         except (errors.ConvergenceError, np.linalg.LinAlgError) as error:
             raise ArithmeticError(str(error).strip()) from error
         except KeyError as error:
@@ -218,9 +258,12 @@ class LifelinesSurvival(SurvivalEstimator):
                 error = second
         raise ValueError(f"{failure} Raise penalizer. lifelines said: {error}") from error
 
-    def _names(self) -> list[str]:
+    def _all_names(self) -> list[str]:
         unnamed = [f"x{j}" for j in range(self.n_features_in_)]
-        return list(np.asarray(getattr(self, "feature_names_in_", unnamed))[self._varying].tolist())
+        return list(getattr(self, "feature_names_in_", unnamed))
+
+    def _names(self) -> list[str]:
+        return list(compress(self._all_names(), self._varying))
 
     def _log_risk(self, rows: Floats) -> Floats:
         table = pd.DataFrame(rows[:, self._varying], columns=self._names())
@@ -238,3 +281,11 @@ def _read_fitter(fitter: Any, names: list[str], times: Floats, rows: Floats) -> 
     # Times are down the rows, and a stratified fitter lists subjects by stratum.
     survival = fitter.predict_survival_function(table, times=times)[table.index]
     return Dense(check_survival(survival.to_numpy().T, len(times)))
+
+
+def _parametric_survival(fitter: Any, names: list[str], rows: Floats, times: Floats) -> Floats:
+    survival, positive = np.ones((len(rows), len(times))), times > 0
+    if positive.any():
+        source = _read_fitter(fitter, names, times[positive], rows)
+        survival[:, positive] = source.read(np.arange(positive.sum()))
+    return survival

@@ -6,8 +6,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 
-from skinterp import InterpolatedSurvival, LifelinesSurvival, make_target
+from skinterp import (
+    InterpolatedSurvival,
+    LifelinesSurvival,
+    make_target,
+    predict_survival_function,
+    tabular_pipeline,
+)
 from tests._cohorts import assert_valid_curves, simulate
+from tests._reference import EXPECTED, TIMES, design
 
 lifelines = pytest.importorskip("lifelines")
 
@@ -109,3 +116,63 @@ def test_the_penalty_does_not_jump_when_a_weight_is_not_whole():
 def test_a_column_that_the_fitter_cannot_find_is_named():
     with pytest.raises(ValueError, match=r"asks for the column.*site.*x0"):
         LifelinesSurvival(fit_params={"strata": ["site"]}).fit(X.to_numpy(), Y)
+
+
+def test_a_parametric_curve_is_the_fitters_own_past_follow_up():
+    rossi = pytest.importorskip("lifelines.datasets").load_rossi()
+    X, y = rossi.drop(columns=["week", "arrest"]), make_target(rossi["week"], rossi["arrest"])
+    model = LifelinesSurvival(lifelines.WeibullAFTFitter()).fit(X, y)
+    times = [0.5, 28.5, 104]
+    expected = model.fitter_.predict_survival_function(X[:3], times=times).to_numpy().T
+    assert expected[0, -1] == pytest.approx(0.410, abs=5e-4)
+    assert_allclose(model.predict_survival_function(X[:3], times=times), expected)
+    assert_allclose(predict_survival_function(model, X)[:3](times), expected)
+
+
+@pytest.mark.parametrize("name", ["entry", "intervals"])
+def test_a_cox_fit_with_entry_has_rs_coefficients_and_a_baseline_that_knows_entry(name):
+    X, y, _ = design(name)
+    model = LifelinesSurvival().fit(X, y)
+    assert_allclose(model.fitter_.params_, EXPECTED["cox"][name]["efron"]["coef"], atol=1e-4)
+    risk = np.exp(model.predict(X))
+    jumps = {t: 1 / risk[(y["entry"] < t) & (y["time"] >= t)].sum() for t in y["time"][y["event"]]}
+    hazard = [sum(jumps[t] for t in y["time"][y["event"]] if t <= end) for end in TIMES]
+    assert_allclose(
+        model.predict_cumulative_hazard_function(X, times=TIMES), np.outer(risk, hazard)
+    )
+
+
+@pytest.mark.parametrize("fitter", ["CoxPHFitter", "WeibullAFTFitter"])
+def test_an_entry_column_is_an_entry_time_and_no_feature(fitter):
+    X, y, _ = design("entry")
+    wide, plain = X.assign(start=y["entry"]), make_target(y["time"], y["event"])
+    model = LifelinesSurvival(getattr(lifelines, fitter)())
+    expected = model.fit(X, y).predict_survival_function(X, times=TIMES)
+    assert np.abs(model.fit(X, plain).predict_survival_function(X)(TIMES) - expected).max() > 0.02
+    model.set_params(fit_params={"entry_col": "start"}).fit(wide, plain)
+    assert_allclose(model.predict_survival_function(wide, times=TIMES), expected, atol=1e-5)
+    for output in ("pandas", "default"):
+        with pytest.raises(ValueError, match=r"make_target\(time, event, entry="):
+            tabular_pipeline(model).set_output(transform=output).fit(wide, plain)
+
+
+def test_strata_with_entry_are_refused():
+    with pytest.raises(ValueError, match="StratifiedSurvival"):
+        LifelinesSurvival(fit_params={"strata": ["stratum"]}).fit(*design("entry_strata")[:2])
+
+
+@pytest.mark.parametrize(
+    "formula", ["I(age > 60)", "np.log(age)", "b + age:b", "age * b + I(age**2)"]
+)
+def test_a_formula_behind_a_scaler_is_right_or_refused(formula):
+    raw = pd.DataFrame({"age": 60 + 10 * ROWS[:, 0], "b": ROWS[:, 1]})
+    model = LifelinesSurvival(fit_params={"formula": formula})
+    expected = model.fit(raw, Y).predict_survival_function(raw, times=20)
+    pipeline = tabular_pipeline(model).set_output(transform="pandas")
+    if formula.startswith("age *"):
+        assert_allclose(
+            pipeline.fit(raw, Y).predict_survival_function(raw, times=20), expected, atol=1e-4
+        )
+    else:
+        with pytest.raises(ValueError, match="depends on the unit of column"):
+            pipeline.fit(raw, Y)
