@@ -1,9 +1,44 @@
 """Survival curves per patient, for scikit-learn."""
 
 from importlib import import_module
-from typing import Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+# Importing scikit-survival gives Pipeline the two curve methods, in the importing process
+# only. Every worker that unpickles one of our estimators passes through here.
+import sksurv  # noqa: F401
 
 from skinterp._data._version import __version__
+
+if TYPE_CHECKING:
+    from skinterp._wrappers import predict_survival_function as predict_survival_function
+    from skinterp.comparison import compare as compare
+    from skinterp.comparison import validate as validate
+    from skinterp.curves import CumulativeHazards as CumulativeHazards
+    from skinterp.curves import SurvivalCurves as SurvivalCurves
+    from skinterp.forest import SurvivalForest as SurvivalForest
+    from skinterp.linear import RandomProjectionCox as RandomProjectionCox
+    from skinterp.linear import RidgeCox as RidgeCox
+    from skinterp.meta._bootstrapped import BootstrappedSurvival as BootstrappedSurvival
+    from skinterp.meta._cause_specific import CauseSpecific as CauseSpecific
+    from skinterp.meta._fine_gray import FineGray as FineGray
+    from skinterp.meta._interpolated import InterpolatedSurvival as InterpolatedSurvival
+    from skinterp.meta._lifelines import LifelinesSurvival as LifelinesSurvival
+    from skinterp.meta._recalibrated import RecalibratedSurvival as RecalibratedSurvival
+    from skinterp.meta._stacked import StackedSurvival as StackedSurvival
+    from skinterp.meta._stratified import StratifiedSurvival as StratifiedSurvival
+    from skinterp.neural import DeepSurv as DeepSurv
+    from skinterp.neural import NeuralDiscreteSurvival as NeuralDiscreteSurvival
+    from skinterp.nonparametric import AalenJohansen as AalenJohansen
+    from skinterp.nonparametric import KaplanMeier as KaplanMeier
+    from skinterp.persistence import describe as describe
+    from skinterp.persistence import load as load
+    from skinterp.persistence import save as save
+    from skinterp.preprocessing._projection import (
+        RandomNonlinearProjection as RandomNonlinearProjection,
+    )
+    from skinterp.preprocessing._tabular import tabular_pipeline as tabular_pipeline
+    from skinterp.target import make_target as make_target
 
 # Each name is imported on first use, so that serving one model loads little else.
 _HOMES = {
@@ -39,6 +74,12 @@ __all__ = [*_HOMES, "__version__"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"skinterp.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"skinterp.{_HOMES[name]}"), name)
+    if name.isidentifier() and find_spec(f"skinterp.{name}"):
+        return import_module(f"skinterp.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -3,9 +3,6 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-# Importing scikit-survival gives Pipeline the two curve methods, in the importing process
-# only. Every worker that unpickles one of our estimators passes through here.
-import sksurv  # noqa: F401
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags

@@ -64,6 +64,18 @@ def test_every_argument_is_documented(name, value):
         assert ">>>" in text
 
 
+def test_type_checkers_and_completion_see_the_names_that_load_on_first_use():
+    import skinterp
+
+    declared = re.findall(r"(\w+) as \1\b", inspect.getsource(skinterp))
+    assert {*declared, "__version__"} == set(skinterp.__all__) <= set(dir(skinterp))
+
+
+def test_subpackages_need_no_import_of_their_own(run_python):
+    code = "import skinterp; print(skinterp.metrics.brier_score.__name__, hasattr(skinterp, 'no'))"
+    assert run_python(code) == "brier_score False\n"
+
+
 def test_the_reference_lists_every_name():
     listed = (ROOT / "docs/api.md").read_text().split()
     assert [name for name, _ in exported() if f"~{name}" not in listed] == []

@@ -33,8 +33,9 @@ X, Y = simulate(240)
 WEIGHT = np.where(X[:, 2] > 0, 3.0, 0.5)
 
 
-def test_importing_is_light(run_python):
-    loaded = run_python("import sys, skinterp; print(*sys.modules)").split()
+@pytest.mark.parametrize("statement", ["import skinterp", "from skinterp import *"])
+def test_importing_is_light(run_python, statement):
+    loaded = run_python(f"import sys; {statement}; print(*sys.modules)").split()
     assert "sksurv" in loaded
     assert not {"torch", "matplotlib", "skops", "lifelines", "tqdm"} & set(loaded)
 
