@@ -1,6 +1,5 @@
 """How each accepted form of ``y`` becomes an outcome record."""
 
-import unicodedata
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from skinterp._data._checks import Bools, Floats, check_times
 from skinterp._data._intervals import check_intervals
 from skinterp._data._outcome import ARRAY_NAMES, CAUSE_PREFIX, Outcome, spell_code
+from skinterp._data._spelling import plain_spelling as plain_spelling
 from skinterp._data._times import tie_outcome
 from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
 
@@ -169,11 +169,6 @@ def codes_of(column: pd.Series) -> list[Any]:
     return sorted(
         (int(c) if isinstance(c, float) and c.is_integer() else c for c in codes), key=str
     )
-
-
-def plain_spelling(code: Any) -> str:
-    """Spell a code without the differences that typing it by hand brings."""
-    return unicodedata.normalize("NFKC", str(code)).strip().rstrip(".,;").casefold()
 
 
 def _numeric_or_object(column: pd.Series) -> type:

@@ -1,16 +1,18 @@
 """What kind of values each column of a table holds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from skinterp._data._checks import Floats
+from skinterp._data._sentinels import warn_of_coded_values
+from skinterp.preprocessing._quality import warn_if_far_outside
 
 Kind = Literal["number", "category", "date"]
 
@@ -71,7 +73,7 @@ def refuse_dates(names: Sequence[Any]) -> None:
 def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
     """Return finite numbers, perhaps the caller's own array; `reset` records their columns.
 
-    Sparse rows stay sparse, as CSR or CSC, for an estimator whose tags accept them.
+    Sparse rows stay sparse, as a canonical CSR array, for an estimator whose tags accept them.
     """
     _check_numeric_columns(X)
     features: Floats = validate_data(
@@ -79,11 +81,35 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
         X,
         reset=reset,
         dtype=np.float64,
-        accept_sparse=("csr", "csc") if get_tags(estimator).input_tags.sparse else False,
+        accept_sparse="csr" if get_tags(estimator).input_tags.sparse else False,
         ensure_all_finite=False,
     )
-    _check_finite(features, getattr(estimator, "feature_names_in_", None))
+    names = getattr(estimator, "feature_names_in_", None)
+    if issparse(features):
+        features = _canonical(features)
+    _check_finite(features, names)
+    _check_codes(estimator, features, lambda j: f"x{j}" if names is None else names[j], reset)
     return features
+
+
+def _canonical(X: Any) -> Any:
+    rows = csr_array(X)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def _check_codes(estimator: Any, X: Floats, name: Callable[[int], str], reset: bool) -> None:
+    """Warn of codes for unknown values: in training by their look, later also by the range."""
+    if issparse(X):
+        if reset:
+            estimator._feature_range = None
+    elif reset:
+        estimator._feature_range = np.stack([X.min(axis=0), X.max(axis=0)])
+        warn_of_coded_values(X, name, estimator._feature_range)
+    elif (limits := getattr(estimator, "_feature_range", None)) is not None:
+        warn_if_far_outside(X, name, limits, codes_only=True)
 
 
 def _check_numeric_columns(X: Any) -> None:

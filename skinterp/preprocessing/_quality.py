@@ -2,115 +2,191 @@
 
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
-from skinterp._data._checks import Floats
-from skinterp._data._reading import plain_spelling
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._sentinels import find_codes, is_usual_code
+from skinterp._data._spelling import RARE_ROWS, plain_spelling
 from skinterp.exceptions import DataQualityWarning
 
-_NUMBER = r"\s*[<>]?\s*[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?\s*%?\s*"
+Namer = Callable[[int], str]
+
+_DIGITS = r"[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_NUMBER = rf"\s*[<>]?\s*{_DIGITS}\s*%?\s*"
+# "62 years", "5.1 mg/dL", "$1,200", ">=90": whatever is not the number is its unit.
+_WITH_UNIT = rf"^([<>=≤≥~$€£ ]*){_DIGITS}\s*((?:[^\W\d]|[°%$€£+]).*)?$"
+_MOST_UNITS = 3
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(p?id|patid|mrn|usubjid|subjid)$)|[a-z](ID|Id)$")
 _FEWEST_IDENTIFIERS = 20  # in fewer rows, distinct values are no surprise
 _MOST_CODES = 10  # up to here, whole numbers stored as text are taken to be codes
-RARE_ROWS = 5  # a level in fewer rows may be grouped
 _FAR = 2  # training ranges
+_MORE_BLANK = 0.25  # of the rows
+_CHANCE = 1e-6
 _VALUES_SHOWN = 5
 
 
-def warn_if_numbers_as_text(name: str, labels: pd.Series, *, declared: bool) -> None:
-    """Warn of measurements that would be encoded as levels; `declared` is a categorical type."""
-    numbers = labels[labels.str.fullmatch(_NUMBER)]
-    # A code for "not measured" may fill most rows, but is one of many values.
-    if len(numbers) <= len(labels) / 2 and numbers.nunique() <= max(
-        _MOST_CODES, labels.nunique() / 2
-    ):
+def warn_if_numbers_as_text(name: str, counts: pd.Series, *, declared: bool) -> None:
+    """Warn of measurements that would be encoded as levels.
+
+    `counts` are the rows of each label, and `declared` says that the type is categorical.
+    """
+    labels = counts.index.to_series()
+    numbers, quantities = labels[labels.str.fullmatch(_NUMBER)], _quantities(labels)
+    if len(quantities) > len(numbers) and _prevail(quantities, counts):
+        numbers = quantities
+        advice = "Take the unit off, as str.extract does, and convert it with pandas.to_numeric."
+    elif not _prevail(numbers, counts):
         return
-    measured = numbers.str.contains(".", regex=False).any() or numbers.nunique() > _MOST_CODES
-    if numbers.str.contains(",", regex=False).any():
+    elif numbers.str.contains(",", regex=False).any():
         advice = "For decimal commas, read the file with decimal=','."
-    elif measured and not declared:
-        others = labels.drop(numbers.index).unique()
+    elif declared or not (numbers.str.contains(".", regex=False).any() or _many(numbers)):
+        return
+    else:
+        others = labels.drop(numbers.index)
         advice = "Convert it with pandas.to_numeric" + (
             f", after dealing with {_shown(others)}." if len(others) else "."
         )
-    else:
-        return
     _warn(
-        f"Column {name!r} holds numbers stored as text, such as {_shown(numbers.unique())}, and "
-        f"is not used as a number. {advice}"
+        f"Column {name!r} holds numbers stored as text in {counts[numbers.index].sum()} rows, such "
+        f"as {_shown(numbers)}, and is not used as a number. {advice}"
     )
 
 
-def warn_if_spelt_alike(name: str, labels: pd.Series) -> None:
-    """Warn of one level that was typed in several ways."""
-    levels = labels.drop_duplicates()
-    alike = levels[levels.map(plain_spelling).duplicated(keep=False)]
+def warn_if_spelt_alike(name: str, counts: pd.Series) -> None:
+    """Warn of levels that may be one, typed in several ways."""
+    alike = counts[counts.index.map(plain_spelling).duplicated(keep=False)]
     if len(alike):
         _warn(
-            f"Column {name!r} holds {_shown(alike)}, which are spelt almost alike but count as "
-            "different levels. Give each level one spelling."
+            f"Column {name!r} holds {_shown(alike.index)}, which are spelt almost alike but count "
+            f"as different levels ({alike.sum()} rows). Give each level one spelling."
         )
 
 
-def warn_if_identifier(name: str, values: pd.Series) -> bool:
-    """Warn of a column that names rows and does not describe them, and say whether it does."""
-    if len(values) < _FEWEST_IDENTIFIERS:
-        return False
-    distinct = values.nunique() / len(values)
-    named = distinct > 0.5 and _IDENTIFIER_NAME.search(name) is not None
-    if values.dtype.kind == "f":
-        # Row numbers are dense, even in a fold; a measurement that dense would have ties.
-        counter = distinct == 1 and np.ptp(values) < 2 * len(values)
-        found = bool((values % 1 == 0).all() and (named or counter))
-        consequence = "It is used as a number; drop it unless it is a real measurement."
-    else:
-        all_rare = (
-            values.nunique() >= _FEWEST_IDENTIFIERS and values.value_counts().max() < RARE_ROWS
-        )
-        found = bool(named or distinct > 0.9 or all_rare)
-        consequence = "It is left out; drop it from X."
+def warn_if_text_identifier(name: str, counts: pd.Series) -> bool:
+    """Warn of text that names rows and does not describe them, and say whether it does."""
+    n_rows = counts.sum()
+    all_rare = len(counts) >= _FEWEST_IDENTIFIERS and counts.max() < RARE_ROWS
+    found = n_rows >= _FEWEST_IDENTIFIERS and (
+        _named_as_identifier(name, len(counts), n_rows) or len(counts) > 0.9 * n_rows or all_rare
+    )
     if found:
+        _warn_of_identifier(name, len(counts), n_rows, "It is left out; drop it from X.")
+    return bool(found)
+
+
+def warn_of_odd_numbers(numbers: Floats, name: Namer, limits: Floats) -> None:
+    """Warn of tick boxes whose blanks would be imputed as ticks, and of row numbers."""
+    low, high = limits
+    n_present = len(numbers) - np.isnan(numbers).sum(axis=0)
+    for j in np.flatnonzero((low == high) & (n_present < len(numbers))):
         _warn(
-            f"Column {name!r} looks like an identifier: {values.nunique()} distinct values in "
-            f"{len(values)} rows. {consequence}"
+            f"Column {name(j)!r} holds only {low[j]:g} and missing values, so it is left out. If a "
+            "blank means no, fill it with 0."
         )
-    return found
+    roomy = (n_present >= _FEWEST_IDENTIFIERS) & (high + 1 > low + n_present / 2)
+    for j in np.flatnonzero(roomy & (low % 1 == 0) & (high % 1 == 0)):
+        values = np.unique(numbers[~np.isnan(numbers[:, j]), j])
+        # Row numbers are dense, even in a fold; a measurement that dense would have ties.
+        counter = len(values) == n_present[j] and high[j] < low[j] + 2 * len(values)
+        named = _named_as_identifier(name(j), len(values), n_present[j])
+        if (named or counter) and (values % 1 == 0).all():
+            consequence = "It is used as a number; drop it unless it is a real measurement."
+            _warn_of_identifier(name(j), len(values), n_present[j], consequence)
 
 
-def warn_if_only_ticked(name: str, values: Floats) -> None:
-    """Warn of a tick box whose blanks, once imputed, equal its ticks."""
-    missing = np.isnan(values)
-    if missing.any() and np.ptp(values[~missing]) == 0:
-        _warn(
-            f"Column {name!r} holds only {values[~missing][0]:g} and missing values, so it is left "
-            "out. If a blank means no, fill it with 0."
-        )
-
-
-def warn_if_unseen(name: str, labels: pd.Series, known: Iterable[str], *, grouped: bool) -> None:
+def warn_of_unseen(
+    name: str, unseen: Iterable[str], n_rows: int, known: Iterable[str], *, grouped: bool
+) -> None:
     """Warn of levels for which the model has learnt nothing."""
-    unseen = labels[~labels.isin(known)].unique()
-    if len(unseen):
-        taken_as = "one of the rare levels" if grouped else "the most frequent level"
+    taken_as = "one of the rare levels" if grouped else "the most frequent level"
+    _warn(
+        f"Column {name!r} holds {_shown(unseen)}, unseen in training, which had "
+        f"{_shown(known)}. Each of these {n_rows} row(s) is treated as {taken_as}."
+    )
+
+
+def warn_if_far_outside(
+    numbers: Floats, name: Namer, limits: Floats, *, codes_only: bool = False
+) -> None:
+    """Warn of values that suggest another unit, or a code for a missing value.
+
+    A model asks for `codes_only`, so as not to repeat what a preparer before it has said.
+    """
+    low, high = limits
+    with np.errstate(over="ignore"):
+        margin = _FAR * (high - low)
+        far = (numbers < low - margin) | (numbers > high + margin)
+    for j in np.flatnonzero(far.any(axis=0)):
+        values = numbers[far[:, j], j]
+        if codes_only:
+            values = values[is_usual_code(values) & (np.abs(values) > 10)].tolist() or [
+                code for code, n in find_codes(numbers[:, j]).items() for _ in range(n)
+            ]
+        if len(values):
+            _warn(
+                f"Column {name(j)!r} holds {len(values)} value(s), such as {values[0]:g}, far "
+                f"outside the training range of {low[j]:g} to {high[j]:g}. Check its unit and its "
+                "codes for missing values."
+            )
+
+
+def warn_if_blank(n_blank: Ints, n_rows: int, name: Namer, usual: Floats) -> None:
+    """Warn of columns that are blank far more often than their `usual` share in training."""
+    more = np.flatnonzero(n_blank >= (usual + _MORE_BLANK) * n_rows)
+    if more.size:
+        more = more[binom.sf(n_blank[more] - 1, n_rows, usual[more]) < _CHANCE]
+    if more.size:
+        first = more[0]
+        trained = f"{usual[first]:.1%} of it was blank" if usual[first] else "it was complete"
+        others = f" So are {_shown(map(name, more[1:]))}." if more.size > 1 else ""
         _warn(
-            f"Column {name!r} holds {_shown(unseen)}, unseen in training, which had "
-            f"{_shown(known)}. Each is treated as {taken_as}."
+            f"Column {name(first)!r} is blank (missing) in {n_blank[first]} of {n_rows} row(s), "
+            f"though in training {trained}.{others} Blanks are filled in, so these rows are "
+            "predicted without the column. Check the export, or fit a model without it."
         )
 
 
-def warn_if_far_outside(name: str, values: Floats, low: float, high: float) -> None:
-    """Warn of values that suggest another unit, or a code for a missing value."""
-    margin = _FAR * (high - low)
-    far = values[(values < low - margin) | (values > high + margin)]
-    if far.size:
-        _warn(
-            f"Column {name!r} holds {far.size} value(s), such as {far[0]:g}, far outside the "
-            f"training range of {low:g} to {high:g}. Check its unit and its codes for missing "
-            "values."
-        )
+def warn_of_no_spline(name: str, n_values: int) -> None:
+    """Warn that a column which `splines` names stays a straight line."""
+    _warn(
+        f"splines names the column {name!r}, but its {n_values} distinct value(s) are too few to "
+        "bend a curve through. It has its linear term only."
+    )
+
+
+def _quantities(labels: pd.Series) -> pd.Series:
+    """Keep the labels that are a number with a unit, if they are many and their units few."""
+    before, after = (part for _, part in labels.str.extract(_WITH_UNIT).items())
+    units = after[before.notna()].fillna("").map(plain_spelling).astype(str).str.rstrip("s")
+    common = units.index[units.isin(units.value_counts().index[:_MOST_UNITS])]
+    quantities = labels[common]
+    # Stages such as 1a to 4c have few numbers, and bands such as "50-59 years" do not match.
+    return quantities if _many(quantities.str.extract(r"(\d[\d.,]*)")[0].unique()) else labels[:0]
+
+
+def _many(values: pd.Series) -> bool:
+    return len(values) > _MOST_CODES
+
+
+def _prevail(labels: pd.Series, counts: pd.Series) -> bool:
+    # A code for "not measured" may fill most rows, but is one of many values.
+    most_rows = counts[labels.index].sum() > counts.sum() / 2
+    return bool(most_rows or len(labels) > max(_MOST_CODES, len(counts) / 2))
+
+
+def _named_as_identifier(name: str, n_distinct: int, n_rows: int) -> bool:
+    return n_distinct > n_rows / 2 and _IDENTIFIER_NAME.search(name) is not None
+
+
+def _warn_of_identifier(name: str, n_distinct: int, n_rows: int, consequence: str) -> None:
+    _warn(
+        f"Column {name!r} looks like an identifier: {n_distinct} distinct values in {n_rows} rows. "
+        f"{consequence}"
+    )
 
 
 def _shown(values: Iterable[str]) -> str:
@@ -119,4 +195,4 @@ def _shown(values: Iterable[str]) -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, DataQualityWarning, stacklevel=3)
+    warnings.warn(message, DataQualityWarning, stacklevel=4)

@@ -1,44 +1,57 @@
 """From a raw table to the numbers that a model takes."""
 
 import math
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Bools, Floats
-from skinterp.preprocessing import _quality
-from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame, refuse_dates
+from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._data._migration import Migrating
+from skinterp._data._reading import check_pairing
+from skinterp._data._sentinels import warn_of_coded_values
+from skinterp._data._spelling import RARE_ROWS
+from skinterp._wrappers import descendants
+from skinterp.preprocessing import _quality, _splines
+from skinterp.preprocessing._cells import Table, column_of, read_numbers, read_table
+from skinterp.preprocessing._columns import column_kind, refuse_dates
+from skinterp.preprocessing._levels import MISSING, RARE, learn_levels, nearest_levels, spell_cells
+from skinterp.preprocessing._released import upgrade_preparer
 
-_MISSING = "(missing)"
 _MOST_LEVELS = 100
 _RARE_SHARE = 0.02
+_CONTINUOUS = 10  # distinct values
 
 
-def tabular_pipeline(estimator: Any) -> Pipeline:
+def tabular_pipeline(estimator: Any, *, splines: bool | Sequence[str | int] = False) -> Pipeline:
     """Put a model behind the preparation that a raw clinical table needs.
 
     Numbers and booleans are imputed with their median and standardised. Text and
     categorical columns become 0/1 indicators against their most frequent level; missing is
-    a level, and levels seen in fewer than 5 rows and 2% of rows are grouped. Empty and
-    constant columns are left out.
+    a level, and levels seen in fewer than 5 rows and 2% of rows are grouped. Stray spaces, and
+    rare slips of letter case, make no new level. Empty and constant columns are left out.
 
     A `skinterp.exceptions.DataQualityWarning` names any column that looks like an
-    identifier, holds numbers stored as text or one level in two spellings or, when
-    predicting, holds an unseen level or a value far outside the training range. Date columns
-    are refused.
+    identifier, or holds numbers stored as text, a code such as 999 or two common spellings of
+    one level. When predicting, it names one that is blank, or holds an unseen level or a value
+    far outside the training range. Date columns are refused.
 
     Parameters
     ----------
     estimator : estimator
         The model. Its arguments are tuned as ``model__<name>``.
+    splines : bool or list of str or int, default=False
+        Let the effect of a number bend: True for each column with at least 10 distinct values,
+        or the names or positions of some. Each gets up to three more terms beside its linear
+        one, which make a natural cubic spline with knots at the quantiles 0.05, 0.275, 0.5,
+        0.725 and 0.95. It is tuned as ``prepare__splines``.
 
     Returns
     -------
@@ -54,150 +67,258 @@ def tabular_pipeline(estimator: Any) -> Pipeline:
     >>> model = tabular_pipeline(RidgeCox()).fit(X, y)
     >>> model["prepare"].get_feature_names_out()[-4:].tolist()
     ['horTh_yes', 'menostat_Pre', 'tgrade_I', 'tgrade_III']
+    >>> curved = tabular_pipeline(RidgeCox(), splines=["age"]).fit(X, y)
+    >>> curved["prepare"].get_feature_names_out()[-3:].tolist()
+    ['age_spline1', 'age_spline2', 'age_spline3']
     """
-    return Pipeline([("prepare", TablePreparer()), ("model", estimator)])
+    if any(getattr(part, "_reads_raw_columns", False) for part in descendants(estimator)):
+        raise ValueError(
+            "StratifiedSurvival reads a column of the raw table, so it goes outside: "
+            "StratifiedSurvival(tabular_pipeline(model), by=...)."
+        )
+    return Pipeline([("prepare", TablePreparer(splines=splines)), ("model", estimator)])
 
 
-class TablePreparer(TransformerMixin, BaseEstimator):
-    """The first step of `tabular_pipeline`: type each column, then impute, scale and encode."""
+class Term(NamedTuple):
+    """What one output column of a `TablePreparer` stands for."""
+
+    column: str
+    position: int  # of that column in X
+    kind: Literal["number", "level", "spline"]
+    level: str | None = None  # or the number of a spline's term
+    reference: str | None = None  # the level for which all of the column's indicators are 0
+    scale: float = 1.0  # a number was divided by this
+
+
+class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
+    """The first step of `tabular_pipeline`: type each column, then impute, scale and encode.
+
+    Attributes
+    ----------
+    numeric_, categorical_ : ndarray, list
+        Positions in X of the columns of each kind.
+    range_, median_, mean_, std_ : ndarray
+        Of each numeric column.
+    levels_ : list of dict
+        For each categorical column, the indicator of each level, counted from 0.
+    rare_ : list of int
+        For each of them, the indicator that its rare levels share, or -1.
+    splined_, knots_, spline_weights_ : ndarray
+        Positions in `numeric_` of the columns with a spline, and what makes its terms.
+    blank_ : ndarray
+        The share of each column of X that was missing.
+    kept_ : ndarray of bool
+        Which numbers, indicators and spline terms, in that order, are handed on.
+    """
+
+    def __init__(self, *, splines: bool | Sequence[str | int] = False) -> None:
+        self.splines = splines
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the type of each column, its median and scale, or its levels."""
         # If this fit fails, the last one must not be applied to its columns.
         self.__dict__.pop("kept_", None)
-        table = self._table(X, reset=True)
-        kinds = {
-            j: column_kind(table[j].rename(self._name(j))) for j in table if table[j].notna().any()
-        }
-        refuse_dates([self._name(j) for j, kind in kinds.items() if kind == "date"])
-        self.numeric_ = [j for j, kind in kinds.items() if kind == "number"]
-        self.categorical_ = [
-            j for j, kind in kinds.items() if kind == "category" and self._is_usable(j, table[j])
-        ]
-        if not self.numeric_ and not self.categorical_:
+        table = pd.DataFrame(read_table(self, X, reset=True))
+        check_pairing(X, y)
+        self.blank_ = table.isna().to_numpy().mean(axis=0)
+        kinds = self._kinds(table)
+        self.numeric_ = np.flatnonzero(kinds == "number")
+        kept_levels = self._fit_levels(table, np.flatnonzero(kinds == "category"))
+        if not len(self.numeric_) and not self.categorical_:
             raise ValueError("X has no usable column: each is empty or an identifier.")
-        kept = []
-        if self.numeric_:
-            kept.append(self._fit_numbers(self._numbers(table)))
-        if self.categorical_:
-            kept.append(self._fit_levels(self._labels(table)))
-        self.kept_ = np.concatenate(kept)
+        numbers = read_numbers(table, self.numeric_, self._name)
+        kept = np.concatenate(
+            [self._fit_numbers(numbers), *kept_levels, self._fit_splines(numbers)]
+        )
         # A model needs one column, even where none varies.
-        self.kept_[0] |= not self.kept_.any()
+        kept[0] |= not kept.any()
+        self.kept_ = kept
         return self
 
     def transform(self, X: Any) -> Floats:
-        """Return the numeric columns, then the indicators."""
-        check_is_fitted(self, "kept_")
-        table = self._table(X, reset=False)
-        parts = []
-        if self.numeric_:
-            numbers = self._numbers(table)
-            for j, values, limits in zip(self.numeric_, numbers.T, self.range_.T, strict=True):
-                _quality.warn_if_far_outside(self._name(j), values, *limits)
-            parts.append(self.scale_.transform(numbers))
-        if self.categorical_:
-            labels = self._labels(table)
-            for i, j in enumerate(self.categorical_):
-                _quality.warn_if_unseen(
-                    self._name(j),
-                    pd.Series(labels[:, i]),
-                    self.encode_.categories_[i],
-                    grouped=self.encode_.infrequent_categories_[i] is not None,
-                )
-            parts.append(self.encode_.transform(labels))
+        """Return the numeric columns, then the indicators, then the terms of the splines."""
+        if not hasattr(self, "kept_"):
+            check_is_fitted(self, "kept_")
+        table = read_table(self, X, reset=False)
+        numbers = read_numbers(table, self.numeric_, self._name)
+        _quality.warn_if_far_outside(numbers, self._number_name, self.range_)
+        missing = np.isnan(numbers)
+        n_blank = np.zeros(self.n_features_in_, dtype=np.intp)
+        n_blank[self.numeric_] = missing.sum(axis=0)
+        indicators = self._indicators(table, n_blank)
+        _quality.warn_if_blank(n_blank, len(table), self._name, self.blank_)
+
+        np.copyto(numbers, self.median_, where=missing)
+        parts = [numbers, indicators]
+        if len(self.splined_):
+            bent = numbers[:, self.splined_]
+            parts.append(_splines.spline_terms(bent, self.knots_, self.spline_weights_))
+        numbers -= self.mean_
+        numbers /= self.std_
         return np.hstack(parts)[:, self.kept_]
+
+    def terms(self) -> list[Term]:
+        """Describe each output column, in order."""
+        check_is_fitted(self, "kept_")
+        return [term for term, kept in zip(self._all_terms(), self.kept_, strict=True) if kept]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name each number after its column, and each indicator ``<column>_<level>``."""
-        check_is_fitted(self, "kept_")
         name = self._name if input_features is None else list(input_features).__getitem__
-        names = [name(j) for j in self.numeric_]
-        if self.categorical_:
-            indicators = self.encode_.get_feature_names_out([name(j) for j in self.categorical_])
-            names += [label.replace("infrequent_sklearn", "(rare)") for label in indicators]
-        return np.array(names, dtype=object)[self.kept_]
+        forms = {"number": "{}", "level": "{}_{}", "spline": "{}_spline{}"}
+        names = [forms[term.kind].format(name(term.position), term.level) for term in self.terms()]
+        return np.array(names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "kept_")
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        return upgrade_preparer(state)
+
+    def _kinds(self, table: pd.DataFrame) -> NDArray[np.str_]:
+        kinds = np.where(self.blank_ < 1, "number", "").astype("U8")
+        for j, dtype in enumerate(table.dtypes):
+            if dtype.kind not in "biuf" and kinds[j]:
+                kinds[j] = column_kind(table.iloc[:, j].rename(self._name(j)))
+        refuse_dates([self._name(j) for j in np.flatnonzero(kinds == "date")])
+        return kinds
+
     def _fit_numbers(self, numbers: Floats) -> Bools:
-        for j, values in zip(self.numeric_, numbers.T, strict=True):
-            _quality.warn_if_only_ticked(self._name(j), values)
-            if (np.nan_to_num(values) % 1 == 0).all():
-                _quality.warn_if_identifier(self._name(j), pd.Series(values).dropna())
         self.range_ = np.stack([np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)])
-        scale = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-        self.scale_ = scale.set_output(transform="default").fit(numbers)
-        return self.range_[0] < self.range_[1]
+        _quality.warn_of_odd_numbers(numbers, self._number_name, self.range_)
+        warn_of_coded_values(numbers, self._number_name, self.range_)
+        self.median_ = self.mean_ = self.std_ = np.empty(0)
+        if numbers.size:
+            self.median_ = np.nanmedian(numbers, axis=0)
+            scaler = StandardScaler().fit(np.where(np.isnan(numbers), self.median_, numbers))
+            self.mean_, self.std_ = scaler.mean_, scaler.scale_
+        varies: Bools = self.range_[0] < self.range_[1]
+        return varies
 
-    def _fit_levels(self, labels: NDArray[np.object_]) -> Bools:
-        encode = OneHotEncoder(
-            handle_unknown="infrequent_if_exist",
-            min_frequency=min(_quality.RARE_ROWS, math.ceil(_RARE_SHARE * len(labels))),
-            max_categories=_MOST_LEVELS,
-            sparse_output=False,
-        )
-        self.encode_ = encode.set_output(transform="default").fit(labels)
-        # Without a reference level the indicators sum to 1, and an unpenalised Cox fit fails.
-        sizes = [
-            len(levels) - (0 if rare is None else len(rare) - 1)
-            for levels, rare in zip(encode.categories_, encode.infrequent_categories_, strict=True)
-        ]
-        counts = np.split(encode.transform(labels).sum(axis=0), np.cumsum(sizes)[:-1])
-        return np.concatenate([np.arange(len(count)) != count.argmax() for count in counts])
+    def _fit_levels(self, table: pd.DataFrame, positions: Ints) -> list[Bools]:
+        self.categorical_: list[int] = []
+        self.levels_: list[dict[str, int]] = []
+        self.rare_: list[int] = []
+        kept = []
+        for j in positions.tolist():
+            codes, levels = learn_levels(table.iloc[:, j])
+            counts = np.bincount(codes)
+            # Left out, the identifiers of patients also stay out of a saved model.
+            if not self._is_usable(j, pd.Series(counts, levels), table.iloc[:, j].dtype):
+                continue
+            rare = _rare_levels(counts)
+            slots = np.where(rare, np.sum(~rare), np.cumsum(~rare) - 1)
+            self.categorical_.append(j)
+            self.levels_.append(dict(zip(levels, slots.tolist(), strict=True)))
+            self.rare_.append(int(slots.max()) if rare.any() else -1)
+            # Without a reference level the indicators sum to 1, and an unpenalised Cox fit fails.
+            kept.append(np.arange(slots.max() + 1) != np.bincount(slots, counts).argmax())
+        return kept
 
-    def _is_usable(self, j: int, column: pd.Series) -> bool:
-        labels = pd.Series(_as_labels(column.dropna()))
-        declared = isinstance(column.dtype, pd.CategoricalDtype)
-        _quality.warn_if_numbers_as_text(self._name(j), labels, declared=declared)
-        _quality.warn_if_spelt_alike(self._name(j), labels)
-        # Left out, the identifiers of patients also stay out of a saved model.
-        return not _quality.warn_if_identifier(self._name(j), labels)
+    def _is_usable(self, j: int, counts: pd.Series, dtype: Any) -> bool:
+        self.blank_[j] = counts.get(MISSING, 0) / counts.sum()
+        counts, name = counts.drop(MISSING, errors="ignore"), self._name(j)
+        if counts.empty:
+            return False
+        declared = isinstance(dtype, pd.CategoricalDtype)
+        _quality.warn_if_numbers_as_text(name, counts, declared=declared)
+        _quality.warn_if_spelt_alike(name, counts)
+        return not _quality.warn_if_text_identifier(name, counts)
 
-    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        """Return `X` as a frame whose columns are labelled by position."""
-        if not is_frame(X):
-            rows = np.array(X, dtype=object) if isinstance(X, list) else X
-            X = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        table = as_pandas(X) if is_frame(X) else pd.DataFrame(X)
-        if len(table) == 0:
-            raise ValueError("X has no rows.")
-        return table.set_axis(range(table.shape[1]), axis="columns")
+    def _fit_splines(self, numbers: Floats) -> Bools:
+        named = not isinstance(self.splines, bool | np.bool_)
+        asked = self._named_for_splines() if named else range(numbers.shape[1] * self.splines)
+        splined, knots, weights = [], [], []
+        for i in asked:
+            values = numbers[~np.isnan(numbers[:, i]), i]
+            n_values = len(np.unique(values))
+            if n_values >= (_splines.FEWEST_KNOTS if named else _CONTINUOUS):
+                splined.append(i)
+                knots.append(_splines.choose_knots(values))
+                imputed = np.nan_to_num(numbers[:, i], nan=self.median_[i])
+                weights.append(_splines.fit_terms(imputed, knots[-1]))
+            elif named:
+                _quality.warn_of_no_spline(self._number_name(i), n_values)
+        self.splined_ = np.array(splined, dtype=np.intp)
+        self.knots_ = np.reshape(knots, (-1, _splines.N_KNOTS))
+        self.spline_weights_ = np.reshape(weights, (-1, _splines.N_POWERS, _splines.N_TERMS))
+        return np.ravel(self.spline_weights_.any(axis=1))
 
-    def _numbers(self, table: pd.DataFrame) -> Floats:
-        return np.column_stack([_as_numbers(table[j], self._name(j)) for j in self.numeric_])
+    def _named_for_splines(self) -> list[int]:
+        """Return the positions in `numeric_` of the columns that `splines` lists."""
+        asked: Any = self.splines
+        if not pd.api.types.is_list_like(asked) or any(pd.api.types.is_bool(x) for x in asked):
+            raise ValueError(f"splines must be True, False or a list of columns; got {asked!r}.")
+        known: dict[Any, int] = {j: i for i, j in enumerate(self.numeric_.tolist())}
+        known |= {self._name(j): i for j, i in known.items()}
+        if unknown := [column for column in asked if column not in known]:
+            names = [self._name(j) for j in self.numeric_[:20]]
+            raise ValueError(
+                f"splines must list numeric columns of X, such as {names}; got {unknown}."
+            )
+        return sorted({known[column] for column in asked})
 
-    def _labels(self, table: pd.DataFrame) -> NDArray[np.object_]:
-        return np.column_stack([_as_labels(table[j]) for j in self.categorical_])
+    def _indicators(self, table: Table, n_blank: Ints) -> Bools:
+        """Encode the categorical columns, and count their blanks into `n_blank`."""
+        widths = [max(levels.values()) + 1 for levels in self.levels_]
+        # The spare last column takes the unseen levels of a column without rare ones.
+        indicators = np.zeros((len(table), sum(widths) + 1), dtype=np.bool_)
+        rows, start = np.arange(len(table)), 0
+        for j, levels, rare, width in zip(
+            self.categorical_, self.levels_, self.rare_, widths, strict=True
+        ):
+            codes, labels = spell_cells(column_of(table, j))
+            labels = nearest_levels(labels, levels)
+            if MISSING in labels or not all(label in levels for label in labels):
+                n_blank[j] = self._check_levels(j, np.array(labels, dtype=object)[codes])
+            slots = [levels.get(label, rare) for label in labels]
+            indicators[rows, np.array([start + s if s >= 0 else -1 for s in slots])[codes]] = True
+            start += width
+        return indicators[:, :-1]
+
+    def _check_levels(self, j: int, labels: NDArray[np.object_]) -> int:
+        """Warn of unseen levels, and count the blanks that no warning has covered."""
+        i = self.categorical_.index(j)
+        levels = self.levels_[i]
+        if unseen := [label for label in labels if label not in levels]:
+            _quality.warn_of_unseen(
+                self._name(j),
+                dict.fromkeys(unseen),
+                len(unseen),
+                levels,
+                grouped=self.rare_[i] >= 0,
+            )
+        return int(np.sum(labels == MISSING)) if MISSING in levels else 0
+
+    def _all_terms(self) -> Iterator[Term]:
+        for j, scale in zip(self.numeric_.tolist(), self.std_.tolist(), strict=True):
+            yield Term(self._name(j), j, "number", scale=scale)
+        start = len(self.numeric_)
+        for j, levels, rare in zip(self.categorical_, self.levels_, self.rare_, strict=True):
+            by_slot = {slot: RARE if slot == rare else level for level, slot in levels.items()}
+            names = [by_slot[slot] for slot in range(len(by_slot))]
+            reference = names[self.kept_[start : start + len(names)].argmin()]
+            yield from (Term(self._name(j), j, "level", name, reference) for name in names)
+            start += len(names)
+        for j in self.numeric_[self.splined_].tolist():
+            yield from (
+                Term(self._name(j), j, "spline", str(k + 1)) for k in range(_splines.N_TERMS)
+            )
 
     def _name(self, j: int) -> str:
         return str(self.feature_names_in_[j]) if hasattr(self, "feature_names_in_") else f"x{j}"
 
-
-def _as_numbers(column: pd.Series, name: str) -> Floats:
-    if column.dtype.kind not in "biuf":
-        if column_kind(column) == "date":
-            refuse_dates([name])
-        numbers = pd.to_numeric(column.astype(object), errors="coerce")
-        text = column[column.notna().to_numpy() & numbers.isna().to_numpy()]
-        if len(text):
-            raise ValueError(
-                f"Column {name!r} held numbers in training, but now holds {text.iloc[0]!r}."
-            )
-        column = numbers
-    values: Floats = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    if np.isinf(values).any():
-        raise ValueError(f"Column {name!r} holds infinite values; replace them, by NaN if unknown.")
-    return values
+    def _number_name(self, i: int) -> str:
+        return self._name(self.numeric_[i])
 
 
-def _as_labels(column: pd.Series) -> NDArray[np.object_]:
-    """Spell each value, so that a level is the same whichever type it arrives in."""
-    codes, levels = pd.factorize(column)
-    # One missing value turns a column of integer codes into floats.
-    spelt = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in levels]
-    return np.array([*spelt, _MISSING], dtype=object)[codes]
+def _rare_levels(counts: Ints) -> Bools:
+    rare = counts < min(RARE_ROWS, math.ceil(_RARE_SHARE * counts.sum()))
+    if np.sum(~rare) >= _MOST_LEVELS:
+        rare[np.argsort(counts, kind="stable")[: 1 - _MOST_LEVELS]] = True
+    return rare

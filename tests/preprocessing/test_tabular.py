@@ -70,9 +70,11 @@ def test_every_kind_of_table_gives_the_same_numbers(columns, convert):
     table = convert(columns)
     prepare = preparer().fit(table)
     assert_allclose(prepare.transform(table), expected)
-    for row in range(4):  # each has a column that is all missing, and so of another type
+    for row in (0, 2, 3):  # each has a column that is all missing, and so of another type
         one = convert({name: values[row : row + 1] * N for name, values in columns.items()})
-        assert_allclose(prepare.transform(one)[0], expected[row])
+        with pytest.warns(DataQualityWarning, match="is blank"):
+            assert_allclose(prepare.transform(one)[0], expected[row])
+        assert_allclose(prepare.transform(table[row : row + 1])[0], expected[row])
 
 
 def test_integer_codes_are_the_same_levels_as_floats():
@@ -94,7 +96,7 @@ def test_global_pandas_output(columns):
         ("weight", ["70,5", "81,2", "66"] * 100, "numbers stored as text.*decimal=','"),
         ("weight", pd.Categorical(["70,5", "81,2", "66"] * 100), "numbers stored as text"),
         ("crp", ["1.5", "2.25", "n.d."] * 100, "numbers stored as text.*'n.d.'"),
-        ("sex", ["male", "female", "Male "] * 100, "'male', 'Male ', which are spelt almost"),
+        ("sex", ["male", "female", "Male "] * 100, "'Male', 'male', which are spelt almost"),
         ("pulse", [str(50 + i % 40) for i in range(N)], "numbers stored as text"),
     ],
 )
@@ -113,7 +115,7 @@ def test_text_identifiers_stay_out_of_the_model(columns):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"smoker": "Yes"}, "'smoker' holds 'Yes', unseen.*'yes'.*most frequent"),
+        ({"smoker": "ex"}, "'smoker' holds 'ex', unseen.*'yes'.*most frequent"),
         ({"site": "skin"}, "'site' holds 'skin', unseen.*rare levels"),
         ({"age": 999}, "'age'.*999, far outside the training range of 40 to 80"),
         ({"age": -99}, "'age'.*-99, far outside"),

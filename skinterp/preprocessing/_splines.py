@@ -1,0 +1,73 @@
+"""Natural cubic splines: cubic between knots, and straight beyond the outer ones.
+
+A column's terms are fixed sums of truncated powers, so its spline is two small arrays.
+"""
+
+import numpy as np
+from scipy.linalg import eigh
+
+from skinterp._data._checks import Floats
+
+_QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
+N_KNOTS = len(_QUANTILES)
+N_TERMS = N_KNOTS - 2
+N_POWERS = N_KNOTS + 2
+FEWEST_KNOTS = 3
+_SHRINK = 0.5
+_BLOCK_VALUES = 1 << 18
+
+
+def choose_knots(values: Floats) -> Floats:
+    """Place knots at quantiles of the values; where fewer differ, the last is repeated."""
+    knots = np.unique(np.quantile(values, _QUANTILES, method="inverted_cdf"))
+    if len(knots) < FEWEST_KNOTS:  # most rows share one value
+        knots = np.unique(np.quantile(np.unique(values), _QUANTILES, method="inverted_cdf"))
+    return np.pad(knots, (0, N_KNOTS - len(knots)), mode="edge")
+
+
+def fit_terms(values: Floats, knots: Floats) -> Floats:
+    """Return the weights, of shape (N_POWERS, N_TERMS), that make a column's terms.
+
+    On `values` the terms have mean 0, and are uncorrelated with the column and with each other.
+    They run from the smoothest to the roughest, each on a smaller scale than the last, so that
+    a ridge penalty pulls the curve towards a straight line and flattens its wiggles first.
+    """
+    inner = np.unique((knots - knots[0]) / (knots[-1] - knots[0]))[:-1]
+    n_terms = len(inner) - 1
+    # The sums of truncated cubes that have no curvature at the last knot, and their slope there.
+    natural = np.zeros((N_POWERS, n_terms))
+    natural[:n_terms] = np.diag(1 / (1 - inner[:-1]))
+    natural[n_terms] = -1 / (1 - inner[-1])
+    natural[-3] = 3 * (inner[-1] - inner[:-1])
+    powers = _powers(values[:, None], knots[None])[:, 0]
+    natural[-2:] = -np.linalg.lstsq(powers[:, -2:], powers @ natural)[0]
+
+    terms = powers @ natural
+    curvature = np.maximum(np.linspace(0, 1, 201)[:, None] - inner, 0) @ natural[: len(inner)]
+    turned = natural @ eigh(curvature.T @ curvature, terms.T @ terms / len(terms))[1]
+    weights = np.zeros((N_POWERS, N_TERMS))
+    # An eigenvector's sign is arbitrary: let each term start convex.
+    weights[:, :n_terms] = turned * np.copysign(_SHRINK ** np.arange(n_terms), turned[0])
+    return weights
+
+
+def spline_terms(values: Floats, knots: Floats, weights: Floats) -> Floats:
+    """Return the terms of several columns side by side, of shape (n_rows, n_columns * N_TERMS)."""
+    terms = np.empty((*values.shape, N_TERMS))
+    step = max(1, _BLOCK_VALUES // (values.shape[1] * N_POWERS))
+    for start in range(0, len(values), step):
+        rows = slice(start, start + step)
+        terms[rows] = np.einsum("ncp,cpt->nct", _powers(values[rows], knots), weights)
+    return terms.reshape(len(values), -1)
+
+
+def _unit_scale(knots: Floats, values: Floats) -> Floats:
+    return (values - knots[:, 0]) / (knots[:, -1] - knots[:, 0])
+
+
+def _powers(values: Floats, knots: Floats) -> Floats:
+    """Return the truncated cubes, the excess over the last knot, the value and 1."""
+    at = _unit_scale(knots, values)[..., None]
+    # Cubes that ran on past the last knot would cancel there, and lose every digit far out.
+    past = np.maximum(np.minimum(at, 1) - _unit_scale(knots, knots.T[:-1]).T, 0)
+    return np.concatenate([past * past * past, np.maximum(at - 1, 0), at, np.ones_like(at)], axis=2)
