@@ -111,10 +111,3 @@ def _missing(values: Floats, name: str) -> ValueError:
     return ValueError(
         f"{name} holds {len(rows)} missing (NaN) value(s), the first in row {rows[0]}."
     )
-
-
-def read_survival(survival: Any, times: Floats, n_rows: int) -> Floats:
-    """Return survival probabilities of shape (n_rows, n_times)."""
-    if holds_curves(survival):
-        return read_curves(survival, n_rows, "survival")(times)
-    return read_probabilities(survival, n_rows, len(times), "survival")

@@ -1,11 +1,10 @@
 """What the displays share: axes, colours, and text that is shown as typed."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
-
-from skinterp._wrappers import innermost
 
 GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
 
@@ -67,14 +66,22 @@ def literal_legend(owner: Any, handles: Sequence[Any], labels: Sequence[str], **
     return legend
 
 
+def sample_line(properties: dict[str, Any]) -> Any:
+    """Make a line that stands in a legend, and on no axes."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], **properties)
+
+
 def literal_ticks(axis: Any, labels: Sequence[Any]) -> None:
     """Label the positions 0, 1, ... with text in which ``$`` is not markup."""
     axis.set_ticks(range(len(labels)), [str(label) for label in labels], parse_math=False)
 
 
-def default_name(estimator: Any, name: str | None) -> str:
-    """Name a model by its class, unless it was given a name."""
-    return type(innermost(estimator)).__name__ if name is None else name
+def wrapped(label: Any, width: int = 24) -> str:
+    """Break a label that would crowd out the plot into lines."""
+    text = str(label)
+    return text if len(text) <= width else textwrap.fill(text, width)
 
 
 def format_time(time: float) -> str:

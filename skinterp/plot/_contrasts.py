@@ -8,18 +8,24 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import check_choice
-from skinterp._data._reading import check_outcome
+from skinterp._data._reading import check_outcome, check_pairing
 from skinterp._wrappers import unwrap
-from skinterp.metrics._influence import SCORES, Evaluation, Prediction, plan_evaluation
+from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._inputs import read_curves
-from skinterp.metrics._intervals import Estimate, contrast_table, contrasts_with
-from skinterp.plot._canvas import GUIDE, Display, literal_ticks, literal_title
+from skinterp.metrics._intervals import contrast_table, contrasts_with, estimate_of
+from skinterp.plot._canvas import GUIDE, Display, literal_ticks, literal_title, wrapped
 
 _LABELS = {
     "ibs": "Difference in IBS (left is better)",
     "ipa": "Difference in IPA (right is better)",
     "auc": "Difference in mean AUC (right is better)",
     "concordance": "Difference in concordance (right is better)",
+}
+_AT_HORIZON = {
+    "brier": "Difference in Brier score (left is better)",
+    "ipa": "Difference in IPA (right is better)",
+    "auc": "Difference in AUC (right is better)",
+    "concordance_ipcw": "Difference in Uno's concordance (right is better)",
 }
 
 
@@ -34,7 +40,8 @@ class ContrastDisplay(Display):
     contrasts : pandas.DataFrame
         As ``Comparison.against`` returns it: the rows share their ``reference``.
     metric : {"ibs", "ipa", "auc", "concordance"}, default="ibs"
-        The score to draw. The IPA needs a comparison.
+        The score to draw. The IPA needs a comparison. Of contrasts at the horizon, it is
+        ``"brier"``, ``"ipa"``, ``"auc"`` or ``"concordance_ipcw"``.
 
     Attributes
     ----------
@@ -58,12 +65,14 @@ class ContrastDisplay(Display):
     """
 
     def __init__(self, contrasts: pd.DataFrame, *, metric: str = "ibs") -> None:
-        check_choice("metric", metric, _LABELS)
+        labels = _AT_HORIZON if (contrasts["metric"] == "brier").any() else _LABELS
+        check_choice("metric", metric, labels)
         if contrasts["reference"].nunique() != 1:
             raise ValueError("contrasts must set one or more models against a single reference.")
         check_choice("metric", metric, contrasts["metric"].unique())
         self.contrasts = contrasts[contrasts["metric"] == metric].reset_index(drop=True)
         self.metric = metric
+        self._label = labels[metric]
 
     @classmethod
     def from_comparison(
@@ -103,6 +112,8 @@ class ContrastDisplay(Display):
         X: Any,
         y: Any,
         times: ArrayLike | None = None,
+        *,
+        cause: Any = None,
         **kwargs: Any,
     ) -> Self:
         """Contrast fitted estimators on rows that none of them was trained on.
@@ -117,6 +128,8 @@ class ContrastDisplay(Display):
             Times and events.
         times : array-like of shape (n_times,), default=None
             By default, 100 even steps from the 10th to the 90th percentile of event times.
+        cause : str or int, default=None
+            With competing causes, the one whose risk is judged; by default the first.
         **kwargs
             As for :meth:`from_predictions`.
 
@@ -125,7 +138,8 @@ class ContrastDisplay(Display):
         ContrastDisplay
         """
         _check_named(estimators, "estimators")
-        evaluation = plan_evaluation(check_outcome(y), times, None)
+        check_pairing(X, y)
+        evaluation = plan_evaluation(check_outcome(y), times, None, cause=cause)
         said = {name: evaluation.ask(*unwrap(model, X)) for name, model in estimators.items()}
         return cls._from_test_set(evaluation, said, **kwargs)
 
@@ -138,6 +152,7 @@ class ContrastDisplay(Display):
         *,
         metric: str = "ibs",
         reference: str | None = None,
+        cause: Any = None,
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
@@ -157,6 +172,8 @@ class ContrastDisplay(Display):
             The score to draw.
         reference : str, default=None
             The model that the others are set against; by default the last.
+        cause : str or int, default=None
+            With competing causes, the one whose risk is judged; by default the first.
         ax : matplotlib.axes.Axes, default=None
             None makes a new figure.
         **kwargs
@@ -167,7 +184,7 @@ class ContrastDisplay(Display):
         ContrastDisplay
         """
         _check_named(curves, "curves")
-        evaluation = plan_evaluation(check_outcome(y), times, None)
+        evaluation = plan_evaluation(check_outcome(y), times, None, cause=cause)
         said = {
             name: evaluation.read(read_curves(batch, len(evaluation.outcome), f"curves['{name}']"))
             for name, batch in curves.items()
@@ -185,10 +202,10 @@ class ContrastDisplay(Display):
         reference: str | None = None,
         **kwargs: Any,
     ) -> Self:
-        estimates = {}
-        for name, prediction in predictions.items():
-            values, influence, _, _ = evaluation.assess(prediction)
-            estimates[name] = dict(zip(SCORES, map(Estimate, values, influence.T), strict=True))
+        estimates = {
+            name: {key: estimate_of(score) for key, score in evaluation.assess(said).scores.items()}
+            for name, said in predictions.items()
+        }
         reference = list(predictions)[-1] if reference is None else reference
         return cls(contrasts_with(contrast_table(estimates), reference), metric=metric).plot(
             **kwargs
@@ -213,10 +230,10 @@ class ContrastDisplay(Display):
         ax.axvline(0, **GUIDE)
         self.intervals_ = ax.hlines(rows, table["lower"], table["upper"], colors=color, linewidth=2)
         self.points_ = ax.scatter(table["difference"], rows, color=color, zorder=3)
-        literal_ticks(ax.yaxis, table["model"])
-        literal_title(ax, f"Against {table['reference'][0]}")
-        ax.set(xlabel=_LABELS[self.metric], ylim=(len(rows) - 0.4, -0.6))
-        ax.locator_params(axis="x", nbins=5)
+        literal_ticks(ax.yaxis, table["model"].map(wrapped))
+        literal_title(ax, wrapped(f"Against {table['reference'][0]}", 34))
+        ax.set(xlabel=self._label, ylim=(len(rows) - 0.4, -0.6))
+        ax.locator_params(axis="x", nbins=4)
         return self
 
 

@@ -5,14 +5,14 @@ from typing import Any, Self
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._wrappers import predict_survival_function
 from skinterp.metrics import net_benefit
-from skinterp.plot._canvas import Display, default_name, format_time, show_legend, style
+from skinterp.plot._canvas import show_legend, style
+from skinterp.plot._fitted import HorizonDisplay
 
 _TREAT_ALL = "Treat all"
 
 
-class DecisionCurveDisplay(Display):
+class DecisionCurveDisplay(HorizonDisplay):
     """The net benefit of acting on a model, beside treating everybody and nobody.
 
     Make one with :meth:`from_estimator` or :meth:`from_predictions`.
@@ -25,6 +25,8 @@ class DecisionCurveDisplay(Display):
         The horizon.
     name : str, default=None
         The legend entry.
+    cause : str or int, default=None
+        The cause that the axis names.
 
     Attributes
     ----------
@@ -43,38 +45,13 @@ class DecisionCurveDisplay(Display):
     (99, 2)
     """
 
-    def __init__(self, benefit: pd.DataFrame, time: float, *, name: str | None = None) -> None:
+    def __init__(
+        self, benefit: pd.DataFrame, time: float, *, name: str | None = None, cause: Any = None
+    ) -> None:
         self.benefit = benefit
         self.time = time
         self.name = name
-
-    @classmethod
-    def from_estimator(
-        cls, estimator: Any, X: Any, y: Any, time: float, *, name: str | None = None, **kwargs: Any
-    ) -> Self:
-        """Draw the net benefit of a fitted estimator.
-
-        Parameters
-        ----------
-        estimator : fitted estimator
-            A model, Pipeline or search that gives survival curves.
-        X : array-like of shape (n_samples, n_features)
-            Rows to predict.
-        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Times and events.
-        time : float
-            The horizon, within follow-up.
-        name : str, default=None
-            The legend entry; by default the model's class.
-        **kwargs
-            Passed to :meth:`from_predictions`.
-
-        Returns
-        -------
-        DecisionCurveDisplay
-        """
-        curves = predict_survival_function(estimator, X)
-        return cls.from_predictions(y, curves, time, name=default_name(estimator, name), **kwargs)
+        self.cause = cause
 
     @classmethod
     def from_predictions(
@@ -84,6 +61,7 @@ class DecisionCurveDisplay(Display):
         time: float,
         *,
         thresholds: ArrayLike | None = None,
+        cause: Any = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
         ax: Any = None,
@@ -98,9 +76,11 @@ class DecisionCurveDisplay(Display):
         survival : SurvivalCurves or array-like of shape (n_samples,)
             Predicted curves, or survival (not risk) at `time`.
         time : float
-            The horizon, within follow-up.
+            The horizon, within follow-up; since entry, if `y` has entry times.
         thresholds : array-like of shape (n_thresholds,), default=None
             Risks in [0, 1). By default 0.01, 0.02, ..., 0.99.
+        cause : str or int, default=None
+            With competing causes, the one whose risk is judged; by default the first.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights; a weight of 2 counts as two subjects.
         name : str, default=None
@@ -114,8 +94,10 @@ class DecisionCurveDisplay(Display):
         -------
         DecisionCurveDisplay
         """
-        benefit = net_benefit(y, survival, time, thresholds=thresholds, sample_weight=sample_weight)
-        return cls(benefit, time, name=name).plot(ax, **kwargs)
+        benefit = net_benefit(
+            y, survival, time, thresholds=thresholds, cause=cause, sample_weight=sample_weight
+        )
+        return cls(benefit, time, name=name, cause=cause).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
         """Draw the curve, and once per axes those of treating all and none.
@@ -142,10 +124,7 @@ class DecisionCurveDisplay(Display):
             ax.axhline(0, color="black", linewidth=1, label="Treat none")
         defaults = {"label": "Model" if self.name is None else self.name}
         (self.line_,) = ax.plot(table["model"], **style(defaults, kwargs))
-        ax.set(
-            xlabel=f"Threshold: risk by time {format_time(self.time)}",
-            ylabel="Net benefit",
-            ylim=(-0.2 * top, top),
-        )
+        self._label_risk("Threshold:")
+        ax.set(ylabel="Net benefit", ylim=(-0.2 * top, top))
         show_legend(ax, loc="upper right")
         return self

@@ -6,18 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, as_floats, check_choice, check_times
-from skinterp._wrappers import predict_survival_function
-from skinterp.metrics import brier_score, cumulative_dynamic_auc
-from skinterp.metrics._censoring import Censoring
-from skinterp.metrics._inputs import holds_curves, read_outcome, read_survival
-from skinterp.metrics._window import default_times, find_window
-from skinterp.plot._canvas import Display, default_name, show_legend, style
+from skinterp.metrics._over_time import score_over_time
+from skinterp.plot._canvas import show_legend, style
+from skinterp.plot._fitted import PredictionDisplay
 
 _LABELS = {"brier": "Brier score (lower is better)", "auc": "AUC (higher is better)"}
 _MAX_MARKED_TIMES = 12
 
 
-class TimeDependentScoreDisplay(Display):
+class TimeDependentScoreDisplay(PredictionDisplay):
     """The Brier score or the cumulative/dynamic AUC of a model, over time.
 
     Make one with :meth:`from_estimator` or :meth:`from_predictions`.
@@ -90,8 +87,7 @@ class TimeDependentScoreDisplay(Display):
         -------
         TimeDependentScoreDisplay
         """
-        curves = predict_survival_function(estimator, X)
-        return cls.from_predictions(y, curves, times, name=default_name(estimator, name), **kwargs)
+        return cls._from_fitted(estimator, X, y, times, name, **kwargs)
 
     @classmethod
     def from_predictions(
@@ -102,6 +98,7 @@ class TimeDependentScoreDisplay(Display):
         *,
         metric: str = "brier",
         y_train: Any = None,
+        cause: Any = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
         ax: Any = None,
@@ -121,6 +118,8 @@ class TimeDependentScoreDisplay(Display):
             The score to draw.
         y_train : structured array or table, default=None
             Outcomes from which to estimate censoring. By default it comes from `y`.
+        cause : str or int, default=None
+            With competing causes, the one whose risk is judged; by default the first.
         sample_weight : array-like of shape (n_samples,), default=None
             Case weights; a weight of 2 counts as two subjects.
         name : str, default=None
@@ -135,19 +134,9 @@ class TimeDependentScoreDisplay(Display):
         TimeDependentScoreDisplay
         """
         check_choice("metric", metric, _LABELS)
-        outcome, weight = read_outcome(y, sample_weight)
-        if times is None:
-            if not holds_curves(survival):
-                raise ValueError("times must be given when survival is an array: one per column.")
-            end = Censoring(outcome, weight, y_train).exhausted_at
-            window = find_window(outcome, weight, end, needs_pairs=metric == "auc")
-            times = default_times(outcome, weight, window)
-        values = read_survival(survival, check_times(times), len(outcome))
-        weights = {"y_train": y_train, "sample_weight": weight}
-        if metric == "brier":
-            scores = brier_score(outcome, values, times, **weights)
-        else:
-            scores = cumulative_dynamic_auc(outcome, -values, times, **weights)[0]
+        times, scores = score_over_time(
+            y, survival, times, metric, y_train=y_train, sample_weight=sample_weight, cause=cause
+        )
         return cls(times, scores, metric=metric, name=name).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
