@@ -6,12 +6,14 @@ from skinterp.plot._curves import SurvivalCurveDisplay
 from skinterp.plot._decision import DecisionCurveDisplay
 from skinterp.plot._grid import InterpolationGridDisplay
 from skinterp.plot._scores import TimeDependentScoreDisplay
+from skinterp.plot._subgroups import SubgroupDisplay
 
 __all__ = [
     "CalibrationDisplay",
     "ContrastDisplay",
     "DecisionCurveDisplay",
     "InterpolationGridDisplay",
+    "SubgroupDisplay",
     "SurvivalCurveDisplay",
     "TimeDependentScoreDisplay",
 ]
