@@ -1,39 +1,41 @@
 """The models that a new one has to beat."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import SplineTransformer
-
-from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
 from skinterp.linear import RidgeCox
+from skinterp.meta._cause_specific import CauseSpecific
+from skinterp.nonparametric import AalenJohansen, KaplanMeier
 from skinterp.preprocessing._tabular import tabular_pipeline
 
-KAPLAN_MEIER, RIDGE_COX, SPLINE_COX = "Kaplan-Meier", "Ridge Cox", "Spline Cox"
-_MIN_DISTINCT = 10
+
+class Baseline(NamedTuple):
+    """A model and the name that it has unless a user's model took it."""
+
+    name: str
+    model: Any
 
 
-def cox_baselines() -> dict[str, Pipeline]:
-    """Return the two Cox models, each on a raw table and with a cross-validated penalty."""
-    # The linear terms stay beside the splines, so the penalty shrinks towards linear Cox.
-    splines = SplineTransformer(n_knots=4, knots="quantile", extrapolation="constant")
-    expand = ColumnTransformer(
-        [("linear", "passthrough", slice(0, None)), ("curved", splines, continuous_columns)]
-    )
+def cox_baselines(outcome: Outcome) -> tuple[Baseline, Baseline]:
+    """Return Cox with splines and without, each on a raw table and with a tuned penalty."""
     # With times in whole years, Breslow's rule is so biased that any model would seem to beat Cox.
-    ridge_cox, spline_cox = (tabular_pipeline(RidgeCox(ties="efron")) for _ in range(2))
-    spline_cox.steps.insert(-1, ("splines", expand))
-    return {SPLINE_COX: spline_cox, RIDGE_COX: ridge_cox}
+    model: Any = RidgeCox(ties="efron")
+    names = "Spline Cox", "Ridge Cox"
+    if outcome.causes:
+        model, names = CauseSpecific(model), ("Cause-specific spline Cox", "Cause-specific Cox")
+    return (
+        Baseline(names[0], tabular_pipeline(model, splines=True)),
+        Baseline(names[1], tabular_pipeline(model)),
+    )
 
 
-def continuous_columns(X: Floats) -> list[int]:
-    """List the columns with enough distinct values to bend a curve through."""
-    columns = np.asarray(X).T
-    return [i for i, column in enumerate(columns) if len(np.unique(column)) >= _MIN_DISTINCT]
+def null_baseline(outcome: Outcome) -> Baseline:
+    """Return the model without covariates."""
+    if outcome.causes:
+        return Baseline("Aalen-Johansen", AalenJohansen())
+    return Baseline("Kaplan-Meier", KaplanMeier())
 
 
-def free_name(name: str, taken: dict[str, Any]) -> str:
+def free_name(name: str, taken: Any) -> str:
     """Name a baseline so that it does not replace one of the user's models."""
     return free_name(f"{name} (baseline)", taken) if name in taken else name

@@ -2,28 +2,29 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import check_dense_size, check_seed
+from skinterp._data._checks import Floats, Ints, check_dense_size, check_seed
 from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome
-from skinterp._wrappers import seeded_clone
-from skinterp.comparison._baselines import KAPLAN_MEIER, RIDGE_COX, cox_baselines, free_name
-from skinterp.comparison._folds import Design, ModelResult, Raised, cross_fit
+from skinterp._wrappers import is_frozen, seeded_clone
+from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
+from skinterp.comparison._estimates import Scored, tabulate
+from skinterp.comparison._folds import Design, gather, plan_design, question
+from skinterp.comparison._inputs import choose_cause, noting, read_cohort
 from skinterp.comparison._leakage import find_leaks
 from skinterp.comparison._result import Comparison
-from skinterp.comparison._study import describe_study
+from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
 from skinterp.metrics._concordance import leads_a_pair
-from skinterp.metrics._influence import Evaluation, plan_evaluation
-from skinterp.metrics._intervals import Estimate, contrast_table, interval_table
-from skinterp.model_selection._refit import NOT_REFITTED, is_frozen
-from skinterp.model_selection._split import make_folds, read_groups
-from skinterp.nonparametric import KaplanMeier
+from skinterp.metrics._evaluation import Evaluation, plan_evaluation
+from skinterp.model_selection._cross_fit import Fits, Raised, cross_fit, gist
+from skinterp.model_selection._refit import NOT_REFITTED
+from skinterp.model_selection._split import Split, make_folds
 
 
 def compare(
@@ -39,6 +40,8 @@ def compare(
     n_jobs: int | None = None,
     random_state: Any = None,
     verbose: bool = True,
+    cause: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Comparison:
     """Cross-validate several models on shared folds, with intervals and paired differences.
 
@@ -51,6 +54,9 @@ def compare(
     estimate of censoring and the overlap between folds; they do not cover a change of
     population, or picking the best of many models.
 
+    If `y` has entry times, the models are fitted on its clock, and judged on the time since
+    entry: `times` and `horizon` count from it.
+
     Parameters
     ----------
     estimators : dict of str to estimator
@@ -60,26 +66,33 @@ def compare(
     X : array-like of shape (n_samples, n_features)
         Features. A column that seems to give away the outcome raises a ``LeakageWarning``.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-        Times and events.
+        Times and events, a row per subject.
     times : array-like of shape (n_times,), default=None
         Times of the Brier score and the AUC. By default, 100 even steps from the 10th to
         the 90th percentile of the event times.
     horizon : float, default=None
-        Time of the calibration and the decision curve. By default the largest of `times`
-        if they are given, else the median event time.
+        Time of ``at_horizon``, the calibration and the decision curve. By default the largest
+        of `times` if they are given, else the median event time.
     cv : int, splitter or iterable of splits, default=5
-        It must test each row once. A number stands for a shuffled ``SurvivalKFold``.
+        A number stands for a shuffled ``SurvivalKFold``. No row may be tested twice. With a
+        single holdout split or ``TimeSeriesSplit``, only the tested rows are scored.
     groups : array-like of shape (n_samples,), default=None
         Labels, such as patient or hospital, whose rows share a fold, also in a model's own
         ``cv``, and count as one independent unit in the intervals.
     baselines : bool, default=True
-        Add "Spline Cox", "Ridge Cox" and "Kaplan-Meier".
+        Add "Spline Cox", "Ridge Cox" and "Kaplan-Meier"; with causes, "Cause-specific spline
+        Cox", "Cause-specific Cox" and "Aalen-Johansen".
     n_jobs : int, default=None
         Fits run at once, on whichever joblib backend is active.
     random_state : int, RandomState instance or None, default=None
         Seed of the folds, and of every model that has none of its own.
     verbose : bool, default=True
         Show a progress bar.
+    cause : str or int, default=None
+        With competing causes, the one whose risk is judged. By default the first, or the one
+        that the Fine-Gray models know.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Case weights, for every fit and every score. The intervals take them as sampling weights.
 
     Returns
     -------
@@ -102,43 +115,70 @@ def compare(
     """
     rng = check_seed(random_state)
     seed = random_state if isinstance(random_state, int | np.integer) else rng.randint(2**31 - 1)
-    models = _check_estimators(estimators, baselines, seed)
-    outcome = check_outcome(y)
-    design = _plan(plan_evaluation(outcome, times, horizon), X, cv, groups, seed)
-    leaks = find_leaks(X, outcome)
-    frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
-    leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
-    for message in leaks.values():
-        warnings.warn(message, LeakageWarning, stacklevel=2)
+    _check_estimators(estimators, baselines)
+    heard: list[str] = []
+    with noting(heard):
+        outcome, weight = read_cohort("compare", X, y, groups, sample_weight)
+        splits, fold = make_folds(
+            cv, X, outcome, groups, every_row=False, shuffle=True, random_state=seed
+        )
+        evaluation = plan_evaluation(
+            outcome[fold >= 0],
+            times,
+            horizon,
+            cause=choose_cause(outcome, cause, estimators.values()),
+            weight=None if weight is None else weight[fold >= 0],
+        )
+    _check_folds(outcome, splits, fold, evaluation)
+    design = plan_design(splits, fold, evaluation)
 
-    # Kaplan-Meier is always fitted, as the IPA is measured against it. It reads no column.
-    jobs = [(model, X) for model in models.values()]
-    jobs.append((KaplanMeier(), np.zeros((len(outcome), 1))))
-    (*finished, null), raised = cross_fit(jobs, design, n_jobs, verbose)
-    fit_warnings = _warn_once(dict(zip(models, raised[:-1], strict=True)))
-    if isinstance(null, str):
-        raise ValueError(f"Even Kaplan-Meier failed on these folds: {null}")
-    named = dict(zip(models, finished, strict=True))
-    null_name = free_name(KAPLAN_MEIER, models) if baselines else None
+    models, reference = dict(estimators), None
+    for name, model in cox_baselines(outcome) if baselines else ():
+        models[reference := free_name(name, models)] = model
+    models = {name: _seeded(model, seed) for name, model in models.items()}
+    leaks = _warn_of_leaks(X, outcome, fold, models)
+
+    *fits, null_fits = _fit_all(models, X, outcome, weight, design, n_jobs, verbose)
+    heard += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
+    if isinstance(null := gather(null_fits, design), str):
+        raise ValueError(f"Even {null_baseline(outcome).name} failed on these folds: {null}")
+    named = {name: gather(fit, design) for name, fit in zip(models, fits, strict=True)}
+    null_name = free_name(null_baseline(outcome).name, models) if baselines else None
     if null_name is not None:
-        named[null_name], models[null_name] = null, KaplanMeier()
+        named[null_name], models[null_name] = null, null_baseline(outcome).model
     results, failures = _sort_out(named)
 
-    ridge = free_name(RIDGE_COX, dict(estimators))
-    return _assemble(
-        results,
-        null,
-        design,
+    said = {name: result.prediction for name, result in results.items()}
+    return Comparison(
+        **tabulate(results, null, evaluation.times),
+        predictions={name: _by_row(one.survival, fold) for name, one in said.items()},
+        horizon_risks=pd.DataFrame(
+            {name: _by_row(p.horizon_risk, fold) for name, p in said.items()}
+        ),
+        times=evaluation.times,
+        horizon=evaluation.horizon,
+        cause=evaluation.cause,
+        folds=fold,
+        y=replace(outcome, group=None).to_array(),
+        groups=None if groups is None else np.array(groups),
+        sample_weight=weight,
         failures=failures,
         leaks=leaks,
-        fit_warnings=fit_warnings,
-        reference=ridge if baselines and ridge in results else list(results)[-1],
+        fit_warnings=heard,
+        reference=reference if reference in results else list(results)[-1],
         null_name=null_name,
-        study=describe_study(design, X, models, grouped=groups is not None, seed=seed),
-    )
+        study=describe_study(
+            evaluation,
+            X,
+            {name: describe_model(model) for name, model in models.items()},
+            n_folds=len(splits),
+            n_untested=int(np.sum(fold < 0)),
+            seed=seed,
+        ),
+    )._with_labels_of(X, y)
 
 
-def _check_estimators(estimators: Any, baselines: bool, seed: Any) -> dict[str, Any]:
+def _check_estimators(estimators: Any, baselines: bool) -> None:
     if not isinstance(estimators, Mapping) or not all(isinstance(key, str) for key in estimators):
         raise ValueError(
             'estimators must be a dict from names to models, such as {"Cox": RidgeCox()}; '
@@ -146,10 +186,6 @@ def _check_estimators(estimators: Any, baselines: bool, seed: Any) -> dict[str, 
         )
     if not estimators and not baselines:
         raise ValueError("estimators is empty and baselines=False, so there is nothing to compare.")
-    models = dict(estimators)
-    if baselines:
-        models |= {free_name(name, models): model for name, model in cox_baselines().items()}
-    return {name: _seeded(model, seed) for name, model in models.items()}
 
 
 def _seeded(model: Any, seed: Any) -> Any:
@@ -160,38 +196,76 @@ def _seeded(model: Any, seed: Any) -> Any:
         return model
 
 
-def _plan(evaluation: Evaluation, X: Any, cv: Any, groups: Any, seed: Any) -> Design:
-    outcome = evaluation.outcome
+def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: Evaluation) -> None:
     check_dense_size(len(outcome), len(evaluation.times))
-    splits, fold = make_folds(cv, X, outcome, groups, shuffle=True, random_state=seed)
     if not all(outcome.event[train].any() for train, _ in splits):
         raise ValueError(
-            "One fold holds every event in y, which leaves none to train on. More events, or "
-            "events in more groups, are needed."
+            "One fold holds every event in y, or one split trains on none of them. More events, "
+            "events in more groups or larger training sets are needed."
         )
-    if not any(_has_pair(outcome[test]) for _, test in splits):
+    tests = (fold[fold >= 0] == label for label in range(len(splits)))
+    if not any(leads_a_pair(evaluation.follow_up[t], evaluation.weight[t]).any() for t in tests):
         raise ValueError(
             "No fold of cv holds an event and a subject followed for longer, so nothing can be "
             "ranked. Use fewer, larger folds."
         )
-    return Design(evaluation, splits, fold, read_groups(groups, len(outcome)))
 
 
-def _has_pair(outcome: Outcome) -> bool:
-    return bool(leads_a_pair(outcome, np.ones(len(outcome))).any())
+def _warn_of_leaks(X: Any, outcome: Outcome, fold: Ints, models: dict[str, Any]) -> dict[Any, str]:
+    leaks = find_leaks(X, outcome)
+    frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
+    leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
+    for message in leaks.values():
+        warnings.warn(message, LeakageWarning, stacklevel=3)
+    return leaks
+
+
+def _fit_all(
+    models: dict[str, Any],
+    X: Any,
+    outcome: Outcome,
+    weight: Floats | None,
+    design: Design,
+    n_jobs: int | None,
+    verbose: bool,
+) -> list[Fits]:
+    """Cross-fit the models, and last the null model, against which every IPA is measured."""
+
+    def run(jobs: list[tuple[Any, Any]], outcome: Outcome, design: Design) -> list[Fits]:
+        options: Any = {"n_jobs": n_jobs, "progress": "Comparing" if verbose else None}
+        ask = question(design)
+        return cross_fit(jobs, outcome, weight, design.splits, ask, keep_going=True, **options)
+
+    jobs = [(model, X) for model in models.values()]
+    null_job = (null_baseline(outcome).model, np.zeros((len(outcome), 1)))
+    if outcome.entry is None:
+        return run([*jobs, null_job], outcome, design)
+    # On the age scale even Kaplan-Meier knows each subject's age; a null model must not.
+    judged = design.evaluation
+    time = outcome.time - outcome.entry
+    time[design.fold >= 0] = judged.follow_up.time
+    plain = replace(outcome, time=time, entry=None)
+    since_entry = Evaluation(
+        plain[design.fold >= 0], judged.times, judged.horizon, judged.cause, judged.weight
+    )
+    null_fits = run([null_job], plain, design._replace(evaluation=since_entry))
+    return [*run(jobs, outcome, design), *null_fits]
 
 
 def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
-    """Raise each distinct warning of the folds, naming the models that it came from."""
+    """Raise each kind of warning of the folds, naming the models that it came from."""
+    kinds: dict[Raised, tuple[str, dict[str, None]]] = {}
+    for name, heard in raised.items():
+        for category, text in heard:
+            kinds.setdefault((category, gist(text)), (text, {}))[1][f"'{name}'"] = None
     messages = []
-    for category, text in dict.fromkeys(one for heard in raised.values() for one in heard):
-        names = ", ".join(f"'{name}'" for name in raised if (category, text) in raised[name])
-        messages.append(f"{text} (from {names})")
+    for (category, _), (text, names) in kinds.items():
+        messages.append(f"{text} (from {', '.join(names)})")
         warnings.warn(messages[-1], category, stacklevel=3)
     return messages
 
 
-def _sort_out(named: dict[str, Any]) -> tuple[dict[str, ModelResult], dict[str, str]]:
+def _sort_out(named: dict[str, Any]) -> tuple[dict[str, Scored], dict[str, str]]:
     failures = {name: error for name, error in named.items() if isinstance(error, str)}
     messages = [f"Model '{name}' failed: {error}" for name, error in failures.items()]
     if len(failures) == len(named):
@@ -201,28 +275,10 @@ def _sort_out(named: dict[str, Any]) -> tuple[dict[str, ModelResult], dict[str, 
     return {name: result for name, result in named.items() if name not in failures}, failures
 
 
-def _assemble(
-    results: dict[str, ModelResult], null: ModelResult, design: Design, **records: Any
-) -> Comparison:
-    estimates: dict[str, dict[str, Estimate]] = {}
-    for name, result in results.items():
-        ibs = result.estimates["ibs"]
-        estimates[name] = {"ibs": ibs, "ipa": ibs.skill(null.estimates["ibs"])} | result.estimates
-    values = {name: {key: s.value for key, s in row.items()} for name, row in estimates.items()}
-    index = pd.Index(design.evaluation.times, name="time")
-    return Comparison(
-        scores=pd.DataFrame.from_dict(values, orient="index").rename_axis("model"),
-        intervals=interval_table(estimates),
-        contrasts=contrast_table(estimates),
-        brier=pd.DataFrame({name: r.assessment.brier for name, r in results.items()}, index),
-        auc=pd.DataFrame({name: r.assessment.auc for name, r in results.items()}, index),
-        predictions={name: r.prediction.survival for name, r in results.items()},
-        horizon_risks=pd.DataFrame(
-            {name: r.prediction.horizon_risk for name, r in results.items()}
-        ),
-        times=design.evaluation.times,
-        horizon=design.evaluation.horizon,
-        folds=design.fold,
-        y=design.evaluation.outcome.to_array(),
-        **records,
-    )
+def _by_row(values: Any, fold: Ints) -> Any:
+    """Give values of the tested rows their places among all rows; the others are NaN."""
+    if len(values) == len(fold):
+        return values
+    placed = np.full((len(fold), *values.shape[1:]), np.nan, dtype=values.dtype)
+    placed[fold >= 0] = values
+    return placed

@@ -1,117 +1,152 @@
-"""Fitting every model on every fold, and turning the folds' predictions into estimates."""
+"""What compare asks of each fold's model, and how the answers become estimates."""
 
-import threading
-import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils import _safe_indexing
 
 from skinterp._data._checks import Floats, Ints
-from skinterp._wrappers import check_gives_curves, innermost, unwrap
-from skinterp.metrics._influence import SCORES, Assessment, Evaluation, Prediction
-from skinterp.metrics._intervals import Estimate, by_unit
-from skinterp.model_selection._refit import fit_rows
+from skinterp._wrappers import unwrap
+from skinterp.comparison._estimates import Scored, independent_units, score
+from skinterp.metrics._evaluation import Evaluation, Prediction
+from skinterp.metrics._intervals import Estimate
+from skinterp.model_selection._cross_fit import Fits, Question
 from skinterp.model_selection._split import Split
 
-Raised = tuple[type[Warning], str]
+# How far the folds' models disagree is a mean over units, which so many rows settle.
+_PROBE_ROWS, _PROBE_UNITS = 20_000, 30
+# Past this many values per model, survival over time is kept in single precision.
+_DOUBLE_VALUES = 20_000_000
 
 
 class Design(NamedTuple):
-    """How the cohort is judged and divided."""
+    """How the cohort is divided, and how its tested rows are judged."""
 
-    evaluation: Evaluation
     splits: list[Split]
-    fold: Ints  # of each row
-    unit: Ints  # the group of each row, or the row itself
+    fold: Ints  # of each row of X; -1 if it is never tested
+    evaluation: Evaluation  # of the tested rows
+    unit: Ints | None  # of each tested row
+    # The tested rows that every fold's model predicts; None where the folds are independent.
+    probe: Ints | None
 
 
-class FoldResult(NamedTuple):
-    """What the model of one fold says of its test rows, and how all units bear on its scores."""
-
-    prediction: Prediction
-    influence: Floats  # (n_units, n_scores)
-
-
-class ModelResult(NamedTuple):
-    """One model's out-of-fold prediction and scores."""
+class Answer(NamedTuple):
+    """What one fold's model says of its test rows, and how it scores on the probe."""
 
     prediction: Prediction
-    assessment: Assessment
-    estimates: dict[str, Estimate]
+    on_probe: Scored | None
 
 
-class _ParallelWithBar(Parallel):
-    """Report to a progress bar on any joblib backend; not all can yield results as they come."""
-
-    bar: Any
-
-    def print_progress(self) -> None:
-        self.bar.update(self.n_completed_tasks - self.bar.n)
-
-
-def cross_fit(
-    jobs: list[tuple[Any, Any]], design: Design, n_jobs: int | None, verbose: bool
-) -> tuple[list[ModelResult | str], list[list[Raised]]]:
-    """Return the result of each (estimator, X) or the error that stopped it, and its warnings."""
-    from tqdm import tqdm
-
-    n_folds = len(design.splits)
-    parallel = _ParallelWithBar(n_jobs=n_jobs)
-    with tqdm(
-        total=len(jobs) * n_folds, desc="Comparing", unit="fit", leave=False, disable=not verbose
-    ) as parallel.bar:
-        done = parallel(
-            delayed(_run_and_listen)(estimator, X, design.evaluation, design.unit, *split)
-            for estimator, X in jobs
-            for split in design.splits
-        )
-    by_job = [done[start : start + n_folds] for start in range(0, len(done), n_folds)]
-    results = [_gather([result for result, _ in folds], design) for folds in by_job]
-    return results, [[one for _, raised in folds for one in raised] for folds in by_job]
+def plan_design(splits: list[Split], fold: Ints, evaluation: Evaluation) -> Design:
+    """Find the independent units, and the rows on which the folds' models are compared."""
+    unit = independent_units(evaluation.outcome.units(), evaluation.weight)
+    trains_on = np.array(
+        [np.bincount(fold[rows] + 1, minlength=len(splits) + 1)[1:] > 0 for rows, _ in splits]
+    )
+    # The errors of two folds are correlated only if each helps to fit the other's model.
+    probe = _choose_probe(evaluation, unit) if (trains_on & trains_on.T).any() else None
+    return Design(splits, fold, evaluation, unit, probe)
 
 
-def _run_and_listen(*task: Any) -> tuple[FoldResult | str, list[Raised]]:
-    """Keep a fold's warnings, to be raised once in the caller's process and not once per fit."""
-    if threading.current_thread() is not threading.main_thread():
-        # Recording swaps state that all threads share, so it could swallow another's warnings.
-        return _run_fold(*task), []
-    with warnings.catch_warnings(record=True) as heard:
-        return _run_fold(*task), [(one.category, str(one.message)) for one in heard]
+def question(design: Design) -> Question:
+    """Return what is asked of each fit; it travels to the workers, so it holds no splits."""
+    return partial(_ask, design._replace(splits=[]))
 
 
-def _run_fold(
-    estimator: Any, X: Any, evaluation: Evaluation, unit: Ints, train: Ints, test: Ints
-) -> FoldResult | str:
-    try:
-        check_gives_curves(innermost(estimator))
-        fitted = fit_rows(estimator, X, evaluation.outcome, None, train)
-        # Training rows are predicted too, but only to see how far the folds' models disagree.
-        prediction = evaluation.ask(*unwrap(fitted, X))
-    except Exception as error:
-        # As text, since an exception of another library may not survive the way back.
-        return f"{type(error).__name__}: {error}"
-    influence = by_unit(evaluation.assess(prediction).influence, unit)
-    return FoldResult(Prediction(*(part[test] for part in prediction)), influence)
-
-
-def _gather(folds: list[Any], design: Design) -> ModelResult | str:
-    errors = [fold for fold in folds if isinstance(fold, str)]
-    if errors:
+def gather(fits: Fits, design: Design) -> Scored | str:
+    """Join a model's folds and score them, or return the error that stopped it."""
+    if fits.failures:
         # The remaining folds are other patients, so their scores could not be compared.
-        return f"{errors[0]} (in {len(errors)} of {len(folds)} folds)"
-    row_order = np.argsort(np.hstack([test for _, test in design.splits]))
-    parts = zip(*(fold.prediction for fold in folds), strict=True)
-    prediction = Prediction(*(np.concatenate(part)[row_order] for part in parts))
-    assessment = design.evaluation.assess(prediction, design.fold)
-    influence = by_unit(assessment.influence, design.unit)
+        return f"{fits.failures[0]} (in {len(fits.failures)} of {len(design.splits)} folds)"
+    fold, probes = design.fold[design.fold >= 0], [answer.on_probe for answer in fits.answers]
+    prediction = _join([answer.prediction for answer in fits.answers], fold)
+    fits.answers.clear()  # At a million rows, each model's parts take hundreds of megabytes.
+    if design.probe is None:
+        return score(design.evaluation, prediction, design.unit, fold)
+    # A frozen model is one model, whose subjects can all be ranked against each other.
+    first = probes[0].prediction
+    is_one = all(
+        np.array_equal(one.prediction.horizon_risk, first.horizon_risk) for one in probes[1:]
+    )
+    scored = score(design.evaluation, prediction, design.unit, None if is_one else fold)
+    fitted_on = _folds_fitted_on(design, fold)
+    return scored._replace(
+        over_time=_with_refits(scored.over_time, [one.over_time for one in probes], fitted_on),
+        at_horizon=_with_refits(scored.at_horizon, [one.at_horizon for one in probes], fitted_on),
+    )
 
-    own_fold = np.empty(len(influence), dtype=np.intp)
-    own_fold[design.unit] = design.fold
-    other_folds = (own_fold + np.arange(1, len(folds))[:, None]) % len(folds)
-    refits = np.stack([fold.influence for fold in folds])[other_folds, np.arange(len(influence))]
-    estimates = {
-        name: Estimate(float(assessment.estimate[i]), influence[:, i], refits[..., i])
-        for i, name in enumerate(SCORES)
-    }
-    return ModelResult(prediction, assessment, estimates)
+
+def _choose_probe(evaluation: Evaluation, unit: Ints | None) -> Ints:
+    rows = np.arange(len(evaluation.weight))
+    if len(rows) <= _PROBE_ROWS:
+        return rows
+    unit = rows if unit is None else unit
+    n_units = unit.max() + 1
+    n_chosen = min(n_units, max(_PROBE_UNITS, n_units * _PROBE_ROWS // len(rows)))
+    chosen = np.random.default_rng(0).choice(n_units, n_chosen, replace=False)
+    # With the longest follow-up, the probe reaches every time that the cohort does.
+    longest = unit[np.argmax(evaluation.follow_up.time * (evaluation.weight > 0))]
+    return rows[np.isin(unit, np.append(chosen, longest))]
+
+
+def _ask(design: Design, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer:
+    evaluation, probe, tested = design.evaluation, design.probe, np.flatnonzero(design.fold >= 0)
+    own = np.searchsorted(tested, np.sort(test))
+
+    def predict(rows: Ints) -> tuple[Evaluation, Prediction]:
+        part = evaluation.take(rows)
+        return part, part.ask(*unwrap(fitted, _safe_indexing(X, tested[rows])), lenient=True)
+
+    if probe is None:
+        return Answer(_compact(predict(own)[1], evaluation), None)
+    # Training rows are predicted too, but only to see how far the folds' models disagree.
+    part, said = predict(probe)
+    prediction = said.take(own) if len(probe) == len(tested) else predict(own)[1]
+    on_probe = score(part, said, None if design.unit is None else design.unit[probe])
+    on_probe = on_probe._replace(prediction=said._replace(survival=None))
+    return Answer(_compact(prediction, evaluation), on_probe)
+
+
+def _compact(prediction: Prediction, evaluation: Evaluation) -> Prediction:
+    if len(evaluation.weight) * len(evaluation.times) <= _DOUBLE_VALUES:
+        return prediction
+    survival: Any = prediction.survival
+    return prediction._replace(survival=survival.astype(np.float32))
+
+
+def _join(parts: list[Prediction], fold: Ints) -> Prediction:
+    joined = []
+    for pieces in zip(*parts, strict=True):
+        whole = np.empty((len(fold), *pieces[0].shape[1:]), dtype=pieces[0].dtype)
+        for label, piece in enumerate(pieces):
+            whole[fold == label] = piece
+        joined.append(whole)
+    return Prediction(*joined)
+
+
+def _folds_fitted_on(design: Design, fold: Ints) -> Ints:
+    """Return the folds whose models are compared on each unit of the probe, as its column."""
+    n_folds, rows = len(design.splits), design.probe
+    unit = np.arange(len(fold)) if design.unit is None else design.unit
+    own_fold = np.zeros(unit.max() + 1, dtype=np.intp)
+    counted = design.evaluation.weight > 0
+    own_fold[unit[counted]] = fold[counted]
+    # Of two folds, one model alone was fitted on a unit. To vary, it needs the other beside it.
+    shifts = np.arange(0 if n_folds == 2 else 1, n_folds)
+    return (own_fold[np.unique(unit[rows])] + shifts[:, None]) % n_folds
+
+
+def _with_refits(
+    scores: dict[str, Estimate], probes: list[dict[str, Estimate]], fitted_on: Ints
+) -> dict[str, Estimate]:
+    n_probed = fitted_on.shape[1]
+
+    def refits(name: str) -> Floats:
+        by_fold = np.stack([probe[name].influence for probe in probes])
+        # A unit weighs more in the probe than in the cohort, and the probe has fewer of them.
+        scale = np.sqrt(n_probed / len(scores[name].influence))
+        return np.asarray(scale * by_fold[fitted_on, np.arange(n_probed)])
+
+    return {name: replace(estimate, refits=refits(name)) for name, estimate in scores.items()}

@@ -1,20 +1,30 @@
-"""The result of a comparison."""
+"""The result of a comparison or a validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from skinterp._data._checks import Floats, Ints
-from skinterp.comparison import _figures, _page, _tables
+from skinterp._data._reading import check_outcome
+from skinterp.comparison import report
+from skinterp.comparison._estimates import tables_from_risks
+from skinterp.comparison._study import PLAIN_STUDY, make_exhibits
+from skinterp.comparison._subgroups import read_subgroups, subgroup_table
+from skinterp.metrics._evaluation import Evaluation
 from skinterp.metrics._intervals import contrasts_with
+from skinterp.model_selection._split import with_groups
+
+# More groups than this are patients rather than hospitals.
+_MAX_GROUPS_REPORTED = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison:
-    """Scores, intervals and predictions of several models, as :func:`skinterp.compare` gives them.
+    """Scores and predictions, as :func:`skinterp.compare` and :func:`skinterp.validate` give them.
 
     Attributes
     ----------
@@ -22,7 +32,7 @@ class Comparison:
         A row per model, with the columns ``ibs`` (integrated Brier score), ``ipa`` (one minus
         its ratio to that of Kaplan-Meier), ``auc`` (mean cumulative/dynamic AUC),
         ``concordance`` (Harrell's), and at the horizon ``calibration_slope`` and
-        ``observed_over_expected``.
+        ``observed_over_expected``. An array of risks has none of the first three.
     intervals : pandas.DataFrame
         Indexed by model and metric: ``estimate``, the 95% limits ``lower`` and ``upper``,
         and ``standard_error``.
@@ -30,30 +40,44 @@ class Comparison:
         A row per pair of models and metric: ``model``, ``reference``, ``metric``,
         ``difference`` (model minus reference), ``lower``, ``upper``, ``standard_error`` and
         ``pvalue``, which is not adjusted for the number of comparisons.
+    at_horizon : pandas.DataFrame
+        Like `intervals`, for the risks by `horizon` alone: ``brier``, ``ipa``, ``auc``,
+        ``concordance_ipcw`` (Uno's), ``observed_over_expected``, ``calibration_slope``
+        (logistic), ``hazard_slope`` (Cox or Fine-Gray), and the mean, median and 90th percentile
+        of the distance from the smooth calibration curve: ``ici``, ``e50`` and ``e90``.
+    horizon_contrasts : pandas.DataFrame
+        Like `contrasts`, for the scores of `at_horizon`.
     brier, auc : pandas.DataFrame of shape (n_times, n_models)
         The two scores over time. The AUC is NaN where no fold has a case and a control.
     predictions : dict of str to ndarray of shape (n_samples, n_times)
-        Out-of-fold survival at `times`, in the order of the rows of ``X``.
+        Out-of-fold survival at `times`, in the order of the rows of ``X``; NaN for a row that
+        was never tested. With causes, it is one minus the incidence of `cause`. Past 20 million
+        values per model, ``compare`` keeps them in single precision.
     horizon_risks : pandas.DataFrame of shape (n_samples, n_models)
         Out-of-fold risk of the event by `horizon`, in the same order.
     times : ndarray of shape (n_times,)
         The distinct evaluation times, ascending.
     horizon : float
-        Time of the calibration and the decision curve.
+        Time of `at_horizon`, the calibration and the decision curve.
+    cause : str or None
+        The cause whose risk was judged, if there are competing ones.
     folds : ndarray of shape (n_samples,)
-        The fold in which each row was tested.
+        The fold in which each row was tested, or -1 if in none. All are 0 after ``validate``.
     y : structured array of shape (n_samples,)
         The outcome.
+    groups, sample_weight : ndarray of shape (n_samples,) or None
+        As they were given.
     failures : dict of str to str
         The error of each model that failed. Those models are in no table.
     leaks : dict
-        The warning about each column that seems to give away the outcome, and each frozen model.
+        The warning about each column that seems to give away the outcome, each frozen model, and
+        rows that are copied across folds.
     fit_warnings : list of str
-        The distinct warnings that the models raised, each with the names of those models.
+        The other warnings that were raised, each with the names of the models that raised it.
     reference : str
-        The model that summaries set the others against: "Ridge Cox", else the last one.
+        The model that summaries set the others against: the Cox baseline, else the last one.
     null_name : str or None
-        The name of the Kaplan-Meier baseline, if it was added.
+        The name of the Kaplan-Meier or Aalen-Johansen baseline, if it was added.
     study : dict
         Size, events and follow-up of the cohort; the models, the seed and library versions.
     """
@@ -75,14 +99,33 @@ class Comparison:
     reference: str
     null_name: str | None
     study: dict[str, Any]
+    at_horizon: pd.DataFrame = None
+    horizon_contrasts: pd.DataFrame = None
+    cause: str | None = None
+    groups: Any = None
+    sample_weight: Floats | None = None
+    _row_labels: pd.Index | None = field(default=None, init=False)
 
-    def against(self, reference: str | None = None) -> pd.DataFrame:
+    def __post_init__(self) -> None:
+        # A result that was stored without the scores at the horizon still holds their risks.
+        vars(self)["study"] = PLAIN_STUDY | self.study
+        if self.at_horizon is None:
+            tables = tables_from_risks(*self._scored(), self.null_name, limits=self._knows_units())
+            vars(self).update(tables)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
+
+    def against(self, reference: str | None = None, *, at_horizon: bool = False) -> pd.DataFrame:
         """Return the contrasts of every other model with one of them.
 
         Parameters
         ----------
         reference : str, default=None
             None takes the attribute `reference`.
+        at_horizon : bool, default=False
+            Take the scores of `at_horizon`, instead of those over time.
 
         Returns
         -------
@@ -90,9 +133,40 @@ class Comparison:
             With the columns of `contrasts`; each difference is model minus `reference`.
         """
         reference = self.reference if reference is None else reference
+        contrasts = self.horizon_contrasts if at_horizon else self.contrasts
         if self.scores.index.tolist() == [reference]:
-            return self.contrasts.copy()
-        return contrasts_with(self.contrasts, reference)
+            return contrasts.copy()
+        return contrasts_with(contrasts, reference)
+
+    def by(self, labels: Any) -> pd.DataFrame:
+        """Return `at_horizon` within each hospital or subgroup, and pooled over them.
+
+        Each subgroup is scored as a cohort of its own, with its own censoring and, for the
+        IPA, its own Kaplan-Meier risk. A score needs 5 subjects with the event by the horizon
+        and 5 known to be without; the slopes and the smooth curve need 10 of each.
+
+        The subgroup ``"pooled"`` is DerSimonian and Laird's random-effects mean of those that
+        have the score: on the log scale for the ratio, and the logit for AUC and concordance.
+
+        Parameters
+        ----------
+        labels : array-like of shape (n_samples,)
+            The subgroup of each row, in the order of the rows of ``y``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by subgroup, model and metric, with the columns of `at_horizon`, then the
+            subgroup's ``rows``, ``events`` and ``events_by_horizon``. Where a score is NaN, or
+            pooled over only some subgroups, ``reason`` says so; it is empty otherwise.
+        """
+        if not self._knows_units():
+            raise ValueError(
+                "This result was stored without its groups, so intervals within subgroups would "
+                "be too narrow. Run compare again."
+            )
+        codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
+        return subgroup_table(*self._scored(), codes[self.folds >= 0], names)
 
     def plot(self, *, reference: str | None = None) -> Any:
         """Draw the scores over time, calibration, the decision curve and the contrasts.
@@ -106,7 +180,8 @@ class Comparison:
         -------
         matplotlib.figure.Figure
         """
-        return _figures.overview(self, self.against(reference))
+        findings = self._findings(reference)
+        return report.overview(findings, self._exhibits(findings))
 
     def to_html(
         self,
@@ -114,10 +189,11 @@ class Comparison:
         *,
         reference: str | None = None,
         title: str = "Comparison of survival models",
+        by: Any = None,
     ) -> str | None:
-        """Write one self-contained page: cohort, tables, figures, method and versions.
+        """Write one self-contained page: verdict, cohort, tables, figures, warnings and method.
 
-        The page holds no row of data and runs no script.
+        The page holds no row of data and runs no script, and prints on A4.
 
         Parameters
         ----------
@@ -127,19 +203,66 @@ class Comparison:
             The model that the others are set against. None takes the attribute `reference`.
         title : str, default="Comparison of survival models"
             The heading.
+        by : array-like of shape (n_samples,), default=None
+            Labels of subgroups to report, as for :meth:`by`. None takes `groups`, if they were
+            given and are at most 20.
 
         Returns
         -------
         str or None
         """
-        page = _page.render_page(self, self.against(reference), title)
+        findings = self._findings(reference)
+        if by is None and (self.study["n_groups"] or np.inf) <= _MAX_GROUPS_REPORTED:
+            by = self.groups
+        subgroups = None if by is None else self.by(by)
+        page = report.render_page(findings, self._exhibits(findings), subgroups, title)
         if path is None:
             return page
         Path(path).write_text(page, encoding="utf-8")
         return None
 
     def __repr__(self) -> str:
-        return _tables.summary_text(self)
+        return report.summary_text(self._findings(None))
 
     def _repr_html_(self) -> str:
-        return _page.render_summary(self)
+        return report.render_summary(self._findings(None))
+
+    def _with_labels_of(self, *tables: Any) -> Self:
+        """Keep the row labels of the first pandas table, to check those that `by` is given."""
+        frames = [one for one in tables if isinstance(one, pd.DataFrame | pd.Series)]
+        vars(self)["_row_labels"] = frames[0].index if frames else None
+        return self
+
+    def _knows_units(self) -> bool:
+        return self.groups is not None or self.study["n_groups"] is None
+
+    def _scored(self) -> tuple[Evaluation, pd.DataFrame, Ints]:
+        """Return the rows that were scored, their risks and their folds."""
+        tested = self.folds >= 0
+        outcome = with_groups(check_outcome(self.y), self.groups)[tested]
+        weight = None if self.sample_weight is None else self.sample_weight[tested]
+        evaluation = Evaluation(outcome, np.empty(0), self.horizon, self.cause, weight)
+        return evaluation, self.horizon_risks[tested], self.folds[tested]
+
+    def _exhibits(self, findings: report.Findings) -> report.Exhibits:
+        evaluation, risks, _ = self._scored()
+        return make_exhibits(evaluation, risks[findings.informed])
+
+    def _findings(self, reference: str | None) -> report.Findings:
+        failures = [f"Model '{name}' failed: {error}" for name, error in self.failures.items()]
+        return report.Findings(
+            study=self.study,
+            times=self.times,
+            horizon=self.horizon,
+            cause=self.cause,
+            intervals=self.intervals,
+            at_horizon=self.at_horizon,
+            contrasts=self.against(reference),
+            horizon_contrasts=self.against(reference, at_horizon=True),
+            brier=self.brier,
+            auc=self.auc,
+            reference=self.reference if reference is None else reference,
+            null_name=self.null_name,
+            alerts=[*self.leaks.values(), *failures],
+            warnings=self.fit_warnings,
+        )

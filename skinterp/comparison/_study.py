@@ -1,42 +1,117 @@
-"""What a paper reports about a comparison besides its scores."""
+"""What a paper reports about a cohort and its models, besides their scores."""
 
+import math
 import platform
 import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from skinterp._data._environment import library_versions
-from skinterp._data._product_limit import censoring_survival
-from skinterp.comparison._folds import Design
-from skinterp.metrics._calibration import observed_risk
+from skinterp._data._product_limit import censoring_survival, cumulative_incidence, step_values
+from skinterp._data._risk_sets import RiskSets
+from skinterp.comparison.report import Calibration, Exhibits
+from skinterp.metrics._calibration import calibration_groups, observed_risk
+from skinterp.metrics._evaluation import Evaluation
+from skinterp.metrics._net_benefit import benefit_table
+from skinterp.metrics._smooth import smooth_curve
+from skinterp.plot._calibration import spread_of
+
+# What is true of a study that does not say otherwise.
+PLAIN_STUDY = {"n_competing": 0, "n_untested": 0, "has_entry": False, "weighted": False}
+# Below about this many events per group, a calibration plot shows mostly noise.
+_EVENTS_PER_GROUP = 10
+_TIMES_LISTED = 6
 
 
 def describe_study(
-    design: Design, X: Any, models: dict[str, Any], *, grouped: bool, seed: Any
+    evaluation: Evaluation,
+    X: Any,
+    models: dict[str, str],
+    *,
+    n_folds: int = 0,
+    n_untested: int = 0,
+    seed: Any = None,
 ) -> dict[str, Any]:
-    """Describe the cohort, the folds, the models and the software, in plain values."""
-    outcome, horizon = design.evaluation.outcome, design.evaluation.horizon
-    ones = np.ones(len(outcome))
+    """Describe the scored rows, the folds, the models and the software, in plain values."""
+    counted, horizon = evaluation.weight > 0, evaluation.horizon
+    outcome, weight = evaluation.follow_up[counted], evaluation.weight[counted]
+    group = evaluation.outcome.group
+    n_groups = 1 if group is None else len(np.unique(group[counted]))
     # The reverse Kaplan-Meier median: a plain median of the times is shortened by the events.
-    times, followed = censoring_survival(outcome, ones)
+    times, followed = censoring_survival(outcome, weight)
     return {
         "n_subjects": len(outcome),
         "n_events": int(outcome.event.sum()),
-        "n_groups": int(design.unit.max() + 1) if grouped else None,
-        "n_folds": len(design.splits),
+        "n_competing": int(outcome.ended.sum() - outcome.event.sum()),
+        "n_groups": n_groups if n_groups > 1 else None,
+        "n_folds": n_folds,
+        "n_untested": n_untested,
+        "has_entry": evaluation.outcome.entry is not None,
+        "weighted": bool((weight != 1).any()),
         "median_follow_up": float(times[followed <= 0.5 + 1e-12].min(initial=np.inf)),
         "longest_follow_up": float(times[-1]),
         "events_by_horizon": int(outcome.event[outcome.time <= horizon].sum()),
         "followed_past_horizon": int(np.sum(outcome.time > horizon)),
-        "risk_by_horizon": float(observed_risk(outcome, ones, horizon)),
+        "risk_by_horizon": float(observed_risk(outcome, weight, horizon)),
         "columns": [str(name) for name in getattr(X, "columns", [])],
-        "models": {name: _describe_model(model) for name, model in models.items()},
-        "random_state": int(seed),
+        "models": models,
+        "random_state": None if seed is None else int(seed),
         "versions": library_versions() | {"Python": platform.python_version()},
     }
 
 
-def _describe_model(model: Any) -> str:
+def describe_model(model: Any) -> str:
     """Write a model on one line, without the memory addresses of functions."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", " ".join(repr(model).split()))
+
+
+def make_exhibits(evaluation: Evaluation, risks: pd.DataFrame) -> Exhibits:
+    """Compute what the figures show of each column of risks, and the numbers at risk."""
+    counted, horizon = evaluation.weight > 0, evaluation.horizon
+    outcome, weight = evaluation.follow_up[counted], evaluation.weight[counted]
+    columns = {name: risk.to_numpy()[counted] for name, risk in risks.items()}
+    n_events = outcome.event[outcome.time <= horizon].sum()
+    n_bins = int(np.clip(n_events // _EVENTS_PER_GROUP, 3, 10))
+    # Past the risks of nearly all subjects, net benefit rests on a handful of them.
+    highest = max(np.quantile(risk, 0.98) for risk in columns.values())
+    top = np.clip(max(highest, 1.5 * observed_risk(outcome, weight, horizon)), 0.01, 0.9)
+    return Exhibits(
+        follow_up=_follow_up(evaluation),
+        calibration={
+            name: Calibration(
+                *calibration_groups(outcome, weight, risk, horizon, n_bins),
+                smooth_curve(outcome, weight, risk, horizon),
+                spread_of(risk, weight),
+            )
+            for name, risk in columns.items()
+        },
+        benefit={
+            name: benefit_table(outcome, weight, risk, horizon, np.linspace(0, top, 61))
+            for name, risk in columns.items()
+        },
+    )
+
+
+def _follow_up(evaluation: Evaluation) -> pd.DataFrame:
+    """Count the rows at risk and the events so far, at round times and at the horizon."""
+    outcome, counted = evaluation.follow_up, (evaluation.weight > 0).astype(np.float64)
+    longest = outcome.time[counted > 0].max()
+    rough = max(longest, 1e-300) / _TIMES_LISTED
+    power = 10.0 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
+    times = step * np.arange(longest * (1 + 1e-9) // step + 1)
+    times = np.sort(
+        np.append(times[~np.isclose(times, evaluation.horizon, atol=0)], evaluation.horizon)
+    )
+    by_then = outcome.time[:, None] <= times
+    return pd.DataFrame(
+        {
+            "at_risk": RiskSets(outcome, times).at_risk(counted),
+            "events": (counted * outcome.event) @ by_then,
+            "competing": (counted * (outcome.ended & ~outcome.event)) @ by_then,
+            "risk": step_values(*cumulative_incidence(outcome, evaluation.weight), times, start=0),
+        },
+        index=times,
+    )

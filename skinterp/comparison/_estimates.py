@@ -1,0 +1,106 @@
+"""From a model's prediction to its scores as estimates, and from those to the public tables."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skinterp._data._checks import Floats, Ints
+from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction
+from skinterp.metrics._intervals import Estimate, contrast_table, estimate_of, interval_table
+
+OVER_TIME = ("ibs", "ipa", "auc", "concordance", "calibration_slope", "observed_over_expected")
+# The scores at the horizon that neither follow from others nor come with those over time.
+_HORIZON_ONLY = tuple(name for name in AT_HORIZON if name not in OVER_TIME or name == "auc")
+
+
+class Scored(NamedTuple):
+    """All that is reported of one model."""
+
+    prediction: Prediction
+    over_time: dict[str, Estimate]
+    at_horizon: dict[str, Estimate]
+    brier: Floats | None
+    auc: Floats | None
+
+
+def score(
+    evaluation: Evaluation, prediction: Prediction, unit: Ints | None, fold: Ints | None = None
+) -> Scored:
+    """Score a prediction; the two IPAs are missing until `tabulate` knows the null model."""
+    assessment = evaluation.assess(prediction, fold)
+    scores = evaluation.assess_horizon(prediction.horizon_risk, fold, names=_HORIZON_ONLY)
+    over_time = {name: estimate_of(one, unit) for name, one in assessment.scores.items()}
+    at_horizon = over_time | {name: estimate_of(one, unit) for name, one in scores.items()}
+    at_horizon = {name: at_horizon[name] for name in AT_HORIZON if name in at_horizon}
+    return Scored(prediction, over_time, at_horizon, assessment.brier, assessment.auc)
+
+
+def independent_units(group: Ints | None, weight: Floats) -> Ints | None:
+    """Label the units of the intervals from 0; a row without weight makes no unit of its own."""
+    if group is not None and np.ptp(group[weight > 0]) == 0:
+        group = None  # One hospital alone is judged as a population of its own.
+    if group is None and weight.all():
+        return None
+    unit = np.arange(len(weight)) if group is None else group
+    return np.unique(np.where(weight > 0, unit, unit[weight.argmax()]), return_inverse=True)[1]
+
+
+def tabulate(models: dict[str, Scored], null: Scored, times: Floats) -> dict[str, Any]:
+    """Return the tables of scores that a Comparison holds, by the names of its fields."""
+    over_time = {
+        name: _with_skill(model.over_time, null.over_time, "ibs", OVER_TIME)
+        for name, model in models.items()
+    }
+    at_horizon = {
+        name: _with_skill(model.at_horizon, null.at_horizon, "brier", AT_HORIZON)
+        for name, model in models.items()
+    }
+    held = [key for key in OVER_TIME if any(key in row for row in over_time.values())]
+    values = [
+        [row[key].value if key in row else np.nan for key in held] for row in over_time.values()
+    ]
+    index = pd.Index(times, name="time")
+    curves = {name: model for name, model in models.items() if model.brier is not None}
+    return {
+        "scores": pd.DataFrame(values, pd.Index(list(models), name="model"), held),
+        "intervals": interval_table(over_time),
+        "contrasts": contrast_table(over_time),
+        **_horizon_tables(at_horizon),
+        "brier": pd.DataFrame({name: model.brier for name, model in curves.items()}, index),
+        "auc": pd.DataFrame({name: model.auc for name, model in curves.items()}, index),
+    }
+
+
+def tables_from_risks(
+    evaluation: Evaluation, risks: pd.DataFrame, fold: Ints, null_name: str | None, *, limits: bool
+) -> dict[str, pd.DataFrame]:
+    """Return the tables at the horizon from risks alone; without `limits`, only the estimates."""
+    unit = independent_units(evaluation.outcome.units(), evaluation.weight)
+    null = None if null_name is None else risks[null_name].to_numpy()
+    models = {}
+    for name, risk in risks.items():
+        scores = evaluation.assess_horizon(risk.to_numpy(), fold, null_risk=null)
+        models[name] = {metric: estimate_of(one, unit) for metric, one in scores.items()}
+    tables = _horizon_tables(models)
+    if not limits:
+        for table in tables.values():
+            table[table.columns.intersection(["lower", "upper", "standard_error", "pvalue"])] = (
+                np.nan
+            )
+    return tables
+
+
+def _horizon_tables(models: dict[str, dict[str, Estimate]]) -> dict[str, pd.DataFrame]:
+    return {
+        "at_horizon": interval_table(models),
+        "horizon_contrasts": contrast_table(models, metrics=AT_HORIZON),
+    }
+
+
+def _with_skill(
+    scores: dict[str, Estimate], null: dict[str, Estimate], loss: str, order: tuple[str, ...]
+) -> dict[str, Estimate]:
+    if loss in scores:
+        scores = scores | {"ipa": scores[loss].skill(null[loss])}
+    return {name: scores[name] for name in order if name in scores}

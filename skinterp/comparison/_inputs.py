@@ -1,0 +1,60 @@
+"""What compare and validate read alike: the cohort, the cause, and the warnings on the way."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from skinterp._data._checks import Floats, check_weights
+from skinterp._data._outcome import Outcome, spell_code
+from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._wrappers import descendants
+from skinterp.curves import SurvivalCurves
+from skinterp.meta._fine_gray import FineGray
+from skinterp.model_selection._split import with_groups
+
+
+def read_cohort(
+    who: str, X: Any, y: Any, groups: Any, sample_weight: Any
+) -> tuple[Outcome, Floats | None]:
+    """Return the outcome with its groups, and the weights if any were given."""
+    outcome = check_outcome(y)
+    if outcome.subject is not None:
+        raise ValueError(
+            f"y holds (start, stop] rows of subjects, which {who} cannot use: it judges one risk "
+            "per subject by a horizon. Keep one row per subject, with the values known at its "
+            "start, and build y without subject=. The rows as they are have a concordance: "
+            "model.score(X, y), or cross_val_score(model, X, y, cv=SurvivalKFold())."
+        )
+    for name, labelled in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
+        check_pairing(X, labelled, name)
+    weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
+    return with_groups(outcome, groups), weight
+
+
+def choose_cause(outcome: Outcome, cause: Any, models: Iterable[Any]) -> Any:
+    """Take None to mean the cause of the Fine-Gray models, if they agree on one."""
+    if cause is not None or not outcome.causes:
+        return cause
+    known = {name for model in models for name in _only_causes(model, outcome)}
+    return known.pop() if len(known) == 1 and known <= set(outcome.causes) else None
+
+
+@contextmanager
+def noting(heard: list[str], source: str | None = None) -> Iterator[None]:
+    """Raise the warnings of a block, each once, and keep their text for the report."""
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for category, text in dict.fromkeys((one.category, str(one.message)) for one in caught):
+        heard.append(text if source is None else f"{text} (from '{source}')")
+        warnings.warn(heard[-1], category, stacklevel=4)
+
+
+def _only_causes(model: Any, outcome: Outcome) -> list[str]:
+    if isinstance(model, SurvivalCurves):
+        return [] if model._partial_cause is None else [model._partial_cause]
+    return [
+        outcome.causes[0] if part.cause is None else spell_code(part.cause)
+        for part in descendants(model)
+        if isinstance(part, FineGray)
+    ]

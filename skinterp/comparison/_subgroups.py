@@ -1,0 +1,129 @@
+"""The scores at the horizon within each subgroup, and pooled over them."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._reading import as_column, check_pairing
+from skinterp._data._spelling import plain_spelling
+from skinterp.comparison._estimates import independent_units
+from skinterp.exceptions import DataQualityWarning
+from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
+from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
+from skinterp.plot._subgroups import LEVELS, POOLED
+
+# The fewest subjects with the event by the horizon, and without, for which a score is given.
+# A regression needs more than a share does.
+_FEWEST = dict.fromkeys(AT_HORIZON, 5) | dict.fromkeys(
+    ("calibration_slope", "hazard_slope", "ici", "e50", "e90"), 10
+)
+_NUMBERS = ["estimate", "lower", "upper", "standard_error"]
+_SIZES = ["rows", "events", "events_by_horizon"]
+_BLANK = (np.nan,) * len(_NUMBERS)
+
+
+def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[Ints, list[Any]]:
+    """Return each row's subgroup as a position in the sorted labels."""
+    column = as_column(labels, "labels")
+    if len(column) != n_rows:
+        raise ValueError(f"labels has {len(column)} values, but there are {n_rows} rows.")
+    if (missing := column.isna().to_numpy()).any():
+        raise ValueError(
+            f"labels holds {missing.sum()} missing value(s), the first at position "
+            f"{missing.argmax()}; give those rows a label of their own, such as 'unknown'."
+        )
+    if index is not None:
+        check_pairing(pd.DataFrame(index=index), labels, "labels")
+    ordered = isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype)
+    codes, names = pd.factorize(labels if ordered else column, sort=True)
+    names = list(names)
+    if POOLED in [name for name in names if isinstance(name, str)]:
+        raise ValueError(
+            f"labels holds {POOLED!r}, which names the row of all subgroups; rename it."
+        )
+    text = pd.Series([name for name in names if isinstance(name, str)], dtype=object)
+    if len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
+        warnings.warn(
+            f"labels holds {alike.tolist()[:8]}, which differ only in case or spaces and are "
+            "scored as different subgroups. If they are the same, spell them alike.",
+            DataQualityWarning,
+            stacklevel=3,
+        )
+    return np.asarray(codes, dtype=np.intp), names
+
+
+def subgroup_table(
+    evaluation: Evaluation, risks: pd.DataFrame, fold: Ints, codes: Ints, labels: list[Any]
+) -> pd.DataFrame:
+    """Score each column of risks in each subgroup, and pool the subgroups that have the score."""
+    counted = np.flatnonzero(evaluation.weight > 0)
+    in_order = counted[np.argsort(codes[counted], kind="stable")]
+    ends = np.cumsum(np.bincount(codes[counted], minlength=len(labels)))
+    columns = {name: risk.to_numpy() for name, risk in risks.items()}
+    found: dict[tuple[str, str], list[Estimate]] = {
+        (name, metric): [] for name in columns for metric in AT_HORIZON
+    }
+    records, total = [], np.zeros(len(_SIZES), dtype=np.intp)
+    for label, rows in zip(labels, np.split(in_order, ends[:-1]), strict=True):
+        part = evaluation.follow_up[rows]
+        sizes = len(rows), part.event.sum(), part.event[part.time <= evaluation.horizon].sum()
+        total += sizes
+        for key, one in _score_rows(evaluation, columns, fold, rows).items():
+            if isinstance(one, str):
+                records.append((label, *key, *_BLANK, *sizes, one))
+            else:
+                found[key].append(one)
+                numbers = one.value, *bounds(key[1], one), one.standard_error()
+                records.append((label, *key, *numbers, *sizes, ""))
+    for key, estimates in found.items():
+        pooled = pool(key[1], estimates)
+        records.append((POOLED, *key, *pooled[:4], *total, _coverage(pooled.n_pooled, len(labels))))
+    table = pd.DataFrame(records, columns=[*LEVELS, *_NUMBERS, *_SIZES, "reason"])
+    return table.drop(columns=LEVELS).set_axis(_as_listed(table[LEVELS]))
+
+
+def _score_rows(
+    evaluation: Evaluation, risks: dict[str, Floats], fold: Ints, rows: Ints
+) -> dict[tuple[str, str], Estimate | str]:
+    """Return each score of each model on some rows, or the reason why it has none."""
+    part = evaluation.take(rows)
+    outcome = part.follow_up or part.outcome  # Without rows there is no follow-up.
+    by_horizon = outcome.time <= evaluation.horizon
+    cases = int(np.sum(outcome.event & by_horizon))
+    others = int(np.sum(outcome.ended | ~by_horizon)) - cases
+    scarce = {name: _shortage(cases, others, fewest) for name, fewest in _FEWEST.items()}
+    results: dict[tuple[str, str], Estimate | str] = {
+        (name, metric): scarce[metric] for name in risks for metric in AT_HORIZON
+    }
+    if not (names := tuple(name for name in AT_HORIZON if not scarce[name])):
+        return results
+    unit = independent_units(part.outcome.group, part.weight)
+    for name, risk in risks.items():
+        for metric, one in part.assess_horizon(risk[rows], fold[rows], names=names).items():
+            results[name, metric] = one.reason or estimate_of(one, unit)
+    return results
+
+
+def _shortage(cases: int, others: int, fewest: int) -> str:
+    if cases < fewest:
+        return f"too few events by the horizon ({cases})"
+    if others < fewest:
+        return f"too few followed to the horizon ({others})"
+    return ""
+
+
+def _coverage(n_pooled: int, n_subgroups: int) -> str:
+    if n_pooled == n_subgroups:
+        return ""
+    if n_pooled == 0:
+        return "no subgroup has this score with an interval"
+    return f"from {n_pooled} of {n_subgroups} subgroups"
+
+
+def _as_listed(keys: pd.DataFrame) -> pd.MultiIndex:
+    """Index by levels in the order of the rows, so that pandas finds them sorted."""
+    codes, levels = zip(*(pd.factorize(column) for _, column in keys.items()), strict=True)
+    return pd.MultiIndex(levels, codes, names=keys.columns)

@@ -1,0 +1,197 @@
+"""Judging finished models, or published risks, on another cohort."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skinterp._data._checks import check_dense_size
+from skinterp._data._reading import check_pairing
+from skinterp._wrappers import unwrap
+from skinterp.comparison._baselines import free_name, null_baseline
+from skinterp.comparison._estimates import Scored, independent_units, score, tabulate
+from skinterp.comparison._inputs import choose_cause, noting, read_cohort
+from skinterp.comparison._leakage import find_leaks
+from skinterp.comparison._result import Comparison
+from skinterp.comparison._study import describe_model, describe_study
+from skinterp.exceptions import LeakageWarning
+from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
+from skinterp.metrics._inputs import holds_curves, read_curves
+from skinterp.metrics._intervals import Estimate
+from skinterp.model_selection._split import check_same_length
+
+
+def validate(
+    models: Any,
+    X: Any,
+    y: Any,
+    *,
+    times: ArrayLike | None = None,
+    horizon: float | None = None,
+    cause: Any = None,
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+) -> Comparison:
+    """Score finished models on a cohort that they have not seen, with 95% intervals.
+
+    Nothing is fitted, and there are no folds. The models are listed beside the cohort's own
+    Kaplan-Meier estimate (Aalen-Johansen, with causes), against which the IPA is measured.
+
+    If `y` has entry times, `times` and `horizon` count from entry: curves must be on the clock
+    of `y` and are made conditional on entry, and an array holds risks within `horizon` of entry.
+
+    Parameters
+    ----------
+    models : model or dict of str to model
+        Each is a fitted estimator that gives survival curves, the curves of the rows of `y`,
+        or a 1-D array of their risks (not survival) by `horizon`, as a published score gives
+        them. An array has no scores over time. A single model is named "Model".
+    X : array-like of shape (n_samples, n_features) or None
+        Features; only estimators need them.
+    y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+        Times and events, a row per subject.
+    times : array-like of shape (n_times,), default=None
+        Times of the Brier score and the AUC. By default, 100 even steps from the 10th to
+        the 90th percentile of the event times.
+    horizon : float, default=None
+        Time of ``at_horizon``, the calibration and the decision curve; an array of risks needs
+        it. By default the largest of `times` if they are given, else the median event time.
+    cause : str or int, default=None
+        With competing causes, the one whose risk is judged. By default the first, or the one
+        that the Fine-Gray models know.
+    groups : array-like of shape (n_samples,), default=None
+        Labels, such as patient or hospital, whose rows count as one unit in the intervals. To
+        score each hospital, use :meth:`Comparison.by <skinterp.comparison.Comparison.by>`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        Case weights. The intervals take them as sampling weights, whose scale does not matter.
+
+    Returns
+    -------
+    Comparison
+        Its ``reference`` is the last of several models, or else the model without covariates.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline, validate
+    >>> X, y = load_gbsg2()
+    >>> model = tabular_pipeline(RidgeCox(10)).fit(X[::2], y[::2])
+    >>> by_nodes = X.pnodes / (X.pnodes + 3)
+    >>> result = validate({"Cox": model, "Nodes": by_nodes[1::2]}, X[1::2], y[1::2], horizon=1825)
+    >>> result.at_horizon.xs("auc", level="metric").index.tolist()
+    ['Cox', 'Nodes', 'Kaplan-Meier']
+    """
+    named = _check_models(models, X, horizon)
+    heard: list[str] = []
+    with noting(heard):
+        outcome, weight = read_cohort("validate", X, y, groups, sample_weight)
+        if X is not None:
+            check_same_length(X, outcome)
+        over_time = any(_is_estimator(model) or holds_curves(model) for model in named.values())
+        cause = choose_cause(outcome, cause, named.values())
+        times = horizon if times is None and not over_time else times
+        evaluation = plan_evaluation(outcome, times, horizon, cause=cause, weight=weight)
+    check_dense_size(len(outcome), len(evaluation.times))
+    leaks = find_leaks(X, outcome) if any(map(_is_estimator, named.values())) else {}
+    for message in leaks.values():
+        warnings.warn(message, LeakageWarning, stacklevel=2)
+
+    unit = independent_units(outcome.units(), evaluation.weight)
+    scored = {}
+    for name, model in named.items():
+        with noting(heard, name):
+            scored[name] = score(evaluation, _predict(evaluation, name, model, X, y), unit)
+    null_name = free_name(null_baseline(outcome).name, named)
+    scored[null_name] = null = _score_null(evaluation, unit, over_time)
+    said = {name: model.prediction for name, model in scored.items()}
+    descriptions = {name: _describe(model) for name, model in named.items()}
+    return Comparison(
+        **tabulate(scored, null, evaluation.times),
+        predictions={name: one.survival for name, one in said.items() if one.survival is not None},
+        horizon_risks=pd.DataFrame({name: one.horizon_risk for name, one in said.items()}),
+        times=evaluation.times,
+        horizon=evaluation.horizon,
+        cause=evaluation.cause,
+        folds=np.zeros(len(outcome), dtype=np.intp),
+        y=replace(outcome, group=None).to_array(),
+        groups=None if groups is None else np.array(groups),
+        sample_weight=weight,
+        failures={},
+        leaks=leaks,
+        fit_warnings=heard,
+        reference=list(named)[-1] if len(named) > 1 else null_name,
+        null_name=null_name,
+        study=describe_study(
+            evaluation, X, descriptions | {null_name: "the cohort's own estimate"}
+        ),
+    )._with_labels_of(X, y, *named.values())
+
+
+def _check_models(models: Any, X: Any, horizon: Any) -> dict[str, Any]:
+    named = dict(models) if isinstance(models, Mapping) else {"Model": models}
+    if not named or not all(isinstance(name, str) for name in named):
+        raise ValueError(
+            'models must be one model, or a dict from names to models such as {"Cox": fitted}; '
+            f"got a dict with the keys {list(named)}."
+        )
+    for name, model in named.items():
+        if _is_estimator(model):
+            if X is None:
+                raise ValueError(f"X is None, but model '{name}' needs the rows to predict.")
+        elif holds_curves(model):
+            continue
+        elif not _is_column(model):
+            raise ValueError(
+                f"Model '{name}' must be a fitted estimator, survival curves or a 1-D array of "
+                f"risks by the horizon; got {type(model).__name__} of shape {np.shape(model)}. "
+                "Name several models in a dict; for survival at several times, pass "
+                "SurvivalCurves(times, values)."
+            )
+        elif horizon is None:
+            raise ValueError(
+                f"Model '{name}' is an array of risks, so say by which time they are: horizon=..."
+            )
+    return named
+
+
+def _is_estimator(model: Any) -> bool:
+    return hasattr(type(model), "fit") or hasattr(type(model), "predict_survival_function")
+
+
+def _is_column(model: Any) -> bool:
+    values = np.asarray(model)
+    return (
+        values.ndim > 0
+        and values.shape[1:] in ((), (1,))
+        and not any(map(_is_estimator, values[:1]))
+    )
+
+
+def _predict(evaluation: Evaluation, name: str, model: Any, X: Any, y: Any) -> Prediction:
+    if _is_estimator(model):
+        return evaluation.ask(*unwrap(model, X))
+    label = f"Model '{name}'"
+    if holds_curves(model):
+        return evaluation.read(read_curves(model, len(evaluation.weight), label))
+    check_pairing(y if X is None else X, model, "the risks")
+    return evaluation.read_risks(model, label)
+
+
+def _score_null(evaluation: Evaluation, unit: Any, over_time: bool) -> Scored:
+    prediction = evaluation.null()
+    null = score(evaluation, prediction if over_time else prediction._replace(survival=None), unit)
+    # It predicts just the risk that is observed, in this sample as it would in any other.
+    for scores in (null.over_time, null.at_horizon):
+        ratio = scores["observed_over_expected"]
+        scores["observed_over_expected"] = Estimate(ratio.value, 0 * ratio.influence)
+    return null
+
+
+def _describe(model: Any) -> str:
+    if _is_estimator(model):
+        return describe_model(model)
+    return "survival curves, as given" if holds_curves(model) else "risks by the horizon, as given"
