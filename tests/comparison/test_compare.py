@@ -28,7 +28,7 @@ def run(models, X, y, **options):
 
 class FailsOnOneFold(RidgeCox):
     def fit(self, X, y):
-        if X[:, 0].max() < 99:
+        if X[:, 0].max() < 4:
             raise RuntimeError("out of luck")
         return super().fit(X, y)
 
@@ -122,7 +122,7 @@ def test_copies_of_a_row_in_one_group_do_not_narrow_the_intervals(cohort):
 
 def test_a_failed_model_is_named_and_the_others_are_kept(cohort):
     X, y = cohort
-    X[0, 0] = 99
+    X[0, 0] = 4
     broken = {"flaky": FailsOnOneFold(1), "svm": FastSurvivalSVM(), "text": "cox"}
     with pytest.warns(ModelFailedWarning) as heard:
         result = run(broken | PAIR, X, y)

@@ -2,12 +2,23 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
+from sklearn.pipeline import Pipeline
 
-from skinterp import InterpolatedSurvival, RidgeCox, compare, make_target, tabular_pipeline
+from skinterp import (
+    InterpolatedSurvival,
+    RandomProjectionCox,
+    RidgeCox,
+    compare,
+    make_target,
+    tabular_pipeline,
+    validate,
+)
 from skinterp.exceptions import LeakageWarning
 from skinterp.model_selection import cross_val_predict_survival
+from tests._cohorts import simulate
 
 QUIET = {"cv": 3, "random_state": 0, "verbose": False}
 
@@ -44,3 +55,39 @@ def test_a_frozen_model_is_scored_with_a_warning(cohort):
     assert result.scores.loc["old", "auc"] > 0.7
     with pytest.warns(LeakageWarning, match="is frozen"):
         cross_val_predict_survival(InterpolatedSurvival(frozen), *cohort)
+
+
+@pytest.mark.parametrize("cv", [2, 3])
+def test_a_frozen_model_has_the_errors_of_one_evaluation(cohort, cv):
+    model = RidgeCox(1).fit(*simulate(seed=1))
+    frozen = FrozenEstimator(model)
+    models = {"Model": frozen, "wrapped": InterpolatedSurvival(frozen, n_anchors=30)}
+    with pytest.warns(LeakageWarning, match="is frozen"):
+        result = compare(models, *cohort, times=[10, 30], baselines=False, **QUIET | {"cv": cv})
+    once = validate(model, *cohort, times=[10, 30])
+    for table in ("intervals", "at_horizon"):
+        ours, theirs = (getattr(one, table).loc["Model"] for one in (result, once))
+        assert_allclose(ours.drop("ipa"), theirs.drop("ipa"))
+    # Here the folds differ a little, in the anchors and in the null model.
+    errors = result.intervals["standard_error"].unstack()[["ibs", "ipa", "auc"]]
+    assert_allclose(
+        errors / once.intervals.loc["Model", "standard_error"][errors.columns], 1, atol=0.1
+    )
+
+
+def test_a_frozen_model_in_a_grid_draws_the_warning(cohort):
+    grid = {"model": [RidgeCox(1), FrozenEstimator(RidgeCox(1).fit(*cohort))]}
+    search = GridSearchCV(Pipeline([("model", RidgeCox())]), grid, cv=2)
+    with pytest.warns(LeakageWarning, match="Model 'search' is frozen"):
+        compare({"search": search}, *cohort, times=[10], baselines=False, **QUIET)
+
+
+def test_a_seed_reaches_the_models_of_a_grid_and_a_splitter_that_shuffles(cohort):
+    grid = {"model": [RandomProjectionCox(5, alpha=1), RandomProjectionCox(6, alpha=1)]}
+    models = {
+        "grid": GridSearchCV(Pipeline([("model", RidgeCox())]), grid, cv=2),
+        "folds": GridSearchCV(RidgeCox(), {"alpha": [1, 30, 900]}, cv=KFold(2, shuffle=True)),
+    }
+    first, second = (compare(models, *cohort, times=[10], baselines=False, **QUIET) for _ in "12")
+    assert first.horizon_risks.equals(second.horizon_risks)
+    assert grid["model"][0].random_state is None

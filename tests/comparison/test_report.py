@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import skinterp
-from skinterp import KaplanMeier, RidgeCox, compare
+from skinterp import KaplanMeier, RidgeCox, compare, make_target, validate
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
 from skinterp.plot import ContrastDisplay
 from tests._cohorts import simulate
@@ -115,3 +115,51 @@ def test_one_model_one_time_and_few_groups_still_make_a_report():
     assert alone.contrasts.empty
     assert "at time 10" in repr(alone)
     pyplot.close(alone.plot())
+
+
+@pytest.fixture(scope="module")
+def validation():
+    rng = np.random.default_rng(0)
+    place = np.repeat(["<i>North</i>", "$South$", "West"], [800, 800, 4])
+    log_rate = rng.normal(size=len(place))
+    time, other = rng.exponential(np.exp(-log_rate)), rng.exponential(1e3, len(place))
+    status = np.select([np.minimum(time, other) > 1, time < other], ["", "<u>relapse</u>"], "death")
+    causes = {"causes": ["<u>relapse</u>", "death"], "censored_value": "alive"}
+    y = make_target(
+        np.minimum(time, other).clip(max=1), np.where(status, status, "alive"), **causes
+    )
+    hazards = {"low": log_rate - 1, "high": log_rate + 1, "bold": 2 * log_rate, "true": log_rate}
+    risks = {name: -np.expm1(-np.exp(values)) for name, values in hazards.items()}
+    return validate(risks, None, y, horizon=1), place
+
+
+def test_the_verdict_follows_from_the_numbers(validation):
+    result, place = validation
+    page = Page(result.to_html(by=place))
+    after = dict(zip(page.text[::-1][1:], page.text[::-1], strict=False))
+    assert "low, high and bold predict worse than true." in page.text
+    assert "run low: more events happened" in after["low"]
+    assert "run low in '$South$' and '<i>North</i>'" in after["low"]
+    assert "run high: fewer events happened" in after["high"]
+    assert "too extreme" in after["bold"]
+    assert "Its ranking cannot be told from that of true" in after["bold"]
+    assert "not shown to run high or low" in after["true"]
+    assert "predicts better than one Aalen-Johansen risk" in after["true"]
+    assert "too " not in after["true"]
+
+    assert after["At risk"] == "1,604"
+    assert after["Events (<u>relapse</u>)"].startswith(
+        f"{result.y['cause:<u>relapse</u>'].sum():,}"
+    )
+    assert "West: too few events by the horizon (2)." in page.text
+    assert not page.tags & {"i", "u"}
+    assert {"<i>North</i>", "$South$", "pooled"} <= page.figures()[-1] & set(page.text)
+
+
+def test_risks_alone_print_and_plot_without_scores_over_time(validation):
+    result, _ = validation
+    assert "IBS" not in repr(result)
+    assert "Difference from true at time 1" in repr(result)
+    figure = result.plot()
+    pyplot.close(figure)
+    assert figure.axes[-2].get_xlabel().startswith("Difference in Brier score")

@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from skinterp import (
+    CauseSpecific,
     InterpolatedSurvival,
     KaplanMeier,
     RidgeCox,
@@ -17,9 +18,11 @@ from skinterp import (
     make_target,
     metrics,
     plot,
+    validate,
 )
 from skinterp.curves._sources import Average, Dense
 from skinterp.plot._canvas import as_svg
+from tests import _reference as reference
 
 NAMES = ["$a_b$", "_hidden", r"$\broken{$ <b>x</b>"]
 CURVES = SurvivalCurves([2, 4], [[0.8, 0.2], [0.9, 0.7], [1, 0.5]])
@@ -115,6 +118,41 @@ def test_calibration_bars_have_width_where_none_or_all_had_the_event(ax):
     y = make_target([1, 2, 9, 9], [1, 1, 0, 0])
     display = plot.CalibrationDisplay.from_predictions(y, [0.1, 0.1, 0.9, 0.9], 5, ax=ax)
     assert_allclose(display.interval, [[0, 1 - 0.025**0.5], [0.025**0.5, 1]])
+
+
+def test_the_smooth_curve_finds_the_true_risk_above_the_spread_of_the_risks(ax):
+    rng = np.random.default_rng(0)
+    log_rate = rng.normal(size=40_000)
+    time = rng.exponential(np.exp(-log_rate / 2))
+    y, survival = make_target(time.clip(max=2), time <= 2), np.exp(-np.exp(log_rate))
+    display = plot.CalibrationDisplay.from_predictions(y, survival, 1, ax=ax)
+    predicted, observed = display.smooth_.get_segments()[0].T
+    assert_allclose(observed, -np.expm1(-np.sqrt(-np.log1p(-predicted))), atol=0.03)
+    counts, edges = display.spread
+    assert_allclose(counts, np.histogram(1 - survival, edges)[0])
+    ax.figure.draw_without_rendering()
+    assert display.spread_.get_window_extent().y1 < ax.transData.transform((0, 0))[1]
+    assert ax.get_yticks().min() == 0
+    bare = display.plot(Figure().subplots(), smooth=False, spread=False)
+    assert (bare.smooth_, bare.spread_, bare.line_.get_linestyle()) == (None, None, "-")
+
+
+@pytest.mark.parametrize("design", ["plain", "entry"])
+def test_displays_follow_the_cause_and_the_time_since_entry(ax, design):
+    X, y, _ = reference.design(design, causes=True)
+    models = {key: CauseSpecific(RidgeCox(alpha)).fit(X, y) for key, alpha in (("a", 1), ("b", 99))}
+    result, options = validate(models, X, y, times=[2, 4], cause=2), {"cause": 2, "ax": ax}
+    scores = plot.TimeDependentScoreDisplay.from_estimator(models["a"], X, y, [2, 4], **options)
+    assert_allclose(scores.scores, result.brier["a"])
+    contrast = plot.ContrastDisplay.from_estimator(models, X, y, [2, 4], **options)
+    assert_allclose(contrast.contrasts["difference"], -result.scores["ibs"].diff()["b"])
+    decision = plot.DecisionCurveDisplay.from_estimator(
+        models["a"], X, y, 4, thresholds=0, **options
+    )
+    assert_allclose(decision.benefit, result.study["risk_by_horizon"])
+    groups = plot.CalibrationDisplay.from_estimator(models["a"], X, y, 4, n_bins=1, **options)
+    assert_allclose(groups.observed / groups.predicted, result.scores.iloc[0, -1])
+    assert ax.get_xlabel() == "Predicted risk of 2 by time 4"
 
 
 def test_decision_curves_share_their_reference_lines(ax, model, cohort):

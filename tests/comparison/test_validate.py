@@ -1,0 +1,179 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from sklearn.exceptions import NotFittedError
+
+from skinterp import (
+    CauseSpecific,
+    FineGray,
+    RidgeCox,
+    SurvivalCurves,
+    make_target,
+    metrics,
+    validate,
+)
+from skinterp.exceptions import DataQualityWarning, LeakageWarning
+from tests import _reference as reference
+from tests._cohorts import simulate
+
+TIMES = [5, 10, 30]
+AT_HORIZON = [
+    *["brier", "ipa", "auc", "concordance_ipcw", "observed_over_expected"],
+    *["calibration_slope", "hazard_slope", "ici", "e50", "e90"],
+]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return RidgeCox(1).fit(*simulate(200, seed=1))
+
+
+def risks_of(model, X, time=30):
+    return 1 - model.predict_survival_function(X, times=[time])[:, 0]
+
+
+@pytest.mark.parametrize("kind", ["single", "competing"])
+def test_published_risks_give_the_values_of_r(kind):
+    rows, expected = reference.table("external"), reference.EXPECTED["external"][kind]
+    y, risks = make_target(rows["time"], rows["event"]), rows["risk_any"]
+    if kind == "competing":
+        y = make_target(rows["time"], rows["cause"], causes=[1, 2], censored_value=0)
+        risks = rows["risk_cause1"]
+    result = validate(risks, None, y, horizon=12)
+    hazard = expected["hazard"]["efron"]
+    assert_allclose(
+        result.at_horizon.loc["Model", "estimate"][AT_HORIZON[4:]],
+        [expected["ratio"], expected["logistic"]["slope"]]
+        + [hazard[key] for key in ("slope", "ici", "e50", "e90")],
+        atol=1e-6,
+    )
+    assert result.study["risk_by_horizon"] == pytest.approx(expected["observed"])
+    assert result.reference == {"single": "Kaplan-Meier", "competing": "Aalen-Johansen"}[kind]
+
+
+def test_errors_and_paired_contrasts_are_those_of_r():
+    rows, expected = reference.table("cohort"), reference.EXPECTED["score"]
+    horizon = reference.EXPECTED["meta"]["score_times"][0]
+    y = reference.design("plain", causes=True)[1]
+    result = validate({key: rows[f"{key}_{horizon}"] for key in "ba"}, None, y, horizon=horizon)
+    gaps = result.against(at_horizon=True).set_index(["model", "metric"])
+    for metric in ("brier", "auc"):
+        for ours, theirs in (
+            (result.at_horizon.loc[("a", metric), ["estimate", "standard_error"]], expected["a"]),
+            (gaps.loc[("b", metric), ["difference", "standard_error"]], expected["b_minus_a"]),
+        ):
+            wanted = [theirs[metric][key][0] for key in ("estimate", "se_exact")]
+            assert_allclose(ours.astype(float), wanted, atol=1e-6)
+    ipa = result.at_horizon.loc[("a", "ipa"), ["estimate", "standard_error"]]
+    assert_allclose(
+        ipa, [expected["a"]["ipa"][key][0] for key in ("estimate", "se_exact")], atol=1e-6
+    )
+
+
+def test_a_model_its_curves_and_its_risks_agree(model, cohort):
+    X, y = cohort
+    curves = model.predict_survival_function(X)
+    forms = {"model": model, "curves": curves, "risks": risks_of(model, X).tolist()}
+    result = pickle.loads(pickle.dumps(validate(forms, X, y, times=TIMES, horizon=30)))
+    assert result.at_horizon.loc["model"].index.tolist() == AT_HORIZON
+    for name in ("curves", "risks"):
+        assert_frame_equal(result.at_horizon.loc[name], result.at_horizon.loc["model"])
+    assert_frame_equal(result.intervals.loc["curves"], result.intervals.loc["model"])
+    assert_allclose(result.brier["model"], metrics.brier_score(y, curves, TIMES))
+    assert_allclose(result.scores["concordance"][:3], model.score(X, y))
+    assert result.scores.loc["risks", ["ibs", "ipa", "auc"]].isna().all()
+    assert list(result.brier) == list(result.predictions) == ["model", "curves", "Kaplan-Meier"]
+    assert result.reference == "risks"
+    null = result.at_horizon.loc["Kaplan-Meier"].loc[["ipa", "auc", "observed_over_expected"]]
+    assert_allclose(null, [[0, 0, 0, 0], [0.5, 0.5, 0.5, 0], [1, 1, 1, 0]], atol=1e-12)
+
+
+def test_weights_count_as_copies_and_a_weight_of_zero_drops_the_row(model, cohort):
+    X, y = cohort
+    weight = np.arange(len(y)) % 3
+    rows = np.repeat(np.arange(len(y)), weight)
+    weighted = validate(model, X, y, times=TIMES, sample_weight=weight)
+    copied = validate(model, X[rows], y[rows], times=TIMES, groups=rows)
+    assert_frame_equal(weighted.intervals, copied.intervals)
+    shares = pd.IndexSlice["Model", AT_HORIZON[:6]]
+    assert_frame_equal(weighted.at_horizon.loc[shares, :], copied.at_horizon.loc[shares, :])
+    assert weighted.study["n_subjects"] == copied.study["n_groups"] == 80
+
+
+def test_each_cause_is_judged_by_its_own_incidence():
+    X, y, _ = reference.design("plain", causes=True)
+    both, second = CauseSpecific(RidgeCox(1)).fit(X, y), FineGray(RidgeCox(1), cause=2).fit(X, y)
+    result = validate({"both": both, "second": second}, X, y, horizon=12)
+    assert result.cause == "2"
+    assert_allclose(
+        result.horizon_risks["both"], both.predict_survival_function(X).incidence([12], 2)[:, 0]
+    )
+    assert_allclose(result.scores["observed_over_expected"], 1, atol=0.06)
+    assert result.study["n_events"] == y["cause:2"].sum()
+    assert "of cause '2'" in repr(result)
+    assert validate(both, X, y, horizon=12).cause == "1"
+    assert validate(second.predict_survival_function(X), None, y, horizon=12).cause == "2"
+    with pytest.raises(ValueError, match="cause"):
+        validate(second, X, y, horizon=12, cause=1)
+
+
+def test_a_model_on_the_age_scale_stands_beside_a_published_score():
+    rng = np.random.default_rng(0)
+    age, x = rng.uniform(40, 70, 600), rng.normal(size=600)
+    # Gompertz's law: the hazard doubles every seven years of age.
+    rate = 0.002 * np.exp(0.1 * (age - 40) + 0.7 * x)
+    years, followed = 10 * np.log1p(rng.exponential(size=600) * 0.1 / rate), rng.uniform(5, 25, 600)
+    seen, died = np.minimum(years, followed), years <= followed
+    y = make_target(age + seen, died, entry=age)
+    fitted, true = RidgeCox(0.1).fit(x[:, None], y), -np.expm1(-rate * np.expm1(1) / 0.1)
+    result = validate(
+        {"age scale": fitted, "score": true}, x[:, None], y, horizon=10, times=[5, 10]
+    )
+    assert np.abs(result.horizon_risks["age scale"] - true).mean() < 0.03
+    on_study_time = validate({"score": true}, None, make_target(seen, died), horizon=10)
+    assert_frame_equal(result.at_horizon.loc["score"], on_study_time.at_horizon.loc["score"])
+    assert result.at_horizon.loc[("Kaplan-Meier", "auc"), "estimate"] == pytest.approx(0.5)
+    assert "count from each subject's entry" in repr(result)
+
+
+def test_warnings_are_raised_and_kept(model, cohort):
+    X, y = cohort
+    table, risks = pd.DataFrame(y), pd.Series(risks_of(model, X))
+    with pytest.warns(DataQualityWarning, match="different orders.*from 'Model'"):
+        result = validate(risks[::-1], None, table, horizon=30)
+    assert "different orders" in result.fit_warnings[0]
+    X[:, 2] = y["event"]
+    with pytest.warns(LeakageWarning, match="Column 2"):
+        assert list(validate(model, X, y, times=TIMES).leaks) == [2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"models": {}}, "one model, or a dict"),
+        ({"models": [RidgeCox()]}, "Name several models in a dict"),
+        ({"models": np.full((120, 3), 0.5)}, "1-D array of risks"),
+        ({"models": RidgeCox()}, "X is None"),
+        ({"horizon": None}, "say by which time"),
+        ({"models": np.linspace(0, 100, 120)}, "between 0 and 1"),
+        ({"models": np.full(7, 0.5)}, "a row per row of y"),
+        ({"models": SurvivalCurves([50], [[0.5]])}, "has 1 rows"),
+        ({"X": np.ones((7, 2))}, "X has 7 rows"),
+        ({"horizon": 1e4}, "last usable time"),
+        ({"cause": "death"}, "one kind of event"),
+        ({"y": reference.design("intervals")[1]}, "one row per subject"),
+    ],
+)
+def test_bad_input_is_refused(cohort, options, message):
+    arguments = {"models": np.linspace(0.1, 0.9, 120), "X": None, "y": cohort[1], "horizon": 30}
+    with pytest.raises(ValueError, match=message):
+        validate(**arguments | options)
+
+
+def test_nothing_is_fitted(cohort):
+    with pytest.raises(NotFittedError):
+        validate(RidgeCox(), *cohort)
