@@ -6,60 +6,10 @@ from functools import cache
 import numpy as np
 
 from skinterp._data._checks import Floats, Ints
-from skinterp.curves._cox_sums import CoxSums, Timing
+from skinterp.curves._competing_cox import CompetingCox
+from skinterp.curves._cox_sums import Timing
 from skinterp.curves._piecewise import Block, Grid, Position, row_sums
-from skinterp.curves._sources import ProportionalHazards, Rows, Source
-
-
-class CompetingCox(Source):
-    """Causes that each have proportional hazards, on the same anchors.
-
-    `log_baselines` has shape (n_causes, n_anchors), and `log_risks` (n_rows, n_causes).
-    """
-
-    def __init__(
-        self, log_baselines: Floats, log_risks: Floats, sums: CoxSums | None = None
-    ) -> None:
-        self.log_baselines = log_baselines
-        self.log_risks = log_risks
-        self.n_rows, self.n_causes = log_risks.shape
-        self.sums = CoxSums(log_baselines, log_risks) if sums is None else sums
-
-    @classmethod
-    def of(cls, source: ProportionalHazards) -> "CompetingCox":
-        """Regard one kind of event as the only cause."""
-        return cls(source.log_baseline[None], source.log_risk[:, None])
-
-    def take(self, rows: Rows) -> Source:
-        return CompetingCox(self.log_baselines, self.log_risks[rows], self.sums)
-
-    def read(self, columns: Ints) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.exp(-np.exp(self._log_hazards(columns)).sum(axis=0))
-
-    def masses(self, stop: int) -> Floats:
-        columns = np.arange(stop)
-        return self.shares(columns) * -np.diff(self.read(columns), prepend=1.0)
-
-    def alone(self, cause: int) -> Source:
-        return ProportionalHazards(self.log_baselines[cause], self.log_risks[:, cause])
-
-    def shares(self, columns: Ints) -> Floats:
-        """Return the causes' shares of the hazard at some anchors, of shape (n_causes, n, m)."""
-        now = self.log_baselines[:, columns]
-        before = np.where(columns > 0, self.log_baselines[:, columns - 1], -np.inf)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            log_jumps = np.where(now > before, now + np.log(-np.expm1(before - now)), -np.inf)
-            log_jumps = self._for_rows(log_jumps)
-            largest = log_jumps.max(axis=0)
-            # Infinite jumps share equally, as do those of 0.
-            return as_shares(np.where(log_jumps == largest, 1.0, np.exp(log_jumps - largest)))
-
-    def _log_hazards(self, columns: Ints) -> Floats:
-        return self._for_rows(self.log_baselines[:, columns])
-
-    def _for_rows(self, logs: Floats) -> Floats:
-        return (logs[:, None] if logs.ndim == 2 else logs) + self.log_risks.T[:, :, None]
+from skinterp.curves._sources import as_shares
 
 
 class Split(ABC):
@@ -266,14 +216,6 @@ def timing_of(grid: Grid) -> Timing | None:
     middles, slopes = grid.knots[:-1] + middle * grid.widths, slope * grid.widths
     middles, slopes = np.append(0.0, middles)[by_anchor], np.append(0.0, slopes)[by_anchor]
     return Timing(f"{grid.method} {hash(middles.tobytes())}", middles, slopes)
-
-
-def as_shares(masses: Floats) -> Floats:
-    """Scale to a sum of 1 over the first axis; where there is nothing to share, equally."""
-    total = masses.sum(axis=0)
-    equal = np.full(masses.shape, 1 / len(masses))
-    shares: Floats = np.divide(masses, total, out=equal, where=total > 0)
-    return shares
 
 
 def _to_come(row: Floats) -> Floats:

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import tie_close
-from skinterp.curves._batch import Anchored, Batch, Resampled
-from skinterp.curves._causes import CompetingCox, as_shares
+from skinterp.curves._anchored import Anchored
+from skinterp.curves._batch import Batch, Resampled
+from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._composite import Joined, Mixed
 from skinterp.curves._curves import SurvivalCurves
 from skinterp.curves._piecewise import TAILS, Grid
-from skinterp.curves._sources import Rows, Shared, Source
+from skinterp.curves._sources import Rows, Shared, Source, as_shares
 
 
 def combine_causes(members: Mapping[str, SurvivalCurves | None]) -> SurvivalCurves:

@@ -8,6 +8,7 @@ import numpy as np
 
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._times import ROUNDING, TIED_TIMES, snap
+from skinterp.curves._anchored import as_steps
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import TAILS
@@ -125,6 +126,9 @@ class Mixed(Composite):
 
     def take(self, rows: Rows) -> Batch:
         return self._with(lambda part: part.take(rows))
+
+    def resampled(self, times: Floats) -> Batch:
+        return as_steps(self, times)
 
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         if method in (None, self.method):

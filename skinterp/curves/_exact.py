@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from skinterp._data._checks import Floats
-from skinterp.curves._batch import Anchored, Batch
+from skinterp.curves._anchored import Anchored
+from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Computed, Dense, Rows, Source, slices

@@ -249,5 +249,13 @@ def rises(incidence: Floats) -> Floats:
     return steps
 
 
+def as_shares(masses: Floats) -> Floats:
+    """Scale to a sum of 1 over the first axis; where there is nothing to share, equally."""
+    total = masses.sum(axis=0)
+    equal = np.full(masses.shape, 1 / len(masses))
+    shares: Floats = np.divide(masses, total, out=equal, where=total > 0)
+    return shares
+
+
 def _member_of(function: Callable[[Any], Source], index: int, rows: Any) -> Source:
     return function(rows).member(index)

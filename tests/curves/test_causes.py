@@ -121,11 +121,12 @@ def test_one_curve_for_all_answers_like_its_copies(method, tail):
     )
     shared = shared._with_clock(copies._batch.clock).with_method(method, extrapolation=tail)
     times = np.linspace(0, 1.5 * copies.times[-1], 6)
+    since = np.where(copies.at(times) > 0, times, 0)
     for ask in (
         lambda c: c.incidence(times, "b"),
         lambda c: c.time_lost(times, "c"),
-        lambda c: c.conditional(times).incidence(times[::-1], "b"),
-        lambda c: c.conditional(times).time_lost(times),
+        lambda c: c.conditional(since).incidence(times[::-1], "b"),
+        lambda c: c.conditional(since).time_lost(times),
     ):
         assert_allclose(ask(shared), ask(copies), atol=1e-9)
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skinterp import SurvivalCurves
-from skinterp.curves._causes import CompetingCox
 from skinterp.curves._clock import Clock
 from skinterp.curves._combine import combine_causes, join_rows, mix
+from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._sources import Average, ProportionalHazards, Shared
 from tests.curves._examples import METHODS
 

@@ -1,0 +1,184 @@
+"""Curves on one set of anchors, and the quickest way to each answer about them."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from skinterp._data._checks import Floats
+from skinterp.curves._batch import Batch, Resampled
+from skinterp.curves._causes import CoxSplit, PlainSplit, SharedSplit, SharedSums, Split, timing_of
+from skinterp.curves._clock import Clock
+from skinterp.curves._competing_cox import CompetingCox
+from skinterp.curves._cox_sums import falling_in_risk, is_large
+from skinterp.curves._piecewise import Block, Grid, Position
+from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source
+
+# What crossing a range of a Cox model's anchors in runs costs, counted in plain anchors.
+_RUN_COST = 40
+
+
+class Anchored(Batch):
+    """Curves through the values of a source, at the anchors of a grid."""
+
+    def __init__(self, grid: Grid, source: Source) -> None:
+        self.grid, self.source = grid, source
+        self.n_rows, self.held_rows = source.n_rows, source.held_rows
+        self.n_members, self.n_causes = source.n_members, source.n_causes
+        self.times, self.end, self.clock = grid.times, grid.times[-1], grid.clock
+        self.method, self.extrapolation = grid.method, grid.extrapolation
+
+    def take(self, rows: Rows) -> Batch:
+        return Anchored(self.grid, self.source.take(rows))
+
+    def member(self, index: int) -> Batch:
+        return Anchored(self.grid, self.source.member(index))
+
+    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
+        method, extrapolation = method or self.method, extrapolation or self.extrapolation
+        return Anchored(Grid(self.times, method, extrapolation, self.clock), self.source)
+
+    def clocked(self, clock: Clock) -> Batch:
+        return Anchored(Grid(self.times, self.method, self.extrapolation, clock), self.source)
+
+    def resampled(self, times: Floats) -> Batch:
+        return as_steps(self, times, self.proportional_at(times))
+
+    def proportional_at(self, times: Floats) -> ProportionalHazards | None:
+        """Return the values at `times` as proportional hazards, if that is what they are."""
+        source = self._lone_source
+        if not isinstance(source, ProportionalHazards):
+            return None
+        if np.array_equal(times, self.times):
+            return source
+        if self.method != "step_fwd" or self.extrapolation != "hold":
+            return None
+        at = self.grid.locate(times)
+        steps = np.searchsorted(self.times, at.times, side="right")
+        return ProportionalHazards(np.append(-np.inf, source.log_baseline)[steps], source.log_risk)
+
+    def survival(self, times: Floats) -> Floats:
+        return self._at(times, Block.survival)
+
+    def hazard(self, times: Floats) -> Floats:
+        return self._at(times, Block.hazard)
+
+    def reach(self, level: Floats) -> Floats:
+        return self._fill(level.shape[1], lambda block, rows: block.reach(level[rows]))
+
+    def area(self, start: Floats | None, end: float) -> Floats:
+        source = self._lone_source
+        if isinstance(source, Shared) and start is None:
+            return np.repeat(self._first_row._plain_area(None, end), self.n_rows, axis=0)
+        if not is_large(self.n_rows, len(self.times)):
+            return self._plain_area(start, end)
+        if self._is_mean_of_cox_curves(end):
+            members = map(self.member, range(self.n_members))
+            return reduce(np.add, (member.area(start, end) for member in members)) / self.n_members
+        if isinstance(source, ProportionalHazards):
+            if start is None:
+                return self._area_by_risk(source, end)
+            return Anchored(self.grid, CompetingCox.of(source)).area(start, end)
+        if not (isinstance(source, Shared) or (self._has_runs and self.grid.shape.timing)):
+            return self._plain_area(start, end)
+        whole = end if start is None else (end - start) * self.survival(start)
+        lost = reduce(np.add, (self.lost(cause, start, end) for cause in range(self.n_causes)))
+        return np.maximum(whole - lost, 0.0)
+
+    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+        times = times if start is None else np.maximum(times, start)
+        n_times = times.shape[-1]
+        shared = self.grid.locate(times) if times.ndim == 1 else None
+        in_runs = self._has_runs and n_times * _RUN_COST < len(self.times)
+        shortcut = partial(CoxSplit, cause=cause) if in_runs else self._shared_split(cause)
+
+        def gain(block: Block, rows: slice) -> Floats:
+            end = self.grid.locate(times[rows]) if shared is None else shared
+            split = shortcut(block) if shortcut else PlainSplit(block, cause, end.interval.max())
+            return split.gain(self._start_of(start, rows), end)
+
+        return self._fill(n_times, gain, 4 if shortcut else len(self.grid.knots))
+
+    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        stop, shortcut = self.grid.locate(np.array([end])), self._shared_split(cause)
+        if self._has_runs and (timing := timing_of(self.grid)):
+            shortcut = partial(CoxSplit, cause=cause, timing=timing)
+
+        def lost(block: Block, rows: slice) -> Floats:
+            split = shortcut(block) if shortcut else PlainSplit(block, cause, stop.interval[0])
+            return split.lost(self._start_of(start, rows), stop)
+
+        return self._fill(1, lost, 4 if shortcut else len(self.grid.knots))
+
+    def cause_hazard(self, cause: int, times: Floats) -> Floats:
+        alone = self.source.alone(cause)
+        if alone is None:
+            return super().cause_hazard(cause, times)
+        with np.errstate(divide="ignore"):
+            return np.abs(np.log(Anchored(self.grid, alone).survival(times)))
+
+    @property
+    def _lone_source(self) -> Source:
+        is_lone = isinstance(self.source, Average) and self.n_members == 1
+        return self.source.member(0) if is_lone else self.source
+
+    @property
+    def _has_runs(self) -> bool:
+        return isinstance(self.source, CompetingCox) and self.source.sums.pays
+
+    def _is_mean_of_cox_curves(self, end: float) -> bool:
+        return (
+            isinstance(self.source, Average)
+            and all(isinstance(member, ProportionalHazards) for member in self.source.members)
+            and self.grid.shape.is_additive
+            and (self.extrapolation != "exponential" or end <= self.end)
+        )
+
+    def _area_by_risk(self, source: ProportionalHazards, end: float) -> Floats:
+        def exact(log_risk: Floats) -> Floats:
+            some = Anchored(self.grid, ProportionalHazards(source.log_baseline, log_risk))
+            return some._plain_area(None, end)[:, 0]
+
+        return falling_in_risk(exact, source.log_risk, end)[:, None]
+
+    def _plain_area(self, start: Floats | None, end: float) -> Floats:
+        stop = self.grid.locate(np.array([end]))
+
+        def area(block: Block, rows: slice) -> Floats:
+            return block.area(self.grid.locate(np.zeros(1) if start is None else start[rows]), stop)
+
+        return self._fill(1, area, len(self.grid.knots))
+
+    @property
+    def _first_row(self) -> "Anchored":
+        return Anchored(self.grid, self.source.take(slice(1)))
+
+    def _shared_split(self, cause: int) -> Callable[[Block], Split] | None:
+        if not isinstance(self.source, Shared):
+            return None
+        one = PlainSplit(Block(self.grid, self._first_row.source), cause, len(self.grid.widths) - 1)
+        return partial(SharedSplit, sums=SharedSums(one))
+
+    def _start_of(self, start: Floats | None, rows: slice) -> Position | None:
+        return None if start is None else self.grid.locate(start[rows])
+
+    def _at(self, times: Floats, read: Callable[[Block, Position], Floats]) -> Floats:
+        if times.ndim == 1:
+            at = self.grid.locate(times)
+            return self._fill(len(times), lambda block, _: read(block, at))
+        locate = self.grid.locate
+        return self._fill(times.shape[1], lambda block, rows: read(block, locate(times[rows])))
+
+    def _fill(
+        self, n_columns: int, compute: Callable[[Block, slice], Floats], width: int = 1
+    ) -> Floats:
+        """Compute a result block by block, so that memory follows its size."""
+        result = np.empty((self.n_rows, n_columns))
+        for rows, source in self.source.blocks(max(width, n_columns)):
+            result[rows] = compute(Block(self.grid, source), rows)
+        return result
+
+
+def as_steps(batch: Batch, times: Floats, source: Source | None = None) -> Anchored:
+    """Return step curves through a batch's values at `times`, which `source` may hold already."""
+    return Anchored(Grid(times, "step_fwd", "hold", batch.clock), source or Resampled(batch, times))

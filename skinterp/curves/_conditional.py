@@ -1,0 +1,79 @@
+"""Curves of subjects who are known to have come some way without an event."""
+
+from functools import cached_property
+
+import numpy as np
+
+from skinterp._data._checks import Floats
+from skinterp._data._times import TIED_TIMES
+from skinterp.curves._anchored import as_steps
+from skinterp.curves._batch import Batch
+from skinterp.curves._clock import Clock
+from skinterp.curves._sources import Rows
+
+
+class Conditional(Batch):
+    """The curves of `whole`, given freedom from events at the times `since`, of shape (n, 1)."""
+
+    def __init__(self, whole: Batch, since: Floats) -> None:
+        if isinstance(whole, Conditional):
+            whole, since = whole.whole, np.maximum(since, whole.since)
+        self.whole: Batch = whole
+        self.since: Floats = since
+        self.n_rows, self.held_rows = whole.n_rows, whole.held_rows
+        self.n_members, self.n_causes = whole.n_members, whole.n_causes
+        self.times, self.end, self.clock = whole.times, whole.end, whole.clock
+        self.method, self.extrapolation = whole.method, whole.extrapolation
+
+    @cached_property
+    def divisor(self) -> Floats:
+        """Survival to the given times."""
+        divisor = self.whole.survival(self.since)
+        if not (divisor > 0).all():
+            raise ValueError(
+                "survived_to is a time at which a curve is 0 or undefined "
+                f"({self.since[~(divisor > 0)][0]:g}), so nothing can be said of those who "
+                "reach it. Choose an earlier time."
+            )
+        return divisor
+
+    def take(self, rows: Rows) -> Batch:
+        return Conditional(self.whole.take(rows), self.since[rows])
+
+    def member(self, index: int) -> Batch:
+        return Conditional(self.whole.member(index), self.since)
+
+    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
+        return Conditional(self.whole.reshaped(method, extrapolation), self.since)
+
+    def clocked(self, clock: Clock) -> Batch:
+        return Conditional(self.whole.clocked(clock), self.since)
+
+    def resampled(self, times: Floats) -> Batch:
+        return as_steps(self, times)
+
+    def survival(self, times: Floats) -> Floats:
+        values = self.whole.survival(times)
+        return np.divide(np.minimum(values, self.divisor, out=values), self.divisor, out=values)
+
+    def hazard(self, times: Floats) -> Floats:
+        return np.where(times < self.since * (1 - TIED_TIMES), 0.0, self.whole.hazard(times))
+
+    def reach(self, level: Floats) -> Floats:
+        times = np.maximum(self.whole.reach(level * self.divisor), self.since)
+        return np.where(level >= 1, self.since, times)
+
+    def area(self, start: Floats | None, end: float) -> Floats:
+        # Integrating from the given time keeps its digits when survival to it is tiny.
+        begin = np.minimum(self._later(start), end)
+        rest = np.clip(self.whole.area(begin, end) / self.divisor, 0, end - begin)
+        return rest + (begin if start is None else begin - start)
+
+    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+        return self.whole.gain(cause, self._later(start), times) / self.divisor
+
+    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        return self.whole.lost(cause, np.minimum(self._later(start), end), end) / self.divisor
+
+    def _later(self, start: Floats | None) -> Floats:
+        return self.since if start is None else np.maximum(start, self.since)
