@@ -82,3 +82,53 @@ def test_patients_with_several_rows_make_no_leak_but_many_causes_of_death_do(coh
     cause = np.where(y["event"], [f"C{i % 30}" for i in range(len(y))], "alive")
     table = pd.DataFrame({"marker": X[:, 0], "patient": map(str, range(len(y))), "cause": cause})
     assert leaks(table.iloc[rows], y[rows]) == ["cause"]
+
+
+@pytest.mark.parametrize("living", ["[Not Available]", "N/A", "", " - ", "Alive", "000", 0])
+def test_a_cause_of_death_that_is_known_for_some_of_the_dead(gbsg2, living):
+    X, y = gbsg2
+    rng = np.random.default_rng(0)
+    known = y["cens"] & (rng.random(len(y)) < 0.6)
+    known[np.flatnonzero(~y["cens"])[0]] = True  # died after the study had closed
+    causes = rng.choice([50, 34, 21] if living == 0 else ["C50", "C34", "I21"], len(y))
+    assert leaks(X.assign(cause=np.where(known, causes, living)), y) == ["cause"]
+
+
+def test_a_stage_that_nobody_survives_is_no_leak(gbsg2):
+    X, y = gbsg2
+    spread = y["cens"] & (np.arange(len(y)) % 3 == 0)
+    assert leaks(X.assign(spread=np.where(spread, "M1", "M0")), y) == []
+
+
+@pytest.mark.parametrize("unit", ["serial", "years", "mixed", "gaps", "yyyymmdd"])
+def test_a_start_and_an_end_give_the_time_away(gbsg2, unit):
+    X, y = gbsg2
+    start = np.random.default_rng(0).integers(30_000, 45_000, len(y))
+    end = start + y["time"]
+    start, end = {
+        "serial": (start, end),
+        "years": ((start / 365).round(1), (end / 365).round(1)),
+        "mixed": (1900 + start / 365.25, end * 86_400),
+        "gaps": (start, np.where(np.arange(len(y)) % 5 == 0, np.nan, end)),
+        "yyyymmdd": [
+            pd.to_datetime(d, unit="D").strftime("%Y%m%d").astype(int) for d in (start, end)
+        ],
+    }[unit]
+    assert leaks(X.assign(start=start), y) == []
+    found = find_leaks(X.assign(start=start, end=end), check_outcome(y))
+    assert list(found) == ["end"]
+    assert "'end' of X and column 'start' together give" in found["end"]
+
+
+def test_on_the_age_scale_the_age_at_entry_is_no_leak_but_that_at_exit_is():
+    rng = np.random.default_rng(0)
+    age, years = rng.uniform(30, 90, 400), rng.exponential(2, 400)
+    y = make_target(age + years, rng.random(400) < 0.6, entry=age)
+    assert leaks(pd.DataFrame({"age": age, "whole": age.round()}), y) == []
+    assert leaks(pd.DataFrame({"exit": age + years, "years": years}), y) == ["exit", "years"]
+
+
+def test_a_column_that_tells_one_cause():
+    status = np.arange(300) % 3
+    y = make_target(np.random.default_rng(0).random(300), status, causes=[1, 2])
+    assert leaks(pd.DataFrame({"relapsed": status == 1}), y) == ["relapsed"]
