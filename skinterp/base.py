@@ -13,6 +13,7 @@ from skinterp._data._cohort import Cohort, check_learnable, merge_rows
 from skinterp._data._migration import Migrating
 from skinterp._data._outcome import Outcome
 from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import predicted_cause
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.preprocessing._columns import validate_features
@@ -169,6 +170,7 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
         check_pairing(X, y)
         check_pairing(X, sample_weight, "sample_weight")
+        warn_of_coded_times(outcome)
         return outcome, weight
 
     def _labelled_curves(self, X: Any) -> SurvivalCurves:

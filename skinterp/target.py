@@ -1,7 +1,5 @@
 """Build the outcome ``y`` from a time and an event column."""
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,20 +7,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from skinterp._data._checks import Bools
 from skinterp._data._intervals import check_intervals
-from skinterp._data._outcome import Outcome, spell_code
+from skinterp._data._outcome import Outcome
 from skinterp._data._reading import (
     as_column,
     check_complete,
-    codes_of,
-    plain_spelling,
+    count_moved_rows,
     read_event,
     read_labels,
     read_time,
 )
+from skinterp._data._status import check_name, listed, name_causes, read_status
 from skinterp._data._times import tie_outcome
-from skinterp.exceptions import DataQualityWarning
 
 __all__ = ["make_target"]
 
@@ -44,16 +40,31 @@ def make_target(
     time : array-like of shape (n_samples,)
         Time to the event or to censoring, 0 or more, in any unit. Timedeltas become days.
     event : array-like of shape (n_samples,)
-        How follow-up ended. Without `event_value` it must be boolean or 0/1, where true
-        or 1 is the event. No other coding is guessed.
+        How follow-up ended. Unless its codes are named below, it must be boolean or 0/1, where
+        true or 1 is the event, and must not have a name such as ``CNSR`` or ``alive``. No other
+        coding is guessed. Letter case and stray spaces make no new code.
     event_value : scalar or list, default=None
-        The code, or codes, that mark the event. Every other code is a censoring.
+        The code that marks the event, or several codes that make one event.
+    causes : list or dict, default=None
+        In place of `event_value`, for events that compete: their codes, or each one's name with
+        its code or codes. The first is the cause of interest. A code's name is ``str(code)``.
+    censored_value : scalar or list, default=None
+        The code, or codes, of a censoring; any code that is listed nowhere is then an error.
+        Without it, every other code is a censoring, with a warning if there are several. Alone,
+        it must leave one code, which is the event. List NaN if a blank means no event.
+    entry : array-like of shape (n_samples,), default=None
+        When each row came under observation, on the clock of `time`. The row is at risk on
+        ``(entry, time]``, so `entry` must be the smaller.
+    subject : array-like of shape (n_samples,), default=None
+        The person to whom each ``(entry, time]`` row belongs, where features change over time.
+        A person's rows must not overlap, and only the last may end in an event.
 
     Returns
     -------
     ndarray of shape (n_samples,)
-        Structured array with the fields ``event`` (bool) and ``time`` (float), which
-        scikit-survival takes too.
+        Structured array with the fields ``event`` (bool, of any cause) and ``time`` (float),
+        which scikit-survival takes too. Then come, if asked for, ``entry``, ``subject`` with
+        ``subject_rows`` (that person's number of rows), and a boolean ``cause:<name>`` per cause.
 
     Examples
     --------
@@ -61,68 +72,63 @@ def make_target(
     >>> y = make_target([5, 8, 2], ["Dead", "Alive", "Dead"], event_value="Dead")
     >>> y["time"], y["event"]
     (array([5., 8., 2.]), array([ True, False,  True]))
+    >>> causes = {"relapse": 1, "death": [2, 3]}
+    >>> y = make_target([65, 78, 52], [1, 0, 3], causes=causes, entry=[60, 70, 50])
+    >>> y.dtype.names
+    ('event', 'time', 'entry', 'cause:relapse', 'cause:death')
     """
-    times, codes = as_column(time, "time"), as_column(event, "event")
-    if len(times) != len(codes):
-        raise ValueError(f"time has {len(times)} values, but event has {len(codes)}.")
-    _check_same_order(time, event)
-    durations = read_time(times, "time")
-    if causes is None:
-        events = read_event(codes, "event") if event_value is None else _match(codes, event_value)
-        outcome = Outcome(durations, events)
+    columns = _aligned(time=time, event=event, entry=entry, subject=subject)
+    durations, status = read_time(columns["time"], "time"), columns["event"]
+    if event_value is None and causes is None and censored_value is None:
+        outcome = Outcome(durations, read_event(status, "event"))
+        label = getattr(event, "name", None)
+        check_name(label, f"event (column {label!r})", "make_target(time, event")
     else:
-        named = causes if isinstance(causes, Mapping) else {code: code for code in causes}
-        cause = np.zeros(len(codes), dtype=np.intp)
-        for position, own in enumerate(named.values(), start=1):
-            cause[codes.isin(own if pd.api.types.is_list_like(own) else [own])] = position
-        outcome = Outcome(durations, cause > 0, cause=cause, causes=tuple(map(spell_code, named)))
+        outcome = _by_codes(durations, status, event_value, causes, censored_value)
     if entry is not None:
-        outcome = replace(outcome, entry=read_time(as_column(entry, "entry"), "entry"))
+        outcome = replace(outcome, entry=read_time(columns["entry"], "entry"))
     if subject is not None:
-        labels = read_labels(as_column(subject, "subject"), "subject")
+        labels = read_labels(columns["subject"], "subject")
         _, person, n_rows = np.unique(labels, return_inverse=True, return_counts=True)
         outcome = replace(outcome, subject=labels, subject_rows=n_rows[person])
     check_intervals(tie_outcome(outcome))
     return outcome.to_array()
 
 
-def _check_same_order(time: Any, event: Any) -> None:
-    if (
-        isinstance(time, pd.Series)
-        and isinstance(event, pd.Series)
-        and not time.index.equals(event.index)
-        and time.index.isin(event.index).all()
-    ):
-        raise ValueError(
-            "time and event hold the same row labels in different orders, and rows are paired "
-            "by position. Pass event.loc[time.index]."
-        )
+def _aligned(time: Any, **others: Any) -> dict[str, pd.Series]:
+    """Return the columns that were given, if they can be paired by position."""
+    given, columns = {"time": time}, {"time": as_column(time, "time")}
+    for name, values in others.items():
+        if values is None and name != "event":
+            continue
+        columns[name] = as_column(values, name)
+        if len(columns[name]) != len(columns["time"]):
+            raise ValueError(
+                f"time has {len(columns['time'])} values, but {name} has {len(columns[name])}."
+            )
+        for earlier, first in given.items():
+            if count_moved_rows(first, values):
+                raise ValueError(
+                    f"{earlier} and {name} hold the same row labels in different orders, and rows "
+                    f"are paired by position. Pass {name}.loc[{earlier}.index]."
+                )
+        given[name] = values
+    return columns
 
 
-def _match(column: pd.Series, event_value: Any) -> Bools:
-    check_complete(column, "event")
-    wanted = list(event_value) if pd.api.types.is_list_like(event_value) else [event_value]
-    codes = codes_of(column)
-    found = [code for code in codes if code in wanted]
-    if not found:
+def _by_codes(
+    time: Any, status: pd.Series, event_value: Any, causes: Any, censored: Any
+) -> Outcome:
+    if event_value is not None and causes is not None:
         raise ValueError(
-            f"event_value={event_value!r} does not occur in event, which holds {codes[:10]}."
+            "Pass event_value or causes, not both: event_value merges its codes into one event, "
+            "and causes keeps them apart."
         )
-    # "dead" beside "Dead" would silently become a censoring.
-    spellings = set(map(plain_spelling, wanted))
-    near = [code for code in codes if code not in wanted and plain_spelling(code) in spellings]
-    if near:
-        raise ValueError(
-            f"event holds {near} beside {found}, which is spelt almost alike; pass "
-            f"event_value={found + near} if they all mark the event."
-        )
-    absent = [code for code in wanted if code not in codes]
-    if absent:
-        censoring = [code for code in codes if code not in wanted]
-        warnings.warn(
-            f"event_value lists {absent}, which event does not hold; check the spelling. These "
-            f"codes count as censored: {censoring[:10]}.",
-            DataQualityWarning,
-            stacklevel=3,
-        )
-    return column.isin(found).to_numpy(dtype=np.bool_)
+    if censored is None or not any(map(pd.isna, listed(censored))):
+        check_complete(status, "event")
+    if causes is None:
+        events = [] if event_value is None else [listed(event_value)]
+        return Outcome(time, read_status(status, events, censored, "event_value") > 0)
+    named = name_causes(causes)
+    cause = read_status(status, list(named.values()), censored, "causes")
+    return Outcome(time, cause > 0, cause=cause, causes=tuple(named))

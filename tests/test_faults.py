@@ -102,9 +102,13 @@ def with_time(value):
         (X, make_target(0 * Y["time"], Y["event"]), "Every time in y is 0"),
         (np.where(X > 2, np.nan, X), Y, "X .*NaN"),
         (X[:-1], Y, "X has 119 rows, but y has 120"),
-        (X, np.column_stack([Y["time"], Y["event"] + 1]), r"make_target\(.*event_value=2\)"),
-        (X, np.column_stack([np.arange(120) % 3, Y["time"]]), r"make_target\(.*event_value=2\)"),
-        (X, pd.DataFrame(Y).replace({"event": {True: "Dead", False: "Alive"}}), "value='Dead'"),
+        (X, np.column_stack([Y["time"], Y["event"] + 1]), r"make_target\(.*event_value=\.\.\.\)"),
+        (
+            X,
+            np.column_stack([np.arange(120) % 3, Y["time"]]),
+            r"make_target\(.*event_value=\.\.\.\)",
+        ),
+        (X, pd.DataFrame(Y).replace({"event": {True: "Dead", False: "Alive"}}), "and 'Dead'"),
         (X, Y["event"], "event column alone"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -124,8 +128,8 @@ def test_text_outside_tabular_pipeline_is_named(model, gbsg2):
 def test_an_unseen_category_is_named(any_model):
     table = pd.DataFrame({"x": X[:, 0], "smoker": np.where(X[:, 1] > 0, "yes", "no")})
     pipeline = tabular_pipeline(any_model).fit(table, Y)
-    with pytest.warns(DataQualityWarning, match="'smoker' holds 'Yes'"):
-        pipeline.predict_survival_function(table.assign(smoker="Yes"))
+    with pytest.warns(DataQualityWarning, match="'smoker' holds 'ex'"):
+        pipeline.predict_survival_function(table.assign(smoker="ex"))
 
 
 def test_a_median_that_is_not_reached_is_infinite(any_model):

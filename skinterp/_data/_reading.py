@@ -13,10 +13,9 @@ from skinterp._data._checks import Bools, Floats, check_times
 from skinterp._data._intervals import check_intervals
 from skinterp._data._outcome import ARRAY_NAMES, CAUSE_PREFIX, Outcome, spell_code
 from skinterp._data._spelling import plain_spelling as plain_spelling
+from skinterp._data._status import CODES_SHOWN, check_name, coding_advice
 from skinterp._data._times import tie_outcome
 from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
-
-_CODES_SHOWN = 8
 
 
 def check_outcome(y: Any, name: str = "y") -> Outcome:
@@ -26,11 +25,18 @@ def check_outcome(y: Any, name: str = "y") -> Outcome:
     """
     if isinstance(y, Outcome):
         return y
+    if _is_plain_array(y):
+        event, time = y.dtype.names
+        _check_event_name(event, time, name, event_first=True)
+        times = check_times(y[time], f"The time in {name} (column {time!r})")
+        return tie_outcome(Outcome(times, y[event].copy()))
     columns = _split_columns(y, name)
     if len(columns) == 1:
         return tie_outcome(_uncensored(columns[0], name))
     if len(columns) == 2:
-        return tie_outcome(_time_and_event(*_event_first(columns, name), name))
+        event, time = _event_first(columns, name)
+        _check_event_name(event.name, time.name, name)
+        return tie_outcome(_time_and_event(event, time, name))
     outcome = tie_outcome(_by_name({column.name: column for column in columns}, name))
     check_intervals(outcome)
     return outcome
@@ -61,6 +67,18 @@ def count_moved_rows(first: Any, second: Any) -> int:
     return int(np.sum(ours != theirs)) if same_labels else 0
 
 
+def _is_plain_array(y: Any) -> bool:
+    """Tell the usual form, a boolean field and then a number, which needs no pandas."""
+    if type(y) is not np.ndarray or y.ndim != 1 or not y.size or y.dtype.names is None:
+        return False
+    return [y.dtype[field].kind for field in y.dtype.names] == ["b", "f"]
+
+
+def _check_event_name(event: Any, time: Any, name: str, *, event_first: bool = False) -> None:
+    call = f"make_target({name}[{time!r}], {name}[{event!r}]"
+    check_name(event, f"Column {event!r} of {name}", call, event_first=event_first)
+
+
 def _time_and_event(event: pd.Series, time: pd.Series, name: str) -> Outcome:
     return Outcome(
         read_time(time, f"The time in {name} (column {time.name!r})"),
@@ -74,7 +92,7 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
     if set(columns) - {*ARRAY_NAMES.values(), *causes} != {"event", "time"}:
         raise ValueError(
             f"{name} must have two columns, a time and an event; it has {len(columns)}: "
-            f"{list(columns)[:_CODES_SHOWN]}. Build it with make_target(time, event), which also "
+            f"{list(columns)[:CODES_SHOWN]}. Build it with make_target(time, event), which also "
             "takes entry=, subject= and causes=."
         )
     outcome = _time_and_event(columns["event"], columns["time"], name)
@@ -100,15 +118,16 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
 
 def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
     """Return the labels of subjects as integers or as text, which a structured array can hold."""
-    if (missing := column.isna().to_numpy()).any():
+    if column.dtype.kind in "iu":
+        return column.to_numpy()
+    codes, names = pd.factorize(column)
+    labels: NDArray[Any] = np.array([*(spell_code(each).strip() for each in names), ""])[codes]
+    if (missing := labels == "").any():
         raise ValueError(
             f"{name} holds {missing.sum()} missing value(s), the first at position "
             f"{missing.argmax()}; give every row its subject."
         )
-    if column.dtype.kind in "iu":
-        return column.to_numpy()
-    codes, labels = pd.factorize(column)
-    return np.array([spell_code(label).strip() for label in labels])[codes]
+    return labels
 
 
 def as_column(values: Any, name: str, label: Any = None) -> pd.Series:
@@ -134,9 +153,8 @@ def read_time(column: pd.Series, name: str) -> Floats:
     if kind.startswith("date"):
         raise ValueError(f"{name} holds dates; pass durations, such as end_date - start_date.")
     if kind == "boolean":
-        raise ValueError(
-            f"{name} holds booleans; make_target takes the time first, then the event."
-        )
+        order = "" if "entry" in name else "; make_target takes the time first, then the event"
+        raise ValueError(f"{name} holds booleans, not durations{order}.")
     if kind == "string":
         raise ValueError(
             f"{name} holds text such as {column.dropna().iloc[0]!r}; convert it to numbers, "
@@ -149,7 +167,7 @@ def read_event(column: pd.Series, name: str) -> Bools:
     """Return a boolean or 0/1 column as booleans, and never guess another coding."""
     check_complete(column, name)
     if not _is_binary(column):
-        raise ValueError(f"{name} {_coding_advice(column)}")
+        raise ValueError(f"{name} {coding_advice(column)}")
     return column.to_numpy(dtype=np.bool_, copy=True)
 
 
@@ -161,14 +179,6 @@ def check_complete(column: pd.Series, name: str) -> None:
             f"{name} holds {missing.sum()} missing (NaN) value(s), the first at position "
             f"{missing.argmax()}; drop those rows or fill in their status."
         )
-
-
-def codes_of(column: pd.Series) -> list[Any]:
-    """List the distinct values of a column, sorted as they are spelt."""
-    codes = column.dropna().drop_duplicates().tolist()
-    return sorted(
-        (int(c) if isinstance(c, float) and c.is_integer() else c for c in codes), key=str
-    )
 
 
 def _numeric_or_object(column: pd.Series) -> type:
@@ -223,7 +233,7 @@ def _event_first(columns: list[pd.Series], name: str) -> list[pd.Series]:
     likeliest = min(columns, key=lambda column: (column.dtype.kind in "iufm", column.nunique()))
     raise ValueError(
         f"Neither column of {name} is boolean or 0/1, so neither can be taken as the event. "
-        f"Column {likeliest.name!r} {_coding_advice(likeliest)}"
+        f"Column {likeliest.name!r} {coding_advice(likeliest)}"
     )
 
 
@@ -236,16 +246,3 @@ def _is_binary(column: pd.Series) -> bool:
         return False
     present = column.dropna()
     return len(present) > 0 and bool(((present == 0) | (present == 1)).all())
-
-
-def _coding_advice(column: pd.Series) -> str:
-    codes = codes_of(column)
-    if not 0 < len(codes) <= _CODES_SHOWN:
-        return (
-            f"holds {len(codes)} distinct values; pass make_target(time, event, event_value=...) "
-            "with the time first and the code that marks the event."
-        )
-    return (
-        f"holds the codes {codes}; pass make_target(time, event, event_value={codes[-1]!r}) "
-        f"if {codes[-1]!r} marks the event."
-    )

@@ -1,7 +1,9 @@
 """Numbers that stand for "unknown", such as 999, among measurements or times."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -22,6 +24,7 @@ _MOST_CODES = 3  # at one end of a column, such as 997, 998 and 999
 _MANY_VALUES = 20
 _SPIKE, _NEIGHBOURS = 4, 5
 _COLUMNS_NAMED = 10
+_TIMES_CHECKED = ContextVar("times_checked", default=False)
 
 
 def is_usual_code(values: Floats) -> Bools:
@@ -46,8 +49,20 @@ def warn_of_coded_values(X: Floats, name: Callable[[int], str], limits: Floats) 
         )
 
 
+@contextmanager
+def times_checked() -> Iterator[None]:
+    """Keep inner fits from repeating what was said of the whole cohort's times."""
+    token = _TIMES_CHECKED.set(True)
+    try:
+        yield
+    finally:
+        _TIMES_CHECKED.reset(token)
+
+
 def warn_of_coded_times(outcome: Outcome) -> None:
     """Warn of follow-up or entry times that seem to be a code."""
+    if _TIMES_CHECKED.get():
+        return
     for name, times in (("time", outcome.time), ("entry", outcome.entry)):
         if times is not None and (codes := find_codes(times, is_time=True)):
             warnings.warn(

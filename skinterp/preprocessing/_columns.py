@@ -1,6 +1,6 @@
 """What kind of values each column of a table holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
@@ -85,10 +85,25 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
         ensure_all_finite=False,
     )
     names = getattr(estimator, "feature_names_in_", None)
+
+    def name(j: int) -> str:
+        return f"x{j}" if names is None else str(names[j])
+
     if issparse(features):
         features = _canonical(features)
-    _check_finite(features, names)
-    _check_codes(estimator, features, lambda j: f"x{j}" if names is None else names[j], reset)
+        _check_finite(features, names)
+        if reset:
+            estimator._feature_range = None
+        return features
+    # The two ends of each column show what is not finite, and where to look for codes.
+    limits = np.stack([features.min(axis=0), features.max(axis=0)])
+    if not np.isfinite(limits).all():
+        _check_finite(features, names)
+    if reset:
+        estimator._feature_range = limits
+        warn_of_coded_values(features, name, limits)
+    elif (trained := getattr(estimator, "_feature_range", None)) is not None:
+        warn_if_far_outside(features, name, trained, codes_only=True, ends=limits)
     return features
 
 
@@ -98,18 +113,6 @@ def _canonical(X: Any) -> Any:
         rows = rows.copy()
         rows.sum_duplicates()
     return rows
-
-
-def _check_codes(estimator: Any, X: Floats, name: Callable[[int], str], reset: bool) -> None:
-    """Warn of codes for unknown values: in training by their look, later also by the range."""
-    if issparse(X):
-        if reset:
-            estimator._feature_range = None
-    elif reset:
-        estimator._feature_range = np.stack([X.min(axis=0), X.max(axis=0)])
-        warn_of_coded_values(X, name, estimator._feature_range)
-    elif (limits := getattr(estimator, "_feature_range", None)) is not None:
-        warn_if_far_outside(X, name, limits, codes_only=True)
 
 
 def _check_numeric_columns(X: Any) -> None:

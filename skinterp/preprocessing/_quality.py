@@ -110,18 +110,25 @@ def warn_of_unseen(
 
 
 def warn_if_far_outside(
-    numbers: Floats, name: Namer, limits: Floats, *, codes_only: bool = False
+    numbers: Floats,
+    name: Namer,
+    limits: Floats,
+    *,
+    codes_only: bool = False,
+    ends: Floats | None = None,
 ) -> None:
     """Warn of values that suggest another unit, or a code for a missing value.
 
-    A model asks for `codes_only`, so as not to repeat what a preparer before it has said.
+    A model asks for `codes_only`, so as not to repeat what a preparer before it has said. The
+    least and greatest of each column, if at hand as `ends`, save a pass.
     """
     low, high = limits
     with np.errstate(over="ignore"):
         margin = _FAR * (high - low)
-        far = (numbers < low - margin) | (numbers > high + margin)
-    for j in np.flatnonzero(far.any(axis=0)):
-        values = numbers[far[:, j], j]
+        least, most = low - margin, high + margin
+    looked_at = numbers if ends is None else ends
+    for j in np.flatnonzero(((looked_at < least) | (looked_at > most)).any(axis=0)):
+        values = numbers[(numbers[:, j] < least[j]) | (numbers[:, j] > most[j]), j]
         if codes_only:
             values = values[is_usual_code(values) & (np.abs(values) > 10)].tolist() or [
                 code for code, n in find_codes(numbers[:, j]).items() for _ in range(n)

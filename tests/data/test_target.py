@@ -48,9 +48,9 @@ def test_a_boolean_column_is_the_event_even_beside_times_of_zero_and_one():
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.column_stack([[5, 6, 7], [1, 2, 2]]), r"make_target\(time, event, event_value=2\)"),
-        (pd.DataFrame({"e": [0, 1, 2, 0], "t": [4, 5, 6, 7]}), r"'e' holds the codes \[0, 1, 2\]"),
-        (pd.DataFrame({"t": [4, 4], "e": ["Alive", "Dead"]}), "event_value='Dead'"),
+        (np.column_stack([[5, 6, 7], [1, 2, 2]]), r"1 \(1 row\) and 2 \(2 rows\); name the"),
+        (pd.DataFrame({"e": [0, 1, 2, 0], "t": [4, 5, 6, 7]}), "'e' holds the codes 0.*causes="),
+        (pd.DataFrame({"t": [4, 4], "e": ["Alive", "Dead"]}), r"'Dead'.*event_value=\.\.\.\)"),
         (np.array([[0, 1], [1, 1]]), "either could be the event.*make_target"),
         (pd.DataFrame({"t": [4, 5], "e": [1, np.nan]}), "event in y.*missing"),
         (pd.DataFrame({"t": [4, 5], "e": pd.array([True, None])}), "event in y.*missing"),
@@ -71,11 +71,8 @@ def test_outcomes_are_never_guessed(y, message):
 @pytest.mark.parametrize(
     ("time", "event", "event_value", "message"),
     [
-        (TIME, [1, 2, 2], None, r"event holds the codes \[1, 2\]; pass make_target"),
+        (TIME, [1, 2, 2], None, r"event holds the codes 1 \(1 row\) and 2.*make_target"),
         (TIME, ["a", "b", "a"], "c", "does not occur"),
-        (TIME, ["Dead", "dead ", "Alive"], "Dead", r"event_value=\['Dead', 'dead '\]"),
-        (TIME, ["Dead", "Dead.", "Alive"], "Dead", "spelt almost alike"),
-        (TIME, ["Décès", "De\u0301ce\u0300s", "Vivant"], "Décès", "spelt almost alike"),
         (TIME, ["Dead", np.nan, "Alive"], "Dead", "missing"),
         (TIME, [1, 0], None, "3 values, but event has 2"),
         (EVENT, TIME, None, "time first"),
