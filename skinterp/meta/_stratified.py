@@ -1,5 +1,6 @@
 """A Cox-type model with a baseline hazard per stratum."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from skinterp._cox import stratum_baselines
 from skinterp._data._checks import Floats, Ints
 from skinterp._data._outcome import FIELDS, Outcome
-from skinterp._wrappers import final_step, unwrap
+from skinterp._wrappers import final_step, innermost, unwrap
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.curves._sources import Average, ProportionalHazards
@@ -30,6 +31,7 @@ from skinterp.preprocessing._columns import is_frame
 
 # Wrappers that mean the same inside and outside, and that need their model's curves or causes.
 _GO_OUTSIDE = ("CauseSpecific", "FineGray", "InterpolatedSurvival")
+_GRIDS = ("param_grid", "param_distributions")
 
 
 class StratifiedSurvival(SurvivalWrapper):
@@ -45,7 +47,7 @@ class StratifiedSurvival(SurvivalWrapper):
         `RidgeCox` (the default), `RandomProjectionCox` or `DeepSurv`, also at the end of a
         Pipeline or in a search, which then scores concordance within strata. It gets ``X``
         without the column `by`. A `CauseSpecific`, `FineGray` or `InterpolatedSurvival` around
-        that model is fitted as if it stood outside this one.
+        that model, and a search around those, is fitted as if it stood outside this one.
     by : str or int, default=None
         Name or position of the column of strata. None is one stratum.
 
@@ -114,7 +116,7 @@ class StratifiedSurvival(SurvivalWrapper):
         self.strata_ = np.array(strata, dtype=object)
         if outside is not None:
             self.estimator_ = fit_rows(outside, X, outcome, weight)
-            self.unique_times_ = self.estimator_.unique_times_
+            self.unique_times_ = innermost(self.estimator_).unique_times_
             return self
 
         outcome = replace(outcome, stratum=stratum)
@@ -149,11 +151,18 @@ class StratifiedSurvival(SurvivalWrapper):
 
     def _turn_inside_out(self) -> Any:
         """Return ``Wrapper(StratifiedSurvival(model))`` if this holds ``Wrapper(model)``."""
-        wrapper = final_step(self._inner())
-        if not any(kind.__name__ in _GO_OUTSIDE for kind in type(wrapper).__mro__):
+        wrapper, changes = final_step(self._inner()), {}
+        if not any(kind.__name__ in _GO_OUTSIDE for kind in type(innermost(wrapper)).__mro__):
             return None
-        inner = StratifiedSurvival(_with_last_step(self._inner(), wrapper._inner()), by=self.by)
-        return clone(wrapper).set_params(estimator=inner)
+        if isinstance(wrapper, SurvivalWrapper):
+            model = wrapper._inner()
+        elif grids := [name for name in _GRIDS if name in vars(wrapper)]:
+            model, path = wrapper.estimator, f"estimator__{_path_to_last_step(self._inner())}"
+            changes = {name: _prefixed(getattr(wrapper, name), path) for name in grids}
+        else:
+            return None
+        inner = StratifiedSurvival(_with_last_step(self._inner(), model), by=self.by)
+        return clone(wrapper).set_params(estimator=inner, **changes)
 
     def _fit_baselines(self, features: Any, outcome: Outcome, weight: Floats) -> None:
         model, rows = unwrap(self.estimator_, features)
@@ -211,3 +220,17 @@ def _with_last_step(estimator: Any, model: Any) -> Any:
         return model
     *steps, (name, last) = estimator.steps
     return clone(estimator).set_params(steps=[*steps, (name, _with_last_step(last, model))])
+
+
+def _path_to_last_step(estimator: Any) -> str:
+    """Return the prefix of the arguments of the last step of nested Pipelines."""
+    if not isinstance(estimator, Pipeline):
+        return ""
+    name, last = estimator.steps[-1]
+    return f"{name}__{_path_to_last_step(last)}"
+
+
+def _prefixed(grid: Any, prefix: str) -> Any:
+    if isinstance(grid, Mapping):
+        return {prefix + name: values for name, values in grid.items()}
+    return [_prefixed(part, prefix) for part in grid]

@@ -4,7 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from skinterp import (
     BootstrappedSurvival,
@@ -209,6 +210,16 @@ def test_a_search_works_inside_and_outside():
     assert list(outside.fit(X, y).best_params_.values()) == [1.0]
 
 
+def test_a_search_over_a_wrapper_works_inside():
+    X, y, weight = design("entry_strata_weighted", causes=True)
+    cox, grid = FineGray(RidgeCox(), cause=2), {"estimator__alpha": [1e-3, 1e-2]}
+    for search in GridSearchCV(cox, [grid], cv=2), RandomizedSearchCV(cox, grid, n_iter=2, cv=2):
+        model = stratified(tabular_pipeline(search)).fit(X, y, weight)
+        (alpha,) = model.estimator_.best_params_.values()
+        expected = FineGray(stratified(tabular_pipeline(RidgeCox(alpha))), cause=2)
+        assert_array_equal(survival(model, X), survival(expected.fit(X, y, weight), X))
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -218,7 +229,8 @@ def test_a_search_works_inside_and_outside():
         (stratified(KaplanMeier()), "needs a Cox-type model.*got KaplanMeier"),
         (stratified(stratified(by="x4")), "stratify by two columns"),
         (stratified(BootstrappedSurvival()), r"BootstrappedSurvival\(StratifiedSurvival"),
-        (stratified(GridSearchCV(CauseSpecific(), {})), "outside, with any search around it"),
+        (stratified(GridSearchCV(BootstrappedSurvival(), {})), "with any search around it"),
+        (stratified(FrozenEstimator(FineGray())), "cannot be frozen"),
     ],
 )
 def test_what_has_no_meaning_is_refused_with_the_remedy(model, message):
