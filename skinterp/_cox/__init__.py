@@ -3,6 +3,7 @@
 from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
 from skinterp._cox._fit import RidgeProblem, is_bulky
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
+from skinterp._cox._late_entry import warn_of_thin_start
 from skinterp._cox._likelihood import TIES, PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
 from skinterp._cox._ties import check_ties, ignore_heavy_ties, warn_of_heavy_ties
@@ -27,4 +28,5 @@ __all__ = [
     "require_baseline",
     "stratum_baselines",
     "warn_of_heavy_ties",
+    "warn_of_thin_start",
 ]

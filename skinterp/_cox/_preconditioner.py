@@ -64,7 +64,9 @@ class Preconditioner:
         if self._n_steps == 0 or (self._few_rows is not None and self._n_steps < _FEW_ROWS_BUILDS):
             self._few_rows = _few_rows(self.X, point, alpha)
             if self._few_rows is not None:
-                self._factor = _cholesky(self._few_rows @ self._few_rows.T, 1.0)
+                # Beside the identity, these products are too small to need double precision.
+                single = self._few_rows.astype(np.float32)
+                self._factor = _cholesky((single @ single.T).astype(np.float64), 1.0)
                 self._alpha = alpha
         if self._few_rows is not None and (alpha != self._alpha or self._wasted > _FEW_ROWS_COST):
             self._few_rows = None

@@ -10,7 +10,16 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from skinterp._cox import TIES, Folds, RidgeProblem, Trial, best_trial, check_ties, require_baseline
+from skinterp._cox import (
+    TIES,
+    Folds,
+    RidgeProblem,
+    Trial,
+    best_trial,
+    check_ties,
+    require_baseline,
+    warn_of_thin_start,
+)
 from skinterp._data._checks import Floats, check_choice, check_number
 from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
@@ -32,7 +41,8 @@ class RidgeCox(SurvivalEstimator):
     ----------
     alpha : float, sequence of floats or "auto", default="auto"
         A number is used as it is, and 0 gives the classical fit. A sequence is searched by
-        cross-validated partial likelihood. ``"auto"`` searches a path scaled to the data.
+        cross-validated partial likelihood; unlike in scikit-survival, it is never one penalty
+        per column. ``"auto"`` searches a path scaled to the data.
     ties : {"breslow", "efron"}, default="breslow"
         Rule for tied event times, in the likelihood and in the baseline hazard. Breslow's
         warns where ties are heavy enough to bias the risks.
@@ -183,6 +193,7 @@ class RidgeCox(SurvivalEstimator):
             self._warn_unconverged(f"A fold of the search at alpha={failed[0]:.3g}", failed[0])
         if self.ties == "breslow":
             check_ties(solution.point, cohort.outcome, cohort.weight, cohort.count, who)
+        warn_of_thin_start(cohort, solution.point.likelihood.sets)
         return self
 
     def _warn_unconverged(self, what: str, alpha: float) -> None:

@@ -6,8 +6,18 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, KFold
+from sksurv.datasets import load_flchain
 
-from skinterp import RandomProjectionCox, RidgeCox, make_target
+from skinterp import (
+    CauseSpecific,
+    FineGray,
+    KaplanMeier,
+    RandomProjectionCox,
+    RidgeCox,
+    StratifiedSurvival,
+    make_target,
+)
+from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics import concordance_index
 from skinterp.model_selection import SurvivalKFold
 from tests._reference import COLUMNS, EXPECTED, TIMES, design, table
@@ -41,6 +51,29 @@ def test_a_small_cohort_with_entries_at_event_times():
     assert model.score(X, y) == pytest.approx(11 / 18)
 
 
+def test_the_stanford_heart_transplants_match_r():
+    rows = pytest.importorskip("lifelines.datasets").load_stanford_heart_transplants()
+    y = make_target(rows["stop"], rows["event"], entry=rows["start"], subject=rows["id"])
+    model = RidgeCox(0, ties="efron").fit(rows[["age", "year", "surgery", "transplant"]], y)
+    assert_allclose(model.coef_, [0.0271666, -0.1463463, -0.6372099, -0.0102508], atol=1e-7)
+
+
+def test_flchain_on_the_age_scale_matches_r():
+    rows, follow_up = load_flchain()
+    rows, follow_up = rows[follow_up["futime"] > 0], follow_up[follow_up["futime"] > 0]
+    X = np.column_stack([rows["sex"] == "M", np.log(rows["kappa"] + rows["lambda"])])
+    age = rows["age"].to_numpy()
+    y = make_target(age + follow_up["futime"] / 365.25, follow_up["death"], entry=age)
+    cox = RidgeCox(0, ties="efron").fit(X, y)
+    assert_allclose(np.exp(cox.coef_), [1.3692, 2.4926], atol=5e-5)
+    for model, expected in [
+        (cox, [0.8613, 0.6811, 0.3602]),
+        (KaplanMeier().fit(X, y), [0.8389, 0.6185, 0.2548]),
+    ]:
+        found = model.predict_survival_function([[0, 1]], times=[70, 80, 90])
+        assert_allclose(found, [expected], atol=5e-5)
+
+
 def split_rows(X, y, weight, seed=0):
     """Cut each row in two: half of them anywhere, and the others at a time with events."""
     rng = np.random.default_rng(seed)
@@ -48,9 +81,14 @@ def split_rows(X, y, weight, seed=0):
     cut = entry + rng.uniform(0.05, 0.95, len(y)) * (time - entry)
     cut = np.where((np.arange(len(y)) % 2 == 0) & (np.floor(cut) > entry), np.floor(cut), cut)
     subject = y["subject"] if "subject" in y.dtype.names else np.arange(len(y))
-    event = np.append(np.zeros(len(y), bool), y["event"])
+    causes = [1, 2] if "cause:2" in y.dtype.names else None
+    code = y["cause:1"] + 2 * y["cause:2"] if causes else y["event"]
     halves = make_target(
-        np.append(cut, time), event, entry=np.append(entry, cut), subject=np.tile(subject, 2)
+        np.append(cut, time),
+        np.append(np.zeros_like(code), code),
+        causes=causes,
+        entry=np.append(entry, cut),
+        subject=np.tile(subject, 2),
     )
     return pd.concat([X, X], ignore_index=True), halves, np.tile(weight, 2)
 
@@ -64,6 +102,15 @@ def test_splitting_rows_changes_no_fit(name, model):
     assert_allclose(halves.predict(X), whole.predict(X), atol=1e-5)
     curves = (fit.predict_survival_function(X, times=TIMES) for fit in (halves, whole))
     assert_allclose(*curves, atol=1e-5)
+
+
+@pytest.mark.parametrize("wrap", [FineGray, CauseSpecific])
+@pytest.mark.parametrize("model", MODELS[:2], ids=repr)
+def test_splitting_rows_changes_no_fit_with_strata_and_causes(model, wrap):
+    X, y, weight = design("entry_strata_weighted", causes=True)
+    model = wrap(StratifiedSurvival(model, by="stratum"))
+    fits = (clone(model).fit(*rows) for rows in ((X, y, weight), split_rows(X, y, weight)))
+    assert_allclose(*(fit.predict_survival_function(X).incidence(TIMES) for fit in fits), atol=1e-5)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
@@ -129,3 +176,32 @@ def test_score_pairs_a_row_with_those_at_risk():
     model = RidgeCox(0).fit(X, y)
     without = concordance_index(make_target(y["time"], y["event"]), model.predict(X))
     assert model.score(X, y) == concordance_index(y, model.predict(X)) != without
+
+
+def early_entrants(n_early, n_late):
+    """One of the early entrants has its event at 1, and the others enter at 2."""
+    rng = np.random.default_rng(0)
+    time = np.append(1, 2 + rng.exponential(size=n_early + n_late - 1))
+    entry = np.repeat([0, 2], [n_early, n_late])
+    return rng.normal(size=(len(time), 1)), make_target(time, time < 4, entry=entry)
+
+
+@pytest.mark.parametrize(("n_early", "n_late"), [(1, 6), (2, 60)])
+def test_a_jump_on_a_tiny_risk_set_draws_a_warning_whose_remedies_agree(n_early, n_late):
+    X, y = early_entrants(n_early, n_late)
+    size = "one row" if n_early == 1 else "2 rows"
+    with pytest.warns(DataQualityWarning, match=f"time 1, on a risk set of {size}.*conditional"):
+        curves = RidgeCox(1e9).fit(X, y).predict_survival_function(X)
+    later = make_target(y["time"][1:], y["event"][1:], entry=np.maximum(y["entry"][1:], 1))
+    expected = RidgeCox(1e9).fit(X[1:], later).predict_survival_function(X, times=[2.5, 3])
+    assert_allclose(curves.conditional(1)([2.5, 3]), expected, atol=1e-6)
+
+
+def test_a_risk_set_is_tiny_only_beside_later_ones_of_its_stratum():
+    def fit(*parts):
+        X = np.vstack([np.insert(X, 0, s, axis=1) for s, (X, _) in enumerate(parts)])
+        StratifiedSurvival(RidgeCox(1), by=0).fit(X, np.concatenate([y for _, y in parts]))
+
+    fit(early_entrants(1, 6), early_entrants(9, 60), early_entrants(2, 6))
+    with pytest.warns(DataQualityWarning, match="hazard of a stratum jumps at time 1"):
+        fit(early_entrants(9, 60), early_entrants(1, 60))
