@@ -1,0 +1,147 @@
+"""The effects that a table reports, each a combination of coefficients, and their precision."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._outcome import spell_code
+from skinterp._data._spelling import plain_spelling
+from skinterp.exceptions import DataQualityWarning
+from skinterp.inference._reach import CoxFit
+from skinterp.preprocessing._levels import MISSING, RARE
+from skinterp.preprocessing._tabular import Term
+
+# Information per event, in standardised columns, that cannot be told from rounding.
+_NO_INFORMATION = 1e-10
+
+
+class Effect(NamedTuple):
+    """A row of the table: ``contrast @ coef[features]``, several numbers for a spline."""
+
+    name: str
+    column: str
+    features: Ints
+    contrast: Floats
+    is_spline: bool = False
+
+
+def list_effects(terms: list[Term], fit: CoxFit, reference: Any = None) -> list[Effect]:
+    """List the effects in the order of the user's columns, each per unit or against a level."""
+    by_column: dict[int, list[int]] = {}
+    for j, term in enumerate(terms):
+        by_column.setdefault(term.position, []).append(j)
+    chosen = _read_reference(reference, terms)
+    effects = []
+    for _, members in sorted(by_column.items()):
+        own, features = [terms[j] for j in members], np.array(members)
+        column, slopes = own[0].column, np.array([1 / term.scale for term in own])
+        if any(term.kind == "spline" for term in own):
+            effects.append(Effect(column, column, features, np.eye(len(own)), is_spline=True))
+        elif own[0].kind == "number":
+            effects.append(Effect(column, column, features, slopes[None]))
+        else:
+            effects += _level_effects(own, features, slopes, fit, chosen.get(column))
+    return effects
+
+
+def _level_effects(
+    own: list[Term], features: Ints, slopes: Floats, fit: CoxFit, chosen: str | None
+) -> list[Effect]:
+    column, base = own[0].column, own[0].reference
+    levels = [str(term.level) for term in own]
+    coded = {level: slopes * (np.array(levels) == level) for level in levels}
+    if base is None:  # each level has an indicator; take the most frequent, as the preparer does
+        held = fit.features[:, features] * np.sign(slopes)
+        base = levels[int(np.argmax((held > held.min(axis=0)).sum(axis=0)))]
+    coded.setdefault(base, np.zeros(len(own)))
+    if chosen is not None:
+        alike = [level for level in coded if plain_spelling(level) == plain_spelling(chosen)]
+        if chosen not in coded and len(alike) != 1:
+            raise ValueError(
+                f"reference gives {chosen!r} for {column!r}, whose levels in the model are "
+                f"{sorted(coded)}."
+            )
+        base = chosen if chosen in coded else alike[0]
+    return [
+        Effect(f"{column}: {level} vs {base}", column, features, (coded[level] - coded[base])[None])
+        for level in sorted(coded, key=_natural_order)
+        if level != base
+    ]
+
+
+def _natural_order(level: str) -> tuple[bool, float, str]:
+    """Put 2 before 10, and "(missing)" and "(rare)" last."""
+    return level in (MISSING, RARE), float(level) if level.isdecimal() else np.inf, level
+
+
+def _read_reference(reference: Any, terms: list[Term]) -> dict[str, str]:
+    if reference is None:
+        return {}
+    if not isinstance(reference, Mapping):
+        raise ValueError(f"reference must be a dict such as {{column: level}}; got {reference!r}.")
+    categorical = list(dict.fromkeys(term.column for term in terms if term.kind == "level"))
+    if unknown := [column for column in reference if str(column) not in categorical]:
+        raise ValueError(
+            f"reference names {unknown}, but the model's categorical columns are {categorical}. "
+            "A column of numeric codes is one if you fit it with the type 'category'."
+        )
+    return {str(column): spell_code(level) for column, level in reference.items()}
+
+
+class Precision:
+    """What the partial likelihood knows about the coefficients of an unpenalised fit.
+
+    Attributes
+    ----------
+    covariance : ndarray of shape (n_features, n_features)
+        The inverse of the information, in the directions that have any.
+    spread : ndarray of shape (n_features,)
+        The columns' standard deviations, in whose units `floor` is no information.
+    """
+
+    def __init__(self, fit: CoxFit) -> None:
+        rows = fit.features if fit.weight.all() else fit.features[fit.weight > 0]
+        extent = np.ptp(rows, axis=0)
+        self._extent = np.where(extent > 0, extent, 1.0)
+        self.spread: Floats = np.where(extent > 0, rows.std(axis=0), 1.0)
+        self.floor = _NO_INFORMATION * fit.weight[fit.outcome.event].sum()
+        information = fit.derivatives.information() * np.outer(extent > 0, extent > 0)
+        values, directions = np.linalg.eigh(information / np.outer(self.spread, self.spread))
+        seen = values > self.floor
+        self._unseen = directions[:, ~seen]
+        root = directions[:, seen] / np.sqrt(values[seen]) / self.spread[:, None]
+        self.covariance: Floats = root @ root.T
+        self.newton_step: Floats = self.covariance @ fit.derivatives.score()
+
+    def is_known(self, effect: Effect) -> bool:
+        """Tell whether an effect has one finite estimate.
+
+        A collinear term lies partly in a direction without information. So does a separated one
+        that the solver has followed far enough; short of that, Newton's next step still moves it.
+        """
+        features = effect.features
+        loading = _unit_rows(effect.contrast / self.spread[features]) @ self._unseen[features]
+        step = (self.newton_step * self._extent)[features]
+        moved = _unit_rows(effect.contrast / self._extent[features]) @ step
+        return bool(np.abs(loading).max(initial=0) < 1e-4 and np.abs(moved).max() < 0.01)
+
+    def known(self, effects: list[Effect]) -> list[bool]:
+        """Return `is_known` of each effect, and warn of those that are not."""
+        known = [self.is_known(effect) for effect in effects]
+        if names := [effect.name for effect, ok in zip(effects, known, strict=True) if not ok]:
+            warnings.warn(
+                f"No estimate exists for {names}, which are left as NaN. Such a term is collinear "
+                "(constant, or a combination of other columns or of the strata) or separated (a "
+                "level without events, or a column that orders the events perfectly), or the fit "
+                "stopped early. Drop the column, or merge the level with another.",
+                DataQualityWarning,
+                stacklevel=3,
+            )
+        return known
+
+
+def _unit_rows(rows: Floats) -> Floats:
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))

@@ -1,0 +1,208 @@
+"""Shortcuts that compute the tables of a figure, and draw it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.interpolate import CubicSpline
+
+from skinterp._data._checks import Floats, check_times
+from skinterp._data._reading import check_outcome
+from skinterp.inference._assumption import require_classical, score_tests, share_of_events
+from skinterp.inference._effects import Effect, Precision, list_effects
+from skinterp.inference._reach import CoxFit, find_fit
+from skinterp.inference._shared import PUBLIC_FIELDS, normal_quantile
+from skinterp.inference._survival_table import (
+    count_at_risk,
+    join_groups,
+    split_groups,
+    tabulate_groups,
+)
+from skinterp.inference._terms import find_terms
+from skinterp.plot import CohortDisplay, SchoenfeldDisplay
+from skinterp.plot._cohort import round_times
+
+_MOST_TICKS = 30
+_N_KNOTS = 4
+
+
+def plot_cohort(
+    y: Any,
+    times: ArrayLike | None = None,
+    *,
+    by: Any = None,
+    cause: Any = None,
+    sample_weight: ArrayLike | None = None,
+    level: float = 0.95,
+    ax: Any = None,
+    **kwargs: Any,
+) -> CohortDisplay:
+    """Draw observed survival, or with causes an incidence, with the numbers at risk below it.
+
+    Parameters
+    ----------
+    y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
+        Times and events, with any entry times, subjects and causes. Of (start, stop] rows,
+        only a subject's last can be a censoring.
+    times : array-like of shape (n_times,), default=None
+        The ticks, at which those at risk are counted; by default round ones. At the first of
+        all entry times, those who enter then are counted.
+    by, cause, sample_weight, level
+        As for `survival_table`.
+    ax : matplotlib.axes.Axes, default=None
+        None makes a new figure.
+    **kwargs
+        Passed to :meth:`skinterp.plot.CohortDisplay.plot`.
+
+    Returns
+    -------
+    CohortDisplay
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp.inference import plot_cohort
+    >>> X, y = load_gbsg2()
+    >>> display = plot_cohort(y, [0, 1825], by=X["horTh"], ax=Figure().subplots())
+    >>> display.at_risk["at_risk"].tolist()
+    [440.0, 63.0, 246.0, 60.0]
+    """
+    outcome = check_outcome(y)
+    outcome.refuse_beyond(PUBLIC_FIELDS, "plot_cohort")
+    groups = split_groups(outcome, y, by, sample_weight)
+    table = tabulate_groups(outcome, groups, None, cause, level)
+    first = 0.0 if outcome.entry is None else outcome.entry.min()
+    ticks = round_times(first, outcome.time.max()) if times is None else check_times(times)
+    if len(ticks) > _MOST_TICKS:
+        raise ValueError(f"times are the ticks, of which {_MOST_TICKS} fit; got {len(ticks)}.")
+
+    censored = ~outcome.ended
+    if (person := outcome.units()) is not None:
+        censored &= outcome.time == pd.Series(outcome.time).groupby(person).transform("max").values
+    counts, marked = {}, []
+    for label, (rows, weight) in groups.items():
+        own = outcome[rows]
+        count = count_at_risk(own, weight, ticks)
+        if own.entry is not None:
+            count[ticks == first] = weight[own.entry == first].sum()
+        counts[label] = pd.DataFrame({"at_risk": count}, pd.Index(ticks, name="time"))
+        marked.append(np.isin(np.unique(own.time), own.time[censored[rows]]))
+    display = CohortDisplay(table, at_risk=join_groups(counts), censored=np.concatenate(marked))
+    return display.plot(ax, **kwargs)
+
+
+def plot_schoenfeld(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    columns: Sequence[Any] | None = None,
+    sample_weight: ArrayLike | None = None,
+    cause: Any = None,
+    level: float = 0.95,
+    ax: Any = None,
+    **kwargs: Any,
+) -> SchoenfeldDisplay:
+    """Draw each log hazard ratio of a Cox model as it changes over follow-up.
+
+    The points are Grambsch and Therneau's scaled residuals, ``coef + d V r``, for ``d`` events,
+    the coefficients' covariance ``V`` and an event's Schoenfeld residuals ``r``. The curve is a
+    natural spline through them, with four knots evenly spaced in ``1 - KM(t)``. A column with
+    splines is drawn as a multiple of its fitted effect. Each panel has the p-value that
+    `proportional_hazards_test` gives its column.
+
+    Parameters
+    ----------
+    model, X, y, sample_weight, cause
+        As for `proportional_hazards_test`.
+    columns : list of str, default=None
+        The columns of `X` to draw; by default all that have an estimate.
+    level : float, default=0.95
+        Coverage of the band at each time.
+    ax : matplotlib.axes.Axes or array-like of them, default=None
+        One for each term. None makes a new figure.
+    **kwargs
+        Passed to :meth:`skinterp.plot.SchoenfeldDisplay.plot`.
+
+    Returns
+    -------
+    SchoenfeldDisplay
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.inference import plot_schoenfeld
+    >>> X, y = load_gbsg2()
+    >>> model = tabular_pipeline(RidgeCox(alpha=0)).fit(X, y)
+    >>> display = plot_schoenfeld(model, X, y, columns=["tgrade"], ax=Figure().subplots(2))
+    >>> list(display.residuals)
+    ['tgrade: I vs II', 'tgrade: III vs II']
+    """
+    z = normal_quantile(level)
+    fit = find_fit(model, X, y, sample_weight, cause)
+    require_classical(fit)
+    effects, precision = list_effects(find_terms(fit), fit), Precision(fit)
+    known = precision.known(effects)
+    pvalues = score_tests(fit, precision, effects, known)["pvalue"].iloc[:-1]
+    shown = _choose([each for each, ok in zip(effects, known, strict=True) if ok], columns)
+    contrasts = np.array([_contrast(each, fit, precision.covariance) for each in shown])
+
+    weight, time = fit.weight[fit.outcome.event], fit.outcome.time[fit.outcome.event]
+    coef, spread = contrasts @ fit.model.coef_, weight.sum() * contrasts @ precision.covariance
+    scaled = (coef + fit.derivatives.schoenfeld @ spread.T)[weight > 0]
+    weight, time = weight[weight > 0], time[weight > 0]
+    grid, fitted, leverage = _smooth(fit, time, weight, scaled)
+    margin = z * np.sqrt(np.outer(leverage, (spread * contrasts).sum(axis=1)))
+
+    names = pd.Index([each.name for each in shown], name="term")
+    smooth = {"estimate": fitted, "lower": fitted - margin, "upper": fitted + margin}
+    terms = {
+        "coef": coef,
+        "pvalue": [pvalues[each.column] for each in shown],
+        "label": ["Multiple of the effect" if e.is_spline else "Log hazard ratio" for e in shown],
+    }
+    return SchoenfeldDisplay(
+        pd.DataFrame(scaled, pd.Index(time, name="time"), names),
+        smooth=pd.DataFrame(
+            {key: values.T.ravel() for key, values in smooth.items()},
+            pd.MultiIndex.from_product([names, grid], names=["term", "time"]),
+        ),
+        terms=pd.DataFrame(terms, names),
+    ).plot(ax, **kwargs)
+
+
+def _choose(effects: list[Effect], columns: Any) -> list[Effect]:
+    held = list(dict.fromkeys(each.column for each in effects))
+    asked = held if columns is None else [str(name) for name in np.atleast_1d(columns)]
+    if not asked or not set(asked) <= set(held):
+        raise ValueError(f"columns must be among those with an estimate, {held}; got {columns!r}.")
+    return [each for name in dict.fromkeys(asked) for each in effects if each.column == name]
+
+
+def _contrast(effect: Effect, fit: CoxFit, covariance: Floats) -> Floats:
+    """Return the weights of all coefficients that give an effect as one number."""
+    contrast, own = np.zeros(len(covariance)), effect.features
+    contrast[own] = effect.contrast[0]
+    if effect.is_spline:  # by generalised least squares, the multiple of the fitted coefficients
+        towards = np.linalg.solve(covariance[np.ix_(own, own)], fit.model.coef_[own])
+        contrast[own] = towards / (towards @ fit.model.coef_[own])
+    return contrast
+
+
+def _smooth(fit: CoxFit, time: Floats, weight: Floats, values: Floats) -> tuple[Floats, ...]:
+    """Return some event times, the curves there, and their variance for residuals of variance 1."""
+    distinct = np.unique(time)
+    if len(distinct) < 2:
+        raise ValueError("All events fall at one time, so there is no change over time to draw.")
+    grid = np.unique(np.quantile(distinct, np.linspace(0, 1, 100), method="nearest"))
+    place, on_grid = share_of_events(fit, time), share_of_events(fit, grid)
+    knots = np.linspace(0, 1, min(_N_KNOTS, len(distinct)))
+    basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+    rows, read = (basis((at - place.min()) / (np.ptp(place) or 1)) for at in (place, on_grid))
+    inverse = np.linalg.pinv((rows.T * weight) @ rows, hermitian=True)
+    return grid, read @ inverse @ (rows.T * weight) @ values, ((read @ inverse) * read).sum(axis=1)
