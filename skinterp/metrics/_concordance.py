@@ -54,7 +54,7 @@ def concordance_index(
     >>> concordance_index(y, [5, 1, 4, 3, 2])
     0.625
     """
-    outcome, weight = read_outcome(y, sample_weight)
+    outcome, weight = read_outcome(y, sample_weight, risk)
     warn_if_subjects_split(outcome)
     name = resolve_cause(outcome, cause, risk)
     focused = outcome.focus(name)

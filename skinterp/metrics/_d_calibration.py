@@ -79,7 +79,7 @@ def d_calibration(
     array([1.625, 1.375])
     """
     check_number("n_bins", n_bins, low=2, integer=True)
-    outcome, weight = read_outcome(y, sample_weight)
+    outcome, weight = read_outcome(y, sample_weight, curves)
     outcome.refuse_beyond(TAKEN, "d_calibration")
     refuse_strata(outcome)
     name = resolve_cause(outcome, cause, curves)

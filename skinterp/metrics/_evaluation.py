@@ -15,8 +15,9 @@ from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time
+from skinterp.metrics._catalogue import HORIZON_SCORES, horizon_score
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
-from skinterp.metrics._horizon import HORIZON_SCORES, Horizon
+from skinterp.metrics._horizon import Horizon
 from skinterp.metrics._inputs import read_curves, read_horizon, read_probabilities
 from skinterp.metrics._pairs import harrell
 from skinterp.metrics._plausibility import fits_better_reversed, warn_if_subjects_split
@@ -168,7 +169,7 @@ class Evaluation:
             )
             return {name: self._blanked(undefined(reason), influence) for name in names}
         horizon = Horizon(self._rows, self.horizon, risk, fold, null_risk, influence)
-        return {name: self._blanked(horizon.score(name), influence) for name in names}
+        return {name: self._blanked(horizon_score(name, horizon), influence) for name in names}
 
     def _over_time(
         self, survival: Floats, fold: Ints | None, influence: bool

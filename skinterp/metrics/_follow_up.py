@@ -60,7 +60,9 @@ class FollowUp:
         if train is not None:
             train.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
             self._train = _since_entry(train.any_cause(), asked)
-            ends.append(self._train.time.max())
+            last = self._train.time.max()
+            if not self._train.ended[self._train.time == last].all():
+                ends.append(last)
         if (end := min(ends)) in asked:
             self.outcome = _outlasting(self.outcome, end)
             self._train = None if self._train is None else _outlasting(self._train, end)
@@ -118,7 +120,7 @@ def read_follow_up(
     y_train: Any = None,
 ) -> FollowUp:
     """Return the rows that a public metric was given."""
-    outcome, weight = read_outcome(y, sample_weight)
+    outcome, weight = read_outcome(y, sample_weight, predictions)
     train = None if y_train is None else check_outcome(y_train, "y_train")
     if train is not None and (train.entry is None) != (outcome.entry is None):
         raise ValueError(
@@ -130,6 +132,11 @@ def read_follow_up(
 
 def resolve_cause(outcome: Outcome, cause: Any, predictions: Any) -> str | None:
     """Name the cause to be scored: by default the first, or the one that partial curves know."""
+    if cause is not None and outcome.competing is not None:
+        raise ValueError(
+            f"cause={cause!r} was given to a score inside FineGray, which has chosen the cause "
+            "already. Leave it out of the scorer, and use FineGray(cause=...)."
+        )
     known = getattr(predictions, "_partial_cause", None)
     if known is None or not outcome.causes:
         return outcome.cause_name(cause)

@@ -1,23 +1,30 @@
 """Checking the shapes and ranges of what a metric is given."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, as_floats, check_times, check_weights
 from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome
+from skinterp._data._reading import check_outcome, count_moved_rows
 from skinterp._wrappers import as_curves
 from skinterp.curves import CumulativeHazards, SurvivalCurves
+from skinterp.exceptions import DataQualityWarning
 
 # Averages of probabilities in single precision can pass 1 by this much.
 _PROBABILITY_SLACK = 1e-6
 
 
-def read_outcome(y: Any, sample_weight: ArrayLike | None) -> tuple[Outcome, Floats]:
-    """Return the evaluated outcome and one weight per row."""
+def read_outcome(y: Any, sample_weight: ArrayLike | None, scored: Any) -> tuple[Outcome, Floats]:
+    """Return the outcome and one weight per row, to go with `scored`: predictions, or features."""
     outcome = check_outcome(y)
+    if isinstance(scored, SurvivalCurves) and scored._index is not None:
+        scored = pd.DataFrame(index=scored._index)
+    _warn_if_reordered(scored, y, "y")
+    _warn_if_reordered(y if hasattr(y, "iloc") else scored, sample_weight, "sample_weight")
     return outcome, check_weights(sample_weight, len(outcome))
 
 
@@ -111,3 +118,14 @@ def _missing(values: Floats, name: str) -> ValueError:
     return ValueError(
         f"{name} holds {len(rows)} missing (NaN) value(s), the first in row {rows[0]}."
     )
+
+
+def _warn_if_reordered(rows: Any, values: Any, name: str) -> None:
+    if moved := count_moved_rows(rows, values):
+        warnings.warn(
+            f"The scored rows and {name} hold the same row labels in different orders ({moved} of "
+            f"{len(rows)} rows differ), and rows are paired by position. Pass "
+            f"{name}.loc[X.index]; if the positions are right, reset the indexes.",
+            DataQualityWarning,
+            stacklevel=4,
+        )

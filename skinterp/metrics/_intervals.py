@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
 from skinterp._data._checks import Floats, Ints
-from skinterp.metrics._horizon import HORIZON_SCORES
+from skinterp.metrics._catalogue import HORIZON_SCORES
 from skinterp.metrics._score import Score
 
 LEVEL = 0.95

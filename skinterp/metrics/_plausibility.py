@@ -22,25 +22,30 @@ _ERRORS, _NEAR_NULL = 3.0, 1.25
 def warn_if_past_follow_up(
     curves: SurvivalCurves, rows: FollowUp, time: float, *, asked: bool
 ) -> None:
-    """Warn if the scored rows have events where the curves only hold their last value."""
+    """Warn if the score rests on a stretch where the curves only hold their last value.
+
+    A time that was `asked` for need only lie there; a default one must have events there.
+    """
     if curves.extrapolation != "hold":
         return
-    last, outcome = float(curves.times[-1]), rows.outcome
-    ends = outcome.time if rows.entry is None else outcome.time + rows.entry
-    cases = outcome.event & (outcome.time <= time) & (rows.weight > 0)
-    missed = cases & (ends > last * (1 + 1e-6))
-    if rows.entry is None:
-        is_far = asked and bool((ends[missed] > last + _OVERSHOOT * time).any())
-        matters = is_far or missed.sum() >= _EVENTS_BEYOND_CHANCE
-    else:
-        # A few rows always reach a greater age than any that the model has seen.
-        matters = missed.sum() >= max(_EVENTS_BEYOND_CHANCE, 0.01 * cases.sum())
+    last, outcome, counted = float(curves.times[-1]), rows.outcome, rows.weight > 0
+    reach = np.minimum(outcome.time, time) + (0.0 if rows.entry is None else rows.entry)
+    beyond = counted & (reach > last * (1 + 1e-6))
+    if rows.entry is not None:
+        beyond &= rows.entry <= last  # The others have a message of their own.
+    cases = counted & outcome.event & (outcome.time <= time)
+    n_missed, n_far = np.sum(cases & beyond), np.sum(beyond & (reach > last + _OVERSHOOT * time))
+    # With entry, a few rows always reach a greater age than any that the model has seen.
+    of_cases, of_rows = (0.0, 0.0) if rows.entry is None else (0.01, 0.05)
+    misses_events = n_missed >= max(_EVENTS_BEYOND_CHANCE, of_cases * cases.sum())
+    lies_there = asked and n_far > of_rows * counted.sum()
     # A curve that has reached 0 is complete.
-    if matters and curves[missed](last).any():
+    if (misses_events or lies_there) and curves[beyond](last).any():
         warnings.warn(
             f"The score reaches past the model's follow-up: its curves are held flat from "
-            f"{last:g}, but {missed.sum()} scored event(s) come later. Score earlier times, or "
-            "choose a tail, as with InterpolatedSurvival(model, extrapolation='exponential').",
+            f"{last:g}, but {beyond.sum()} row(s) with {n_missed} event(s) are scored later. Score "
+            "earlier times, or choose a tail, as with InterpolatedSurvival(model, "
+            "extrapolation='exponential').",
             EvaluationWindowWarning,
             stacklevel=5,
         )

@@ -106,13 +106,15 @@ def cause_in(curves: SurvivalCurves, focused: Outcome, cause: str | None) -> str
         raise ValueError(
             f"The cause {cause!r} is scored, but the curves know {list(names)}. {remedy}"
         )
+    knows_of_others = len(names) > 1 or curves._partial_cause is not None
+    if knows_of_others and cause is None and focused.competing is None:
+        raise ValueError(
+            f"The curves are of competing causes, {list(names)}, but y has one kind of event. "
+            "Build y with make_target(..., causes=). To score that event against the curves' own "
+            "values, pass curves(times)."
+        )
     if len(names) < 2:
         return None
-    if cause is None and focused.competing is None:
-        raise ValueError(
-            f"The curves have the causes {list(names)}, but y has one kind of event. Build y with "
-            "make_target(..., causes=); to score the event of any cause, pass curves(times)."
-        )
     return names[0] if cause is None else cause
 
 

@@ -235,6 +235,7 @@ def test_strata_are_ranked_apart_and_have_no_brier_score():
     model, source = RidgeCox(1).fit(X, y), (y["time"], y["event"], np.ones(len(y)))
     expected = oracle.auc(*source, model.predict(X), 12, source, stratum)
     assert_allclose(make_survival_scorer("cumulative_auc", times=12)(model, X, y), expected)
+    assert make_survival_scorer("cumulative_auc")(model, X, y) > 0.5
     with pytest.raises(ValueError, match="the search around StratifiedSurvival"):
         make_survival_scorer("neg_integrated_brier")(model, X, y)
 
@@ -259,10 +260,13 @@ def test_what_has_no_meaning_is_refused():
     alone = SurvivalCurves(KNOTS, 1 - curves.incidence(KNOTS))
     partial, plain = alone._as_partial("a"), make_target(y["time"], y["event"])
     other = make_target(y["time"], y["event"] * 1, causes=[1, 2])
+    inside = check_outcome(y).focus().to_array()
     for call, message in [
         (lambda: metrics.brier_score(y, curves, 1, cause="c"), "no cause of y"),
         (lambda: metrics.concordance_index(plain, alone, cause="a"), "one kind of event"),
         (lambda: metrics.brier_score(plain, curves, 1), "but y has one kind of event"),
+        (lambda: metrics.brier_score(plain, partial, 1), "but y has one kind of event"),
+        (lambda: metrics.brier_score(inside, alone, 1, cause="a"), "inside FineGray"),
         (lambda: metrics.concordance_index(other, curves), "curves know"),
         (lambda: metrics.concordance_index(y, partial, cause="b"), "know only 'a'"),
         (lambda: metrics.brier_score(late, partial, 1), "CauseSpecific"),

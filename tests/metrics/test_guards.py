@@ -1,13 +1,14 @@
 """Follow-up cut at the scored time, round-off, and predictions that are probably misread."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold, cross_validate
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 
-from skinterp import RidgeCox, SurvivalCurves, make_target, metrics
+from skinterp import KaplanMeier, RidgeCox, SurvivalCurves, make_target, metrics
 from skinterp._data._reading import check_outcome
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
 from skinterp.metrics import make_survival_scorer
@@ -120,6 +121,42 @@ def test_a_score_past_the_models_follow_up_warns_unless_a_tail_was_chosen():
     metrics.brier_score(y, curves, 0.51)
     metrics.brier_score(y, curves.with_method("pwe", extrapolation="exponential"), 2)
     metrics.brier_score(y, SurvivalCurves([0.5], np.zeros((400, 1))), 2)
+
+
+@pytest.mark.parametrize("entry", [None, [0, 1, 0, 1]])
+def test_an_asked_time_past_the_models_follow_up_warns_without_an_event_there(entry):
+    X, y = np.zeros((4, 1)), make_target([2, 3, 9, 10], [1, 1, 0, 0], entry=entry)
+    model = KaplanMeier().fit(X, make_target([1, 2, 4, 5], [1, 1, 0, 0]))
+    for call in (
+        lambda: metrics.brier_score(y, model.predict_survival_function(X), 8),
+        lambda: make_survival_scorer("neg_integrated_brier", times=8)(model, X, y),
+    ):
+        with pytest.warns(EvaluationWindowWarning, match=r"from 5, but 2 row\(s\) with 0 event"):
+            call()
+
+
+def test_training_rows_that_end_in_an_event_are_no_cut():
+    y, train = make_target([1, 3, 5], [1, 0, 0]), make_target([1, 2, 3], [1, 0, 1])
+    found = metrics.brier_score(y, [0.2, 0.6, 0.9], 3, y_train=train)
+    assert_allclose(found, (0.2**2 + 2 * 0.1**2) / 3)
+
+
+def test_the_same_row_labels_in_another_order_warn():
+    y, hazard = exponential_cohort(5, 60)
+    X, table = pd.DataFrame({"x": np.log(hazard)}), pd.DataFrame(y)
+    model, turned = RidgeCox(1).fit(X, y), np.arange(60)[::-1]
+    curves, weight = model.predict_survival_function(X), pd.Series(1.0, X.index)
+    for call in (
+        lambda y, w: metrics.concordance_index(y, X["x"], sample_weight=w),
+        lambda y, w: metrics.brier_score(y, curves, 1, sample_weight=w),
+        lambda y, w: metrics.d_calibration(y, curves, sample_weight=w),
+        lambda y, w: make_survival_scorer("cumulative_auc")(model, X, y, w),
+    ):
+        call(table, weight)
+        with pytest.warns(DataQualityWarning, match=r"different orders \(60 of 60.*y\.loc"):
+            call(table.set_axis(turned), None)
+        with pytest.warns(DataQualityWarning, match=r"sample_weight\.loc"):
+            call(y, weight.set_axis(turned))
 
 
 def test_folds_that_outlast_their_training_rows_are_quiet():

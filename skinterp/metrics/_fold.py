@@ -1,0 +1,112 @@
+"""A model on the rows of one fold, as a scorer sees it: whatever the rows, there is a number."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skinterp._data._checks import Floats
+from skinterp._data._outcome import Outcome
+from skinterp._data._times import snap
+from skinterp._wrappers import model_curves
+from skinterp.curves import SurvivalCurves
+from skinterp.exceptions import EvaluationWindowWarning
+from skinterp.metrics._follow_up import FollowUp, resolve_cause
+from skinterp.metrics._predictions import model_ranking, refuse_strata, survival_of
+from skinterp.metrics._score import Score
+from skinterp.metrics._window import Window, default_times
+
+_CHANCE = 0.5
+
+
+@dataclass
+class Fold:
+    """A model that is not wrapped, the rows on which it is scored, and the scorer's arguments."""
+
+    model: Any
+    X: Any
+    outcome: Outcome
+    weight: Floats
+    asked_cause: str | None
+    asked_times: Floats | None
+
+    @cached_property
+    def curves(self) -> SurvivalCurves | None:
+        """The model's curves, if it has any: one that is fitted within strata has none."""
+        has_curves = self.outcome.stratum is None and _has_curves(self.model)
+        return model_curves(self.model, self.X) if has_curves else None
+
+    @cached_property
+    def cause(self) -> str | None:
+        """The name of the scored cause."""
+        return resolve_cause(self.outcome, self.asked_cause, self._curves_if_causes)
+
+    @cached_property
+    def rows(self) -> FollowUp:
+        """The rows as a score at a time sees them."""
+        return FollowUp(self.outcome, self.weight, self.cause, self.asked_times)
+
+    def ranking(self) -> Any:
+        """Return the model's `predict` if that speaks of the cause, and else its curves."""
+        return model_ranking(self.model, self.X, self._curves_if_causes, self.cause)
+
+    def times(self, window: Window) -> Floats:
+        """Return the asked times, narrowed to a window, or else the default ones."""
+        if self.asked_times is not None:
+            return _narrow(self.asked_times, window)
+        outcome = self.rows.outcome
+        if not (outcome.event & (self.weight > 0) & (outcome.time < window.stop)).any():
+            _warn(
+                "The scored rows hold no event before the end of their follow-up, so the window "
+                "was taken from their follow-up times."
+            )
+            outcome = Outcome(outcome.time.clip(max=window.last), np.ones_like(outcome.event))
+        times = default_times(outcome, self.weight, window)
+        return times if self.curves is None else snap(times, self.curves.times)
+
+    def survival(self, times: Floats) -> Floats:
+        """Return one minus the risk by some times; a model without curves is refused."""
+        refuse_strata(self.outcome)
+        curves = model_curves(self.model, self.X) if self.curves is None else self.curves
+        asked = self.asked_times is not None
+        return survival_of(curves, self.rows, times, asked=asked, lenient=True)
+
+    @property
+    def _curves_if_causes(self) -> SurvivalCurves | None:
+        # Only our own models know causes, and their curves cost nothing until they are read.
+        return self.curves if self.outcome.causes and hasattr(self.model, "_curves") else None
+
+
+def or_chance(score: Score) -> float:
+    """Return a score of ranking, or one half where the rows hold no pair."""
+    if score.reason is None:
+        return score.value
+    _warn("The scored rows hold no pair that can be ranked, so every model scores 0.5 on them.")
+    return _CHANCE
+
+
+def _has_curves(model: Any) -> bool:
+    """Whether a model gives curves; scikit-survival's keep the method when set up without."""
+    if type(model).__module__.startswith("sksurv.") and (
+        getattr(model, "low_memory", False)
+        or not getattr(model, "fit_baseline_model", True)
+        or getattr(model, "loss", "coxph") != "coxph"
+    ):
+        return False
+    return hasattr(model, "predict_survival_function")
+
+
+def _narrow(times: Floats, window: Window) -> Floats:
+    narrowed = window.narrow(times)
+    if not np.array_equal(narrowed, times):
+        _warn(
+            f"The scored rows do not support all times from {times[0]:g} to {times[-1]:g}, so "
+            f"the window was narrowed to {narrowed[0]:g} to {narrowed[-1]:g}."
+        )
+    return narrowed
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, EvaluationWindowWarning, stacklevel=5)
