@@ -8,13 +8,19 @@ from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import (
+    AalenJohansen,
+    BootstrappedSurvival,
+    CauseSpecific,
     DeepSurv,
+    FineGray,
     InterpolatedSurvival,
     KaplanMeier,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
     RandomProjectionCox,
+    RecalibratedSurvival,
     RidgeCox,
+    StratifiedSurvival,
 )
 
 SMALL = {"hidden_layer_sizes": (8,), "n_estimators": 2, "max_epochs": 12, "random_state": 0}
@@ -22,7 +28,13 @@ needs_lifelines = pytest.mark.skipif(not find_spec("lifelines"), reason="needs l
 
 OWN = {
     "kaplan_meier": KaplanMeier(),
+    "aalen_johansen": AalenJohansen(),
     "ridge_cox": RidgeCox(),
+    "cause_specific": CauseSpecific(RidgeCox(1.0)),
+    "fine_gray": FineGray(RidgeCox(1.0)),
+    "stratified": StratifiedSurvival(RidgeCox(1.0)),
+    "recalibrated": RecalibratedSurvival(RidgeCox(1.0), cv=3),
+    "bootstrapped": BootstrappedSurvival(RidgeCox(1.0), n_resamples=2, random_state=0),
     "projection_cox": RandomProjectionCox(30, cv=3, random_state=0),
     **{
         loss: NeuralDiscreteSurvival(loss, n_anchors=6, **SMALL)

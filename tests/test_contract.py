@@ -13,8 +13,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from skinterp import (
+    AalenJohansen,
     DeepSurv,
+    FineGray,
     InterpolatedSurvival,
+    KaplanMeier,
     LifelinesSurvival,
     RandomProjectionCox,
     RidgeCox,
@@ -31,7 +34,7 @@ any_model = each_of(WITH_LIFELINES | FOREIGN)
 
 X, Y = simulate()
 TIMES = np.array([0, 1, 4.5, 10, 30, 200])
-COX_TYPES = RidgeCox | RandomProjectionCox | DeepSurv | LifelinesSurvival
+COX_TYPES = RidgeCox | RandomProjectionCox | DeepSurv | LifelinesSurvival | FineGray
 
 
 def outputs(model, X=X, times=TIMES):
@@ -45,7 +48,7 @@ def test_fit_signature(model):
 def test_higher_risk_is_an_earlier_event(any_model):
     risk = any_model.fit(X, Y).predict(X)
     assert (risk.shape, risk.dtype) == ((len(X),), np.float64)
-    if type(any_model).__name__ == "KaplanMeier":
+    if isinstance(any_model, KaplanMeier | AalenJohansen):
         assert np.ptp(risk) == 0
     else:
         assert concordance_index(Y, risk) > 0.7
@@ -73,7 +76,8 @@ def test_forms_of_the_curves(any_model):
     asked = any_model.predict_survival_function(X, times=[30, 1, 30])
     assert_array_equal(asked, curves([1, 30])[:, [1, 0, 1]])
     default = "pwe" if getattr(any_model, "loss", None) == "pc_hazard" else "step_fwd"
-    assert curves.method == getattr(any_model, "method", default)
+    chosen = isinstance(any_model, InterpolatedSurvival)
+    assert curves.method == (any_model.method if chosen else default)
 
     hazards = any_model.predict_cumulative_hazard_function
     assert_allclose(np.exp(-hazards(X, times=[30, 1, 30])), asked)

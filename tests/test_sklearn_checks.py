@@ -1,4 +1,7 @@
-"""scikit-learn's own checks, on default arguments, with none skipped or expected to fail."""
+"""scikit-learn's own checks, with none skipped or expected to fail.
+
+Arguments are the defaults, but for the number of fits in an ensemble of whole models.
+"""
 
 import pytest
 from sklearn.utils.estimator_checks import (
@@ -7,14 +10,20 @@ from sklearn.utils.estimator_checks import (
 )
 
 from skinterp import (
+    AalenJohansen,
+    BootstrappedSurvival,
+    CauseSpecific,
     DeepSurv,
+    FineGray,
     InterpolatedSurvival,
     KaplanMeier,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
     RandomNonlinearProjection,
     RandomProjectionCox,
+    RecalibratedSurvival,
     RidgeCox,
+    StratifiedSurvival,
 )
 from tests._estimators import needs_lifelines
 
@@ -24,6 +33,12 @@ ESTIMATORS = [
     InterpolatedSurvival(),
     *(model() for model in MODELS),
     *(InterpolatedSurvival(model()) for model in MODELS),
+    AalenJohansen(),
+    CauseSpecific(),
+    FineGray(),
+    StratifiedSurvival(),
+    RecalibratedSurvival(),
+    BootstrappedSurvival(n_resamples=2),
     pytest.param(LifelinesSurvival(), marks=needs_lifelines),
     pytest.param(InterpolatedSurvival(LifelinesSurvival()), marks=needs_lifelines),
 ]

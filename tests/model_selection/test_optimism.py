@@ -38,7 +38,8 @@ def test_most_of_the_concordance_of_noise_is_removed():
     apparent, _, corrected = table.loc["concordance"] - 0.5
     assert apparent > 0.07
     assert corrected < apparent / 2
-    assert table.loc["hazard_slope", "corrected"] < 0.7
+    # A resample's coefficients are the cohort's plus as much noise again, so half of them holds.
+    assert table.loc["hazard_slope", "optimism"] == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_fine_gray_model_is_judged_on_its_own_cause():
