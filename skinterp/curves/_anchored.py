@@ -11,7 +11,7 @@ from skinterp.curves._causes import CoxSplit, PlainSplit, SharedSplit, SharedSum
 from skinterp.curves._clock import Clock
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._cox_sums import falling_in_risk, is_large
-from skinterp.curves._piecewise import Block, Grid, Position
+from skinterp.curves._piecewise import AREA_WIDTH, Block, Grid, Position
 from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source
 
 # What crossing a range of a Cox model's anchors in runs costs, counted in plain anchors.
@@ -147,7 +147,7 @@ class Anchored(Batch):
         def area(block: Block, rows: slice) -> Floats:
             return block.area(self.grid.locate(np.zeros(1) if start is None else start[rows]), stop)
 
-        return self._fill(1, area, len(self.grid.knots))
+        return self._fill(1, area, min(len(self.grid.knots), AREA_WIDTH))
 
     @property
     def _first_row(self) -> "Anchored":

@@ -13,6 +13,7 @@ from skinterp._data._times import ROUNDING, TIED_TIMES, snap, weighted_quantile
 RULES = ("quantile", "uniform")
 # The rows at risk from which a cohort's curve is known well enough to call a gap in it too wide.
 _WELL_KNOWN = 100
+_MOST_KEPT, _THINNED = 4000, 1000
 
 
 def choose_anchors(
@@ -122,6 +123,14 @@ def nearest_anchors(own: Floats, wanted: Floats) -> Floats:
         return own
     midpoints = (own[:-1] + own[1:]) / 2
     return own[np.unique(np.searchsorted(midpoints, snap(wanted, midpoints)))]
+
+
+def thin_anchors(own: Floats, outcome: Outcome, weight: Floats) -> Floats:
+    """Cut an anchor per training row down to one per thousandth of the events, and both ends."""
+    if len(own) <= _MOST_KEPT:
+        return own
+    wanted = choose_anchors(outcome, weight, _THINNED, "quantile", own[-1])
+    return np.union1d(nearest_anchors(own, wanted), own[[0, -1]])
 
 
 def _given_anchors(anchors: Any) -> Floats:

@@ -17,17 +17,20 @@ from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, Shared, Source, as_shares
 
 
-def combine_causes(members: Mapping[str, SurvivalCurves | None]) -> SurvivalCurves:
+def combine_causes(
+    members: Mapping[str, SurvivalCurves | None], times: Floats | None = None
+) -> SurvivalCurves:
     """Combine the curves of models that each censored the other causes; None has no hazard.
 
     With H the sum of their cumulative hazards, survival is ``exp(-H)``, and each drop is
-    split as the rise of H is. So incidences stay in [0, 1], and sum with survival to 1.
+    split as the rise of H is. So incidences stay in [0, 1], and sum with survival to 1. The
+    anchors are `times`, by default those of all members.
     """
     causes = tuple(members)
     batches = [None if curves is None else curves._batch for curves in members.values()]
     if len(batches) == 1 and batches[0] is not None:
         return SurvivalCurves._from_batch(batches[0], causes)
-    return SurvivalCurves._from_batch(_compete(batches), causes)
+    return SurvivalCurves._from_batch(_compete(batches, times), causes)
 
 
 def join_rows(
@@ -59,6 +62,13 @@ def union_of(batches: Sequence[Batch]) -> Floats:
     if all(np.array_equal(batch.times, first) for batch in batches[1:]):
         return first
     return np.unique(tie_close(np.concatenate([batch.times for batch in batches])))
+
+
+def is_blend(batch: Batch) -> bool:
+    """Tell whether a sum over the anchors of combined curves must read each one for every row."""
+    if isinstance(batch, Joined):
+        return any(map(is_blend, batch.parts))
+    return isinstance(batch, Mixed) or isinstance(getattr(batch, "source", None), Competing)
 
 
 class Competing(Source):
@@ -99,12 +109,12 @@ class Competing(Source):
         return masses
 
 
-def _compete(members: Sequence[Batch | None]) -> Batch:
+def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
     present = [member for member in members if member is not None]
-    first, times = present[0], union_of(present)
+    first, times = present[0], union_of(present) if asked is None else asked
     if isinstance(first, Joined) and all(_is_joined_like(member, first) for member in present):
         strata = [
-            _compete([m.parts[i] if isinstance(m, Joined) else None for m in members])
+            _compete([m.parts[i] if isinstance(m, Joined) else None for m in members], asked)
             for i in range(len(first.parts))
         ]
         return Joined(strata, first.order, times)

@@ -13,6 +13,8 @@ from skinterp.curves._sources import Source
 
 TAILS = ("hold", "exponential", "to_zero", "nan", "raise")
 _ZERO_AT = 10  # times the last anchor, as published
+# An area is summed over so many intervals at a time, which keeps the arithmetic in the cache.
+AREA_WIDTH = 2048
 
 
 def check_shape(method: str, extrapolation: str) -> None:
@@ -93,7 +95,10 @@ class Block:
 
     def survival(self, at: Position) -> Floats:
         """Return S."""
-        values = self.method.value(self._segments_at(at), at.u)
+        if self.grid.method == "step_fwd":  # which needs only one end of each interval
+            values = self.at_knots(at.interval + (at.u == 1))
+        else:
+            values = self.method.value(self._segments_at(at), at.u)
         if at.beyond.any():
             values *= np.where(at.beyond > 0, np.exp(-self._tail_hazard * at.beyond), 1.0)
         return values
@@ -109,12 +114,14 @@ class Block:
 
     def area(self, start: Position, end: Position) -> Floats:
         """Return the area under S between two times, of shape (n_rows, 1)."""
-        intervals = np.arange(start.interval.min(), end.interval.max() + 1)
-        segments = self.segments(intervals)
-        areas = self.method.area(segments, np.clip(end.interval - intervals + end.u, 0, 1))
-        if start.times.any():
-            areas -= self.method.area(segments, np.clip(start.interval - intervals + start.u, 0, 1))
-        total = row_sums(areas * self.grid.widths[intervals])
+        total, stop = np.zeros((self.source.n_rows, 1)), end.interval.max() + 1
+        for first in range(start.interval.min(), stop, AREA_WIDTH):
+            intervals = np.arange(first, min(first + AREA_WIDTH, stop))
+            segments = self.segments(intervals)
+            areas = self.method.area(segments, _progress(end, intervals))
+            if start.times.any():
+                areas -= self.method.area(segments, _progress(start, intervals))
+            total += row_sums(areas * self.grid.widths[intervals])
         return total + self.tail_area(start, end) if end.beyond.any() else total
 
     def tail_area(self, start: Position, end: Position) -> Floats:
@@ -180,7 +187,11 @@ class Block:
 
     def segments(self, intervals: Ints) -> Segments:
         """Return the ends of intervals of shape (m,) or (n_rows, m)."""
-        left, right = self.at_knots(intervals), self.at_knots(intervals + 1)
+        if intervals.ndim == 1 and intervals.size and (np.diff(intervals) == 1).all():
+            values = self.at_knots(np.append(intervals, intervals[-1] + 1))
+            left, right = values[:, :-1], values[:, 1:]
+        else:
+            left, right = self.at_knots(intervals), self.at_knots(intervals + 1)
         if self.grid.method != "spline":
             return Segments(left, right, intervals)
         widths, last = self.grid.widths, self.grid.last_anchor
@@ -195,6 +206,11 @@ class Block:
             start = np.where(intervals == last, np.maximum(before, 3 * secant), start)
         slopes = (start * widths[intervals], end * widths[intervals])
         return Segments(left, right, intervals, slopes)
+
+
+def _progress(at: Position, intervals: Ints) -> Floats:
+    """Return the share of each interval that lies before a time."""
+    return np.clip(at.interval - intervals + at.u, 0, 1)
 
 
 def row_sums(values: Floats) -> Floats:

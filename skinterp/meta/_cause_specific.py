@@ -9,9 +9,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._data._checks import Floats, check_weights
 from skinterp._data._outcome import Outcome
-from skinterp._wrappers import descendants, is_frozen, model_curves, unwrap
+from skinterp._wrappers import descendants, innermost, is_frozen, model_curves, unwrap
+from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
-from skinterp.curves._combine import combine_causes
+from skinterp.curves._anchors import thin_anchors
+from skinterp.curves._combine import combine_causes, is_blend
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.model_selection._refit import fit_rows
@@ -28,6 +30,10 @@ class CauseSpecific(SurvivalWrapper):
     The anchors are those of all members. A discrete member is read with a constant hazard
     between its own, as steps on unlike anchors would favour the cause that steps first.
     `predict` is the share of follow-up lost to the first cause.
+
+    Where members such as `DeepSurv` have over 4,000 anchors, about 1,000 are kept, at quantiles
+    of the event times; else every prediction would cost rows times training rows. Single Cox
+    models, which have a shortcut, and scikit-survival's models keep all of theirs.
 
     Parameters
     ----------
@@ -91,27 +97,36 @@ class CauseSpecific(SurvivalWrapper):
         -------
         self
         """
-        X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
+        X, outcome, given_weight = self._validate_wrapped(X, y, sample_weight)
+        weight = check_weights(given_weight, len(outcome))
         self._check_inner(outcome)
         each = {cause: outcome.censor_others(cause) for cause in outcome.causes}
         each = each or {"event": outcome}
-        seen = _with_events(each, check_weights(weight, len(outcome)))
+        seen = _with_events(each, weight)
         fitted = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_cause)(self._inner(), X, each[cause], weight, cause) for cause in seen
+            delayed(_fit_cause)(self._inner(), X, each[cause], given_weight, cause)
+            for cause in seen
         )
         self.causes_ = outcome.causes
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
-        self.unique_times_ = self._combine(_safe_indexing(X, [0])).times
+        first = self._combine(_safe_indexing(X, [0]), None)
+        ours = isinstance(innermost(fitted[0]), SurvivalEstimator)
+        times = first.times
+        if len(each) > 1 and ours and is_blend(first._batch):
+            times = thin_anchors(times, outcome, weight)
+        self._is_thinned, self.unique_times_ = len(times) < len(first.times), times
         return self
 
     def _curves(self, X: Any) -> SurvivalCurves:
-        return self._combine(self._wrapped_rows(X))
+        X = self._wrapped_rows(X)
+        return self._combine(X, self.unique_times_ if self._is_thinned else None)
 
-    def _combine(self, X: Any) -> SurvivalCurves:
+    def _combine(self, X: Any, times: Floats | None) -> SurvivalCurves:
         if len(self.estimators_) == 1:
             (only,) = self.estimators_.values()
             return model_curves(*unwrap(only, X))._with_causes(self.causes_)
-        return combine_causes({c: _hazard_curves(self.estimators_[c], X) for c in self.causes_})
+        members = {cause: _hazard_curves(self.estimators_[cause], X) for cause in self.causes_}
+        return combine_causes(members, times)
 
     def _check_inner(self, outcome: Outcome) -> None:
         if len(outcome.causes) < 2:

@@ -17,8 +17,9 @@ from skinterp._data._product_limit import kaplan_meier
 from skinterp._wrappers import final_step, model_curves, seeded_clone, unwrap
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
-from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors
+from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
 from skinterp.curves._clock import Clock
+from skinterp.curves._combine import is_blend
 from skinterp.curves._piecewise import check_shape
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._lifelines import LifelinesSurvival
@@ -49,7 +50,7 @@ class InterpolatedSurvival(SurvivalWrapper):
         follows the Kaplan-Meier curve of the training rows, for events of any cause.
     n_anchors : int, default=None
         Number of positive anchor times; fewer remain if there are fewer event times. None
-        leaves the model's own number.
+        leaves the model's own number, except that a stack with over 4,000 keeps about 1,000.
     anchors : {"quantile", "uniform"} or array-like of shape (n_anchors,), default=None
         Quantiles of the event times, even steps to the end of follow-up, or the times
         themselves (then leave `n_anchors` at None). None is the model's own rule, or
@@ -92,7 +93,7 @@ class InterpolatedSurvival(SurvivalWrapper):
     """
 
     _default = NeuralDiscreteSurvival
-    _takes = frozenset({"causes", "entry", "subject"})
+    _takes = frozenset({"causes", "competing", "entry", "subject"})
 
     def __init__(
         self,
@@ -142,7 +143,8 @@ class InterpolatedSurvival(SurvivalWrapper):
         self.clock_times_, self.clock_survival_ = times[drops], survival[drops]
 
         model, first_row = unwrap(self.estimator_, _safe_indexing(X, [0]))
-        own = _own_times(model, first_row)
+        first = _own_curve(model, first_row)
+        own = thin_anchors(first.times, outcome, weight) if is_blend(first._batch) else first.times
         self.anchors_ = own[own > 0]
         if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
             self.anchors_ = self._place_anchors(model, outcome, weight, own[-1])
@@ -232,10 +234,10 @@ def _fit_under(setting: object, estimator: Any, X: Any, y: Outcome, weight: Floa
     return fit_rows(estimator, X, y, weight)
 
 
-def _own_times(model: Any, first_row: Any) -> Floats:
+def _own_curve(model: Any, first_row: Any) -> SurvivalCurves:
     """Ask a fitted model for one curve, as some have the method but lack the means."""
     try:
-        return model_curves(model, first_row).times
+        return model_curves(model, first_row)
     except ValueError as error:
         raise ValueError(f"{type(model).__name__} cannot give survival curves: {error}") from error
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -19,6 +20,7 @@ from skinterp import (
     predict_survival_function,
     tabular_pipeline,
 )
+from skinterp.curves._combine import combine_causes
 from skinterp.datasets import make_competing_survival
 from skinterp.exceptions import DataQualityWarning
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
@@ -153,3 +155,46 @@ def test_nestings_without_a_meaning_are_refused():
             CauseSpecific(member).fit(X, y)
     with pytest.raises(ValueError, match="CauseSpecific"):
         InterpolatedSurvival(RidgeCox()).fit(X, y)
+
+
+def test_an_ensemble_with_an_anchor_per_row_is_thinned_and_cox_is_not():
+    X, y = make_competing_survival(4800, random_state=0)
+    y["time"][:400] = 3.0  # a large step, which must stay where it is
+    model = CauseSpecific(skinterp.DeepSurv(n_estimators=2, max_epochs=2, random_state=0)).fit(X, y)
+    curves = model.predict_survival_function(X[:20])
+    assert len(curves.times) <= 1002
+    assert_array_equal(curves.times, model.unique_times_)
+    whole = combine_causes({c: m._curves(X[:20]) for c, m in model.estimators_.items()})
+    assert_allclose(curves.values, whole(curves.times), atol=1e-12)
+    for cause in (1, 2):
+        error = curves.incidence(whole.times, cause) - whole.incidence(whole.times, cause)
+        assert np.abs(error).max() < 0.005
+        assert np.abs(error).mean() < 0.0005
+    cox = CauseSpecific(RidgeCox(1.0, ties="efron")).fit(X, y)
+    assert_array_equal(cox.unique_times_, whole.times)
+
+
+def test_fine_gray_and_interpolation_nest_in_either_order():
+    X, y = make_competing_survival(200, random_state=0)
+    shape = {"method": "kaplan_meier", "n_anchors": 4}
+    outer = InterpolatedSurvival(skinterp.FineGray(RidgeCox(1.0)), **shape).fit(X, y)
+    inner = skinterp.FineGray(InterpolatedSurvival(RidgeCox(1.0), **shape)).fit(X, y)
+    found = [model.predict_survival_function(X).incidence([1, 5]) for model in (outer, inner)]
+    assert_allclose(*found, atol=1e-12)
+
+
+def test_a_tuned_network_of_three_causes_on_a_raw_frame_survives_a_file(tmp_path):
+    X, y = make_competing_survival(150, n_causes=3, random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(ward=np.resize(["a", "b", None], 150))
+    status = np.select([y[f"cause:{k}"] for k in "123"], ["relapse", "death", "graft"], "alive")
+    y = make_target(y["time"], status, causes=["relapse", "death", "graft"], censored_value="alive")
+    model = InterpolatedSurvival(tabular_pipeline(NeuralDiscreteSurvival(**SMALL)), random_state=0)
+    grid = {"method": ["linear", "kaplan_meier"], "n_anchors": [5]}
+    search = GridSearchCV(model, grid, cv=2, error_score="raise").fit(table, y)
+    skinterp.save(search, tmp_path / "model.skops")
+    before, after = (
+        predict_survival_function(fitted, table).incidence([1, 5], cause="graft")
+        for fitted in (search, skinterp.load(tmp_path / "model.skops"))
+    )
+    assert_array_equal(before, after)
+    assert (before[:, 1] > before[:, 0]).all()
