@@ -132,7 +132,7 @@ def require_classical(fit: CoxFit) -> None:
         )
 
 
-def share_of_events(fit: CoxFit, times: Floats) -> Floats:
+def _share_of_events(fit: CoxFit, times: Floats) -> Floats:
     """Read the scale of time on which a drift is sought; it ignores weights and strata."""
     own, incidence = cumulative_incidence(fit.outcome, 1.0 * (fit.weight > 0))
     return step_values(own, incidence, times, before=True, start=0.0)
@@ -143,7 +143,7 @@ def score_tests(
 ) -> pd.DataFrame:
     """Test the drift of each column's coefficients, and of all."""
     derivatives, spread = fit.derivatives, precision.spread
-    drift = share_of_events(fit, derivatives.times)
+    drift = _share_of_events(fit, derivatives.times)
     # The test is the same on any linear scale of time, and this one keeps the most digits.
     at_events = drift[derivatives.times > 0]
     if len(at_events) and np.ptp(at_events) > 0:

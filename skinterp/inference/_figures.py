@@ -10,7 +10,7 @@ from scipy.interpolate import CubicSpline
 
 from skinterp._data._checks import Floats, check_times
 from skinterp._data._reading import check_outcome
-from skinterp.inference._assumption import require_classical, score_tests, share_of_events
+from skinterp.inference._assumption import require_classical, score_tests
 from skinterp.inference._effects import Effect, Precision, list_effects
 from skinterp.inference._reach import CoxFit, find_fit
 from skinterp.inference._shared import PUBLIC_FIELDS, normal_quantile
@@ -110,9 +110,9 @@ def plot_schoenfeld(
 
     The points are Grambsch and Therneau's scaled residuals, ``coef + d V r``, for ``d`` events,
     the coefficients' covariance ``V`` and an event's Schoenfeld residuals ``r``. The curve is a
-    natural spline through them, with four knots evenly spaced in ``1 - KM(t)``. A column with
-    splines is drawn as a multiple of its fitted effect. Each panel has the p-value that
-    `proportional_hazards_test` gives its column.
+    natural spline through them, with knots at the ends and the tertiles of the event times. A
+    column with splines is drawn as a multiple of its fitted effect. Each panel has the p-value
+    that `proportional_hazards_test` gives its column.
 
     Parameters
     ----------
@@ -156,7 +156,7 @@ def plot_schoenfeld(
     coef, spread = contrasts @ fit.model.coef_, weight.sum() * contrasts @ precision.covariance
     scaled = (coef + fit.derivatives.schoenfeld @ spread.T)[weight > 0]
     weight, time = weight[weight > 0], time[weight > 0]
-    grid, fitted, leverage = _smooth(fit, time, weight, scaled)
+    grid, fitted, leverage = _smooth(time, weight, scaled)
     margin = z * np.sqrt(np.outer(leverage, (spread * contrasts).sum(axis=1)))
 
     names = pd.Index([each.name for each in shown], name="term")
@@ -194,15 +194,15 @@ def _contrast(effect: Effect, fit: CoxFit, covariance: Floats) -> Floats:
     return contrast
 
 
-def _smooth(fit: CoxFit, time: Floats, weight: Floats, values: Floats) -> tuple[Floats, ...]:
-    """Return some event times, the curves there, and their variance for residuals of variance 1."""
+def _smooth(time: Floats, weight: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return a grid of times, the curves on it, and their variance per unit of the points'."""
     distinct = np.unique(time)
     if len(distinct) < 2:
         raise ValueError("All events fall at one time, so there is no change over time to draw.")
-    grid = np.unique(np.quantile(distinct, np.linspace(0, 1, 100), method="nearest"))
-    place, on_grid = share_of_events(fit, time), share_of_events(fit, grid)
-    knots = np.linspace(0, 1, min(_N_KNOTS, len(distinct)))
+    knots = np.quantile(distinct, np.linspace(0, 1, min(_N_KNOTS, len(distinct))))
     basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
-    rows, read = (basis((at - place.min()) / (np.ptp(place) or 1)) for at in (place, on_grid))
+    grid = np.union1d(np.linspace(knots[0], knots[-1], 80), np.quantile(time, np.linspace(0, 1)))
+    rows, read = basis(time), basis(grid)
     inverse = np.linalg.pinv((rows.T * weight) @ rows, hermitian=True)
-    return grid, read @ inverse @ (rows.T * weight) @ values, ((read @ inverse) * read).sum(axis=1)
+    fitted = read @ (inverse @ (rows.T * weight) @ values)
+    return grid, fitted, ((read @ inverse) * read).sum(axis=1)

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, Ints, check_times, check_weights
+from skinterp._data._cohort import as_listed
 from skinterp._data._outcome import Outcome
 from skinterp._data._product_limit import cumulative_incidence, kaplan_meier, step_values
 from skinterp._data._reading import check_outcome, check_pairing
@@ -19,6 +20,7 @@ from skinterp.inference._shared import (
     read_labels,
     sum_over_spans,
 )
+from skinterp.nonparametric._late_entry import warn_of_early_collapse
 
 # By label, the positions of a group's rows of positive weight, and their weights.
 Groups = dict[Any, tuple[Ints, Floats]]
@@ -100,6 +102,8 @@ def tabulate_groups(
 ) -> pd.DataFrame:
     """Make the table of `survival_table` from checked arguments."""
     z, name, focused = normal_quantile(level), outcome.cause_name(cause), outcome.focus(cause)
+    for rows, weight in groups.values():
+        warn_of_early_collapse(as_listed(np.empty((len(rows), 0)), outcome[rows], weight))
     table = join_groups(
         {
             label: _tabulate(focused[rows], weight, asked, z, incidence=name is not None)
@@ -121,7 +125,7 @@ def join_groups(tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
 def count_at_risk(outcome: Outcome, weight: Floats, times: Floats) -> Floats:
     """Return the weight at risk at times in any order."""
     distinct, position = np.unique(times, return_inverse=True)
-    return RiskSets(outcome, distinct).at_risk(weight)[position]
+    return RiskSets(outcome, distinct).at_risk(weight)[position] + 0.0  # never -0
 
 
 def _tabulate(

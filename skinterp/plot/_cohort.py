@@ -216,10 +216,10 @@ class CohortDisplay(Display):
 
 
 def round_times(first: float, last: float) -> Floats:
-    """Choose up to seven round times, from at most `first` to at most `last`."""
+    """Choose up to nine round times, from at most `first` to at most `last`."""
     from matplotlib.ticker import MaxNLocator
 
-    ticks = np.asarray(MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(first, last))
+    ticks = np.asarray(MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(first, last))
     ticks = np.array([float(f"{tick:.10g}") for tick in ticks[(ticks >= 0) & (ticks <= last)]])
     return ticks[max(np.searchsorted(ticks, first, side="right") - 1, 0) :]
 

@@ -26,6 +26,13 @@ def test_a_row_is_not_at_risk_as_it_enters():
     assert_allclose(found[["at_risk", "estimate"]].T, [[3, 4, 3], [2 / 3, 1 / 2, 1 / 3]])
 
 
+def test_a_lone_early_entrant_who_wipes_out_a_groups_curve_warns():
+    y = make_target([1, 4, 5, 4, 5], [1, 1, 0, 1, 0], entry=[0, 2, 2, 0, 0])
+    assert survival_table(y, 1)["estimate"].item() == pytest.approx(2 / 3)
+    with pytest.warns(DataQualityWarning, match="risk set of one row.*conditional"):
+        survival_table(y, by=list("aaabb"))
+
+
 def test_the_ends_of_follow_up():
     y = make_target([1, 2, 1, 2, 1, 2], [1, 1, 1, 0, 0, 0])
     found = survival_table(y, [0.5, 3], by=["dead"] * 2 + ["lost"] * 2 + ["well"] * 2)
