@@ -38,8 +38,6 @@ class CalibrationDisplay(HorizonDisplay):
         Counts and bin edges of the predicted risks, as ``numpy.histogram`` gives them.
     name : str, default=None
         The legend entry.
-    cause : str or int, default=None
-        The cause that the axis names.
 
     Attributes
     ----------
@@ -71,7 +69,6 @@ class CalibrationDisplay(HorizonDisplay):
         smooth: ArrayLike | None = None,
         spread: tuple[ArrayLike, ArrayLike] | None = None,
         name: str | None = None,
-        cause: Any = None,
     ) -> None:
         self.predicted = as_floats(predicted, "predicted")
         self.observed = as_floats(observed, "observed")
@@ -80,7 +77,6 @@ class CalibrationDisplay(HorizonDisplay):
         self.smooth = None if smooth is None else as_floats(smooth, "smooth")
         self.spread = None if spread is None else [as_floats(part, "spread") for part in spread]
         self.name = name
-        self.cause = cause
 
     @classmethod
     def from_predictions(
@@ -130,7 +126,7 @@ class CalibrationDisplay(HorizonDisplay):
         rows = read_horizon_risk(y, survival, time, sample_weight, cause)
         predicted, observed, limits = calibration_groups(*rows, time, n_bins)
         _, weight, risk = rows
-        return cls(
+        display = cls(
             predicted,
             observed,
             time,
@@ -138,8 +134,8 @@ class CalibrationDisplay(HorizonDisplay):
             smooth=smooth_curve(*rows, time),
             spread=spread_of(risk, weight),
             name=name,
-            cause=cause,
-        ).plot(ax, **kwargs)
+        )
+        return display._named_after(y, survival, cause).plot(ax, **kwargs)
 
     def plot(
         self,

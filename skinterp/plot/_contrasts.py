@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from skinterp._data._checks import check_choice
 from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._wrappers import unwrap
+from skinterp._wrappers import model_curves, unwrap
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
+from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, resolve_cause
 from skinterp.metrics._inputs import read_curves
 from skinterp.metrics._intervals import contrast_table, contrasts_with, estimate_of
+from skinterp.metrics._predictions import model_ranking
 from skinterp.plot._canvas import GUIDE, Display, literal_ticks, literal_title, wrapped
 
 _LABELS = {
@@ -81,19 +83,23 @@ class ContrastDisplay(Display):
         *,
         metric: str = "ibs",
         reference: str | None = None,
+        at_horizon: bool = False,
         ax: Any = None,
         **kwargs: Any,
     ) -> Self:
-        """Draw the contrasts of a cross-validated comparison.
+        """Draw the contrasts of a comparison or a validation, with its weights and groups.
 
         Parameters
         ----------
         comparison : Comparison
-            The result of :func:`~skinterp.compare`.
+            The result of :func:`~skinterp.compare` or :func:`~skinterp.validate`.
         metric : {"ibs", "ipa", "auc", "concordance"}, default="ibs"
             The score to draw.
         reference : str, default=None
             The model that the others are set against; by default the comparison's own.
+        at_horizon : bool, default=False
+            Draw a score at the horizon, which an array of risks has too. `metric` is then
+            ``"brier"``, ``"ipa"``, ``"auc"`` or ``"concordance_ipcw"``.
         ax : matplotlib.axes.Axes, default=None
             None makes a new figure.
         **kwargs
@@ -103,7 +109,8 @@ class ContrastDisplay(Display):
         -------
         ContrastDisplay
         """
-        return cls(comparison.against(reference), metric=metric).plot(ax, **kwargs)
+        contrasts = comparison.against(reference, at_horizon=at_horizon)
+        return cls(contrasts, metric=metric).plot(ax, **kwargs)
 
     @classmethod
     def from_estimator(
@@ -139,8 +146,13 @@ class ContrastDisplay(Display):
         """
         _check_named(estimators, "estimators")
         check_pairing(X, y)
-        evaluation = plan_evaluation(check_outcome(y), times, None, cause=cause)
-        said = {name: evaluation.ask(*unwrap(model, X)) for name, model in estimators.items()}
+        fitted = {name: unwrap(model, X) for name, model in estimators.items()}
+        curves = {name: model_curves(*pair) for name, pair in fitted.items()}
+        evaluation = _plan(y, curves, times, cause)
+        said = {
+            name: evaluation.read(batch, model_ranking(*fitted[name], batch, evaluation.cause))
+            for name, batch in curves.items()
+        }
         return cls._from_test_set(evaluation, said, **kwargs)
 
     @classmethod
@@ -158,7 +170,7 @@ class ContrastDisplay(Display):
     ) -> Self:
         """Contrast the curves that several models predict for a test set.
 
-        The intervals cover the sampling of its rows, taken as independent.
+        The intervals cover the sampling of its subjects, taken as independent.
 
         Parameters
         ----------
@@ -184,7 +196,7 @@ class ContrastDisplay(Display):
         ContrastDisplay
         """
         _check_named(curves, "curves")
-        evaluation = plan_evaluation(check_outcome(y), times, None, cause=cause)
+        evaluation = _plan(y, curves, times, cause)
         said = {
             name: evaluation.read(read_curves(batch, len(evaluation.outcome), f"curves['{name}']"))
             for name, batch in curves.items()
@@ -202,10 +214,12 @@ class ContrastDisplay(Display):
         reference: str | None = None,
         **kwargs: Any,
     ) -> Self:
-        estimates = {
-            name: {key: estimate_of(score) for key, score in evaluation.assess(said).scores.items()}
-            for name, said in predictions.items()
-        }
+        if metric != "concordance":
+            evaluation.outcome.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
+        unit, estimates = evaluation.outcome.units(), {}
+        for name, said in predictions.items():
+            scores = evaluation.assess(said).scores
+            estimates[name] = {key: estimate_of(score, unit) for key, score in scores.items()}
         reference = list(predictions)[-1] if reference is None else reference
         return cls(contrasts_with(contrast_table(estimates), reference), metric=metric).plot(
             **kwargs
@@ -235,6 +249,14 @@ class ContrastDisplay(Display):
         ax.set(xlabel=self._label, ylim=(len(rows) - 0.4, -0.6))
         ax.locator_params(axis="x", nbins=4)
         return self
+
+
+def _plan(y: Any, curves: Mapping[str, Any], times: ArrayLike | None, cause: Any) -> Evaluation:
+    """Plan for the cause asked for, or else the one that the Fine-Gray models know."""
+    outcome = check_outcome(y)
+    partial = (one for one in curves.values() if getattr(one, "_partial_cause", None) is not None)
+    cause = resolve_cause(outcome, cause, next(partial, None))
+    return plan_evaluation(outcome, times, None, cause=cause)
 
 
 def _check_named(models: Any, name: str) -> None:

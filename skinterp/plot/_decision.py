@@ -25,8 +25,6 @@ class DecisionCurveDisplay(HorizonDisplay):
         The horizon.
     name : str, default=None
         The legend entry.
-    cause : str or int, default=None
-        The cause that the axis names.
 
     Attributes
     ----------
@@ -45,13 +43,10 @@ class DecisionCurveDisplay(HorizonDisplay):
     (99, 2)
     """
 
-    def __init__(
-        self, benefit: pd.DataFrame, time: float, *, name: str | None = None, cause: Any = None
-    ) -> None:
+    def __init__(self, benefit: pd.DataFrame, time: float, *, name: str | None = None) -> None:
         self.benefit = benefit
         self.time = time
         self.name = name
-        self.cause = cause
 
     @classmethod
     def from_predictions(
@@ -97,7 +92,7 @@ class DecisionCurveDisplay(HorizonDisplay):
         benefit = net_benefit(
             y, survival, time, thresholds=thresholds, cause=cause, sample_weight=sample_weight
         )
-        return cls(benefit, time, name=name, cause=cause).plot(ax, **kwargs)
+        return cls(benefit, time, name=name)._named_after(y, survival, cause).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
         """Draw the curve, and once per axes those of treating all and none.

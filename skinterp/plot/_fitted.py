@@ -2,15 +2,18 @@
 
 from typing import Any, Self
 
-from skinterp._data._reading import check_pairing
+from skinterp._data._reading import check_outcome, check_pairing
 from skinterp._wrappers import innermost, predict_survival_function
-from skinterp.plot._canvas import Display, format_time
+from skinterp.metrics._follow_up import resolve_cause
+from skinterp.plot._canvas import Display, format_time, wrapped
 
 
 class PredictionDisplay(Display):
     """A display whose ``from_predictions`` takes the outcome, curves and one or more times."""
 
     from_predictions: Any
+    _cause: str | None = None
+    _since_entry = False
 
     @classmethod
     def _from_fitted(
@@ -22,12 +25,25 @@ class PredictionDisplay(Display):
         display: Self = cls.from_predictions(y, curves, times, name=name, **kwargs)
         return display
 
+    def _naming(self, cause: str | None, since_entry: bool) -> Self:
+        """Have the axes say whose risk is drawn, and on which clock."""
+        self._cause, self._since_entry = cause, since_entry
+        return self
+
+    def _named_after(self, y: Any, survival: Any, cause: Any) -> Self:
+        outcome = check_outcome(y)
+        return self._naming(resolve_cause(outcome, cause, survival), outcome.entry is not None)
+
+    def _time_label(self, text: str) -> None:
+        self.ax_.set_xlabel(
+            wrapped(text + " since entry" * self._since_entry, 44), parse_math=False
+        )
+
 
 class HorizonDisplay(PredictionDisplay):
     """A display of the risks by one time."""
 
     time: float
-    cause: Any = None
 
     @classmethod
     def from_estimator(
@@ -57,6 +73,5 @@ class HorizonDisplay(PredictionDisplay):
         return cls._from_fitted(estimator, X, y, time, name, **kwargs)
 
     def _label_risk(self, prefix: str) -> None:
-        of_cause = "" if self.cause is None else f" of {self.cause}"
-        text = f"{prefix} risk{of_cause} by time {format_time(self.time)}"
-        self.ax_.set_xlabel(text, parse_math=False)
+        of_cause = "" if self._cause is None else f" of {self._cause}"
+        self._time_label(f"{prefix} risk{of_cause} by time {format_time(self.time)}")

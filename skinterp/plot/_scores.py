@@ -137,7 +137,8 @@ class TimeDependentScoreDisplay(PredictionDisplay):
         times, scores = score_over_time(
             y, survival, times, metric, y_train=y_train, sample_weight=sample_weight, cause=cause
         )
-        return cls(times, scores, metric=metric, name=name).plot(ax, **kwargs)
+        display = cls(times, scores, metric=metric, name=name)
+        return display._named_after(y, survival, cause).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:
         """Draw the scores.
@@ -157,6 +158,7 @@ class TimeDependentScoreDisplay(PredictionDisplay):
         order = np.argsort(self.times)
         defaults = {"label": self.name, "marker": "o" if len(order) <= _MAX_MARKED_TIMES else ""}
         (self.line_,) = ax.plot(self.times[order], self.scores[order], **style(defaults, kwargs))
-        ax.set(xlabel="Time", ylabel=_LABELS[self.metric])
+        self._time_label("Time")
+        ax.set_ylabel(_LABELS[self.metric])
         show_legend(ax)
         return self

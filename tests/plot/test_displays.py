@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from skinterp import (
     CauseSpecific,
+    FineGray,
     InterpolatedSurvival,
     KaplanMeier,
     RidgeCox,
@@ -152,7 +153,34 @@ def test_displays_follow_the_cause_and_the_time_since_entry(ax, design):
     assert_allclose(decision.benefit, result.study["risk_by_horizon"])
     groups = plot.CalibrationDisplay.from_estimator(models["a"], X, y, 4, n_bins=1, **options)
     assert_allclose(groups.observed / groups.predicted, result.scores.iloc[0, -1])
-    assert ax.get_xlabel() == "Predicted risk of 2 by time 4"
+    assert ax.get_xlabel() == "Predicted risk of 2 by time 4" + " since entry" * (design == "entry")
+
+
+def test_displays_take_the_cause_that_fine_gray_knows(ax):
+    X, y, _ = reference.design("plain", causes=True)
+    models = {"a": FineGray(RidgeCox(1), cause=2), "b": CauseSpecific(RidgeCox(99))}
+    result = validate({key: model.fit(X, y) for key, model in models.items()}, X, y, times=[2, 9])
+    contrast = plot.ContrastDisplay.from_estimator(models, X, y, [2, 9], ax=ax)
+    assert_allclose(contrast.contrasts["difference"], -result.scores["ibs"].diff()["b"])
+    contrast = plot.ContrastDisplay.from_comparison(result, metric="brier", at_horizon=True, ax=ax)
+    assert_allclose(contrast.contrasts["difference"][0], -result.brier.loc[9].diff()["b"])
+    plot.CalibrationDisplay.from_estimator(models["a"], X, y, 9, ax=ax)
+    assert ax.get_xlabel() == "Predicted risk of 2 by time 9"
+
+
+def test_splitting_a_subjects_row_does_not_narrow_a_contrast(ax, cohort):
+    X, y = cohort
+    models = {"a": RidgeCox(1).fit(X, y), "b": RidgeCox(1).fit(X[:15], y[:15])}
+    half, rows = y["time"] / 2, np.tile(np.arange(len(y)), 2)
+    stop, event = np.append(half, y["time"]), np.append(half < 0, y["event"])
+    split = make_target(stop, event, entry=np.append(0 * half, half), subject=rows)
+    whole, parts = (
+        plot.ContrastDisplay.from_estimator(models, *data, metric="concordance", ax=ax).contrasts
+        for data in (cohort, (X[rows], split))
+    )
+    pd.testing.assert_frame_equal(parts, whole)
+    with pytest.raises(ValueError, match="Keep one row per subject"):
+        plot.ContrastDisplay.from_estimator(models, X[rows], split, ax=ax)
 
 
 def test_decision_curves_share_their_reference_lines(ax, model, cohort):

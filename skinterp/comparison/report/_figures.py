@@ -121,30 +121,31 @@ def _styles(findings: Findings) -> dict[str, dict[str, Any]]:
     return model_styles(findings.models, findings.null_name)
 
 
+def _named(findings: Findings, display: Any) -> Any:
+    return display._naming(findings.cause, findings.study["has_entry"])
+
+
 def _draw_scores(findings: Findings, axes: Any) -> None:
     styles = _styles(findings)
     for ax, metric, table in zip(
         axes, ("brier", "auc"), (findings.brier, findings.auc), strict=True
     ):
         for name, scores in table.items():
-            TimeDependentScoreDisplay(findings.times, scores, metric=metric).plot(
-                ax, **styles[name]
-            )
-        if findings.study["has_entry"]:
-            ax.set_xlabel("Time since entry")
+            display = TimeDependentScoreDisplay(findings.times, scores, metric=metric)
+            _named(findings, display).plot(ax, **styles[name])
 
 
 def _draw_calibration(
     findings: Findings, exhibits: Exhibits, name: str, ax: Any, *, intervals: bool
 ) -> None:
     numbers = exhibits.calibration[name]._asdict()
-    display = CalibrationDisplay(**numbers, time=findings.horizon, cause=findings.cause)
+    display = _named(findings, CalibrationDisplay(**numbers, time=findings.horizon))
     display.plot(ax, intervals=intervals, **_styles(findings)[name])
 
 
 def _draw_decisions(findings: Findings, exhibits: Exhibits, ax: Any) -> None:
     for name, benefit in exhibits.benefit.items():
-        display = DecisionCurveDisplay(benefit, findings.horizon, cause=findings.cause)
+        display = _named(findings, DecisionCurveDisplay(benefit, findings.horizon))
         display.plot(ax, label=None, **_styles(findings)[name])
 
 
