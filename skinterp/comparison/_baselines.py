@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from scipy.sparse import issparse
+
 from skinterp._data._outcome import Outcome
 from skinterp.linear import RidgeCox
 from skinterp.meta._cause_specific import CauseSpecific
@@ -16,17 +18,19 @@ class Baseline(NamedTuple):
     model: Any
 
 
-def cox_baselines(outcome: Outcome) -> tuple[Baseline, Baseline]:
+def cox_baselines(X: Any, outcome: Outcome) -> list[Baseline]:
     """Return Cox with splines and without, each on a raw table and with a tuned penalty."""
     # With times in whole years, Breslow's rule is so biased that any model would seem to beat Cox.
     model: Any = RidgeCox(ties="efron")
     names = "Spline Cox", "Ridge Cox"
     if outcome.causes:
         model, names = CauseSpecific(model), ("Cause-specific spline Cox", "Cause-specific Cox")
-    return (
+    if issparse(X):
+        return [Baseline(names[1], model)]  # Preparing it as a table would make it dense.
+    return [
         Baseline(names[0], tabular_pipeline(model, splines=True)),
         Baseline(names[1], tabular_pipeline(model)),
-    )
+    ]
 
 
 def null_baseline(outcome: Outcome) -> Baseline:

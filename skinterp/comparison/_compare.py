@@ -15,8 +15,8 @@ from skinterp._wrappers import is_frozen, seeded_clone
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
 from skinterp.comparison._estimates import Scored, tabulate
 from skinterp.comparison._folds import Design, gather, plan_design, question
-from skinterp.comparison._inputs import choose_cause, noting, read_cohort
-from skinterp.comparison._leakage import find_leaks
+from skinterp.comparison._inputs import choose_cause, noting, read_cohort, warn_if_horizon_is_early
+from skinterp.comparison._leakage import find_copies, find_leaks
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
@@ -81,7 +81,7 @@ def compare(
         ``cv``, and count as one independent unit in the intervals.
     baselines : bool, default=True
         Add "Spline Cox", "Ridge Cox" and "Kaplan-Meier"; with causes, "Cause-specific spline
-        Cox", "Cause-specific Cox" and "Aalen-Johansen".
+        Cox", "Cause-specific Cox" and "Aalen-Johansen". Sparse `X` gets no splines.
     n_jobs : int, default=None
         Fits run at once, on whichever joblib backend is active.
     random_state : int, RandomState instance or None, default=None
@@ -129,11 +129,12 @@ def compare(
             cause=choose_cause(outcome, cause, estimators.values()),
             weight=None if weight is None else weight[fold >= 0],
         )
+        warn_if_horizon_is_early(evaluation)
     _check_folds(outcome, splits, fold, evaluation)
     design = plan_design(splits, fold, evaluation)
 
     models, reference = dict(estimators), None
-    for name, model in cox_baselines(outcome) if baselines else ():
+    for name, model in cox_baselines(X, outcome) if baselines else ():
         models[reference := free_name(name, models)] = model
     models = {name: _seeded(model, seed) for name, model in models.items()}
     leaks = _warn_of_leaks(X, outcome, fold, models)
@@ -173,6 +174,7 @@ def compare(
             {name: describe_model(model) for name, model in models.items()},
             n_folds=len(splits),
             n_untested=int(np.sum(fold < 0)),
+            frozen=[name for name, result in results.items() if result.is_frozen],
             seed=seed,
         ),
     )._with_labels_of(X, y)
@@ -213,6 +215,8 @@ def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: 
 
 def _warn_of_leaks(X: Any, outcome: Outcome, fold: Ints, models: dict[str, Any]) -> dict[Any, str]:
     leaks = find_leaks(X, outcome)
+    if (copies := find_copies(X, outcome, fold)) is not None:
+        leaks["Copied rows"] = copies
     frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
     leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
     for message in leaks.values():

@@ -22,6 +22,7 @@ class Scored(NamedTuple):
     at_horizon: dict[str, Estimate]
     brier: Floats | None
     auc: Floats | None
+    is_frozen: bool = False  # the same in every fold, and so ranked across them
 
 
 def score(

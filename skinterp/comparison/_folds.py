@@ -73,6 +73,7 @@ def gather(fits: Fits, design: Design) -> Scored | str:
     scored = score(design.evaluation, prediction, design.unit, None if is_one else fold)
     fitted_on = _folds_fitted_on(design, fold)
     return scored._replace(
+        is_frozen=is_one,
         over_time=_with_refits(scored.over_time, [one.over_time for one in probes], fitted_on),
         at_horizon=_with_refits(scored.at_horizon, [one.at_horizon for one in probes], fitted_on),
     )

@@ -8,9 +8,12 @@ from typing import Any
 from skinterp._data._checks import Floats, check_weights
 from skinterp._data._outcome import Outcome, spell_code
 from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import descendants
 from skinterp.curves import SurvivalCurves
+from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
+from skinterp.metrics._evaluation import Evaluation
 from skinterp.model_selection._split import with_groups
 
 
@@ -26,6 +29,7 @@ def read_cohort(
             "start, and build y without subject=. The rows as they are have a concordance: "
             "model.score(X, y), or cross_val_score(model, X, y, cv=SurvivalKFold())."
         )
+    warn_of_coded_times(outcome)
     for name, labelled in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
         check_pairing(X, labelled, name)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
@@ -38,6 +42,18 @@ def choose_cause(outcome: Outcome, cause: Any, models: Iterable[Any]) -> Any:
         return cause
     known = {name for model in models for name in _only_causes(model, outcome)}
     return known.pop() if len(known) == 1 and known <= set(outcome.causes) else None
+
+
+def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
+    """Warn of a horizon before every event, as when it is in years and `y` in days."""
+    rows = evaluation.follow_up[evaluation.weight > 0]
+    if (first := rows.time[rows.event].min()) > evaluation.horizon:
+        warnings.warn(
+            f"horizon={evaluation.horizon:g} lies before the first event, at {first:g}, so most "
+            "scores at the horizon are NaN. Give it in the unit of the times in y.",
+            EvaluationWindowWarning,
+            stacklevel=2,
+        )
 
 
 @contextmanager

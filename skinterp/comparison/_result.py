@@ -151,7 +151,8 @@ class Comparison:
         Parameters
         ----------
         labels : array-like of shape (n_samples,)
-            The subgroup of each row, in the order of the rows of ``y``.
+            The subgroup of each row, in the order of the rows of ``y``. Stray spaces, and rare
+            slips of letter case, make no subgroup of their own.
 
         Returns
         -------
@@ -166,7 +167,9 @@ class Comparison:
                 "be too narrow. Run compare again."
             )
         codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
-        return subgroup_table(*self._scored(), codes[self.folds >= 0], names)
+        evaluation, risks, fold = self._scored()
+        folds = {name: 0 * fold if name in self.study["frozen"] else fold for name in risks}
+        return subgroup_table(evaluation, risks, folds, codes[self.folds >= 0], names)
 
     def plot(self, *, reference: str | None = None) -> Any:
         """Draw the scores over time, calibration, the decision curve and the contrasts.
@@ -188,7 +191,7 @@ class Comparison:
         path: str | PathLike[str] | None = None,
         *,
         reference: str | None = None,
-        title: str = "Comparison of survival models",
+        title: str | None = None,
         by: Any = None,
     ) -> str | None:
         """Write one self-contained page: verdict, cohort, tables, figures, warnings and method.
@@ -201,8 +204,8 @@ class Comparison:
             The file to write. None returns the page as text.
         reference : str, default=None
             The model that the others are set against. None takes the attribute `reference`.
-        title : str, default="Comparison of survival models"
-            The heading.
+        title : str, default=None
+            The heading; by default "Comparison of survival models", or "Validation of ...".
         by : array-like of shape (n_samples,), default=None
             Labels of subgroups to report, as for :meth:`by`. None takes `groups`, if they were
             given and are at most 20.
@@ -215,6 +218,8 @@ class Comparison:
         if by is None and (self.study["n_groups"] or np.inf) <= _MAX_GROUPS_REPORTED:
             by = self.groups
         subgroups = None if by is None else self.by(by)
+        if title is None:
+            title = f"{'Comparison' if self.study['n_folds'] else 'Validation'} of survival models"
         page = report.render_page(findings, self._exhibits(findings), subgroups, title)
         if path is None:
             return page

@@ -3,6 +3,7 @@
 import math
 import platform
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,13 @@ from skinterp.metrics._smooth import smooth_curve
 from skinterp.plot._calibration import spread_of
 
 # What is true of a study that does not say otherwise.
-PLAIN_STUDY = {"n_competing": 0, "n_untested": 0, "has_entry": False, "weighted": False}
+PLAIN_STUDY = {
+    "n_competing": 0,
+    "n_untested": 0,
+    "has_entry": False,
+    "weighted": False,
+    "frozen": [],
+}
 # Below about this many events per group, a calibration plot shows mostly noise.
 _EVENTS_PER_GROUP = 10
 _TIMES_LISTED = 6
@@ -32,6 +39,7 @@ def describe_study(
     *,
     n_folds: int = 0,
     n_untested: int = 0,
+    frozen: Sequence[str] = (),
     seed: Any = None,
 ) -> dict[str, Any]:
     """Describe the scored rows, the folds, the models and the software, in plain values."""
@@ -57,6 +65,7 @@ def describe_study(
         "risk_by_horizon": float(observed_risk(outcome, weight, horizon)),
         "columns": [str(name) for name in getattr(X, "columns", [])],
         "models": models,
+        "frozen": list(frozen),
         "random_state": None if seed is None else int(seed),
         "versions": library_versions() | {"Python": platform.python_version()},
     }

@@ -14,6 +14,7 @@ from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
 from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
 from skinterp.plot._subgroups import LEVELS, POOLED
+from skinterp.preprocessing._levels import MISSING, learn_levels
 
 # The fewest subjects with the event by the horizon, and without, for which a score is given.
 # A regression needs more than a share does.
@@ -27,19 +28,24 @@ _BLANK = (np.nan,) * len(_NUMBERS)
 
 def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[Ints, list[Any]]:
     """Return each row's subgroup as a position in the sorted labels."""
+    if isinstance(labels, str):
+        raise ValueError(f"labels must hold a label for each row, such as X[{labels!r}].")
     column = as_column(labels, "labels")
     if len(column) != n_rows:
         raise ValueError(f"labels has {len(column)} values, but there are {n_rows} rows.")
-    if (missing := column.isna().to_numpy()).any():
+    categorical = isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype)
+    codes, found = pd.factorize(labels if categorical else column, sort=True)
+    names, missing = list(found), codes < 0
+    if not missing.any() and all(isinstance(name, str) for name in names):
+        codes, names = _respelled(codes, names, keep_order=categorical)
+        missing = np.array([name == MISSING for name in names])[codes]
+    if missing.any():
         raise ValueError(
             f"labels holds {missing.sum()} missing value(s), the first at position "
             f"{missing.argmax()}; give those rows a label of their own, such as 'unknown'."
         )
     if index is not None:
         check_pairing(pd.DataFrame(index=index), labels, "labels")
-    ordered = isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype)
-    codes, names = pd.factorize(labels if ordered else column, sort=True)
-    names = list(names)
     if POOLED in [name for name in names if isinstance(name, str)]:
         raise ValueError(
             f"labels holds {POOLED!r}, which names the row of all subgroups; rename it."
@@ -47,7 +53,7 @@ def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[In
     text = pd.Series([name for name in names if isinstance(name, str)], dtype=object)
     if len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
         warnings.warn(
-            f"labels holds {alike.tolist()[:8]}, which differ only in case or spaces and are "
+            f"labels holds {alike.tolist()[:8]}, which differ only in spelling, and are "
             "scored as different subgroups. If they are the same, spell them alike.",
             DataQualityWarning,
             stacklevel=3,
@@ -56,7 +62,11 @@ def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[In
 
 
 def subgroup_table(
-    evaluation: Evaluation, risks: pd.DataFrame, fold: Ints, codes: Ints, labels: list[Any]
+    evaluation: Evaluation,
+    risks: pd.DataFrame,
+    folds: dict[str, Ints],
+    codes: Ints,
+    labels: list[Any],
 ) -> pd.DataFrame:
     """Score each column of risks in each subgroup, and pool the subgroups that have the score."""
     counted = np.flatnonzero(evaluation.weight > 0)
@@ -71,7 +81,7 @@ def subgroup_table(
         part = evaluation.follow_up[rows]
         sizes = len(rows), part.event.sum(), part.event[part.time <= evaluation.horizon].sum()
         total += sizes
-        for key, one in _score_rows(evaluation, columns, fold, rows).items():
+        for key, one in _score_rows(evaluation, columns, folds, rows).items():
             if isinstance(one, str):
                 records.append((label, *key, *_BLANK, *sizes, one))
             else:
@@ -85,8 +95,17 @@ def subgroup_table(
     return table.drop(columns=LEVELS).set_axis(_as_listed(table[LEVELS]))
 
 
+def _respelled(codes: Ints, names: list[str], *, keep_order: bool) -> tuple[Ints, list[str]]:
+    """Join the slips of typing to the usual spelling, as the columns of X are."""
+    joined, levels = learn_levels(np.array(names, dtype=object)[codes])
+    if not keep_order:
+        return joined, levels
+    order = pd.unique(joined[np.argsort(codes)])
+    return np.argsort(order)[joined], [levels[level] for level in order]
+
+
 def _score_rows(
-    evaluation: Evaluation, risks: dict[str, Floats], fold: Ints, rows: Ints
+    evaluation: Evaluation, risks: dict[str, Floats], folds: dict[str, Ints], rows: Ints
 ) -> dict[tuple[str, str], Estimate | str]:
     """Return each score of each model on some rows, or the reason why it has none."""
     part = evaluation.take(rows)
@@ -102,7 +121,7 @@ def _score_rows(
         return results
     unit = independent_units(part.outcome.group, part.weight)
     for name, risk in risks.items():
-        for metric, one in part.assess_horizon(risk[rows], fold[rows], names=names).items():
+        for metric, one in part.assess_horizon(risk[rows], folds[name][rows], names=names).items():
             results[name, metric] = one.reason or estimate_of(one, unit)
     return results
 

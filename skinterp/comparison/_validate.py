@@ -14,15 +14,19 @@ from skinterp._data._reading import check_pairing
 from skinterp._wrappers import unwrap
 from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._estimates import Scored, independent_units, score, tabulate
-from skinterp.comparison._inputs import choose_cause, noting, read_cohort
+from skinterp.comparison._inputs import choose_cause, noting, read_cohort, warn_if_horizon_is_early
 from skinterp.comparison._leakage import find_leaks
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
-from skinterp.exceptions import LeakageWarning
+from skinterp.exceptions import DataQualityWarning, LeakageWarning
+from skinterp.metrics._calibration import observed_risk
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._intervals import Estimate
 from skinterp.model_selection._split import check_same_length
+
+# This many times the predicted events point to other units, rather than to other patients.
+_FAR_TOO_LOW, _FEWEST_EVENTS = 10, 10
 
 
 def validate(
@@ -95,6 +99,7 @@ def validate(
         cause = choose_cause(outcome, cause, named.values())
         times = horizon if times is None and not over_time else times
         evaluation = plan_evaluation(outcome, times, horizon, cause=cause, weight=weight)
+        warn_if_horizon_is_early(evaluation)
     check_dense_size(len(outcome), len(evaluation.times))
     leaks = find_leaks(X, outcome) if any(map(_is_estimator, named.values())) else {}
     for message in leaks.values():
@@ -105,6 +110,7 @@ def validate(
     for name, model in named.items():
         with noting(heard, name):
             scored[name] = score(evaluation, _predict(evaluation, name, model, X, y), unit)
+            _warn_if_far_too_low(evaluation, scored[name].prediction.horizon_risk)
     null_name = free_name(null_baseline(outcome).name, named)
     scored[null_name] = null = _score_null(evaluation, unit, over_time)
     said = {name: model.prediction for name, model in scored.items()}
@@ -173,7 +179,11 @@ def _is_column(model: Any) -> bool:
 
 def _predict(evaluation: Evaluation, name: str, model: Any, X: Any, y: Any) -> Prediction:
     if _is_estimator(model):
-        return evaluation.ask(*unwrap(model, X))
+        try:
+            return evaluation.ask(*unwrap(model, X))
+        except Exception as error:
+            error.add_note(f"Raised by model '{name}'.")
+            raise
     label = f"Model '{name}'"
     if holds_curves(model):
         return evaluation.read(read_curves(model, len(evaluation.weight), label))
@@ -181,13 +191,26 @@ def _predict(evaluation: Evaluation, name: str, model: Any, X: Any, y: Any) -> P
     return evaluation.read_risks(model, label)
 
 
+def _warn_if_far_too_low(evaluation: Evaluation, risk: Any) -> None:
+    rows, weight, horizon = evaluation.follow_up, evaluation.weight, evaluation.horizon
+    n_events = np.sum(rows.event & (rows.time <= horizon) & (weight > 0))
+    observed, expected = observed_risk(rows, weight, horizon), np.average(risk, weights=weight)
+    if n_events >= _FEWEST_EVENTS and observed > _FAR_TOO_LOW * expected:
+        warnings.warn(
+            f"The mean predicted risk by time {horizon:g} is {expected:.2%}, where {observed:.2%} "
+            "is observed. Check that y and the columns of X are in the units of the model.",
+            DataQualityWarning,
+            stacklevel=2,
+        )
+
+
 def _score_null(evaluation: Evaluation, unit: Any, over_time: bool) -> Scored:
     prediction = evaluation.null()
     null = score(evaluation, prediction if over_time else prediction._replace(survival=None), unit)
     # It predicts just the risk that is observed, in this sample as it would in any other.
     for scores in (null.over_time, null.at_horizon):
-        ratio = scores["observed_over_expected"]
-        scores["observed_over_expected"] = Estimate(ratio.value, 0 * ratio.influence)
+        for name in scores.keys() & {"observed_over_expected", "ici", "e50", "e90"}:
+            scores[name] = Estimate(scores[name].value, 0 * scores[name].influence)
     return null
 
 

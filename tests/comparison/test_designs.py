@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy.sparse import csr_array
 from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 
 from skinterp import CauseSpecific, FineGray, RidgeCox, compare, make_target, metrics, validate
@@ -104,6 +105,13 @@ def test_with_entry_models_are_judged_on_time_since_entry():
     assert result.scores.loc["cox", "ipa"] == pytest.approx(
         1 - result.scores.loc["cox", "ibs"] / null
     )
+
+
+def test_sparse_rows_have_a_cox_baseline(cohort):
+    X, y = cohort
+    result = run({"ours": RidgeCox(1)}, csr_array(X), y, cv=2, baselines=True)
+    assert result.scores.index.tolist() == ["ours", "Ridge Cox", "Kaplan-Meier"]
+    assert result.intervals.loc[("Ridge Cox", "auc"), "lower"] > 0.6
 
 
 def test_rows_of_subjects_are_refused_with_the_remedy():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import Pipeline
@@ -68,6 +69,8 @@ def test_a_frozen_model_has_the_errors_of_one_evaluation(cohort, cv):
     for table in ("intervals", "at_horizon"):
         ours, theirs = (getattr(one, table).loc["Model"] for one in (result, once))
         assert_allclose(ours.drop("ipa"), theirs.drop("ipa"))
+    ours, theirs = (one.by(cohort[0][:, 2] > 0).xs("Model", level=1) for one in (result, once))
+    assert_frame_equal(ours, theirs)
     # Here the folds differ a little, in the anchors and in the null model.
     errors = result.intervals["standard_error"].unstack()[["ibs", "ipa", "auc"]]
     assert_allclose(
@@ -91,3 +94,12 @@ def test_a_seed_reaches_the_models_of_a_grid_and_a_splitter_that_shuffles(cohort
     first, second = (compare(models, *cohort, times=[10], baselines=False, **QUIET) for _ in "12")
     assert first.horizon_risks.equals(second.horizon_risks)
     assert grid["model"][0].random_state is None
+
+
+def test_copies_across_folds_are_named_unless_they_are_grouped(cohort):
+    rows = np.repeat(np.arange(120), 2)
+    X, y = (part[rows] for part in cohort)
+    options = {"times": [10], "baselines": False, **QUIET}
+    with pytest.warns(LeakageWarning, match="groups"):
+        assert "groups" in repr(compare({"cox": RidgeCox(1)}, X, y, **options))
+    assert not compare({"cox": RidgeCox(1)}, X, y, groups=rows, **options).leaks

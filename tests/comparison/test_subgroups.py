@@ -82,15 +82,26 @@ def test_categories_keep_their_order_and_numbers_their_type(result):
     assert result.by(half).loc[1, "rows"].unique().tolist() == [332]
 
 
+@pytest.mark.parametrize("order", [None, ["south", " NORTH", "north"]])
+def test_a_slip_of_typing_makes_no_subgroup(result, order):
+    clean = np.where(PLACE == "C", "north", "south")
+    typed = pd.Series([*clean[:400], " NORTH", *clean[401:]])
+    table = result.by(typed if order is None else pd.Categorical(typed, order))
+    assert table.index.unique(0)[0] == ("north" if order is None else "south")
+    assert_frame_equal(table.loc["north"], result.by(clean).loc["north"])
+
+
 def test_doubtful_labels_are_named(result):
     for labels, message in [
+        ("place", r"such as X\['place'\]"),
+        (np.where(PLACE == "tiny", " ", PLACE), "4 missing"),
         (PLACE[:5], "labels has 5 values"),
         (pd.Series(PLACE).mask(PLACE == "tiny"), "4 missing"),
         (np.where(PLACE == "C", "pooled", "x"), "rename it"),
     ]:
         with pytest.raises(ValueError, match=message):
             result.by(labels)
-    with pytest.warns(DataQualityWarning, match="differ only in case or spaces"):
+    with pytest.warns(DataQualityWarning, match="differ only in spelling"):
         result.by(np.where(PLACE == "C", "North ", "north"))
     with pytest.warns(DataQualityWarning, match="different orders"):
         result.by(pd.Series(PLACE == "C")[::-1])

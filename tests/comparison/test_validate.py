@@ -16,7 +16,7 @@ from skinterp import (
     metrics,
     validate,
 )
-from skinterp.exceptions import DataQualityWarning, LeakageWarning
+from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, LeakageWarning
 from tests import _reference as reference
 from tests._cohorts import simulate
 
@@ -90,6 +90,7 @@ def test_a_model_its_curves_and_its_risks_agree(model, cohort):
     assert result.reference == "risks"
     null = result.at_horizon.loc["Kaplan-Meier"].loc[["ipa", "auc", "observed_over_expected"]]
     assert_allclose(null, [[0, 0, 0, 0], [0.5, 0.5, 0.5, 0], [1, 1, 1, 0]], atol=1e-12)
+    assert_allclose(result.at_horizon.loc["Kaplan-Meier"].loc["ici":], 0, atol=1e-12)
 
 
 def test_weights_count_as_copies_and_a_weight_of_zero_drops_the_row(model, cohort):
@@ -175,5 +176,20 @@ def test_bad_input_is_refused(cohort, options, message):
 
 
 def test_nothing_is_fitted(cohort):
-    with pytest.raises(NotFittedError):
-        validate(RidgeCox(), *cohort)
+    with pytest.raises(NotFittedError, match="Raised by model 'new'"):
+        validate({"new": RidgeCox()}, *cohort)
+
+
+def test_other_units_of_time_draw_a_warning(model, cohort):
+    X, y = cohort
+    with pytest.warns(DataQualityWarning, match="units of the model.*from 'Model'"):
+        validate(model, X, make_target(y["time"] / 30, y["event"]), horizon=1)
+    with pytest.warns(EvaluationWindowWarning, match="before the first event, at 1,"):
+        validate(model, X, y, horizon=0.1)
+
+
+def test_a_time_that_is_a_code_draws_a_warning(model, cohort):
+    X, y = cohort
+    y["time"][:3] = 9999
+    with pytest.warns(DataQualityWarning, match="9999 in 3 row"):
+        validate(model, X, y, times=TIMES)

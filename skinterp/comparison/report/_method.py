@@ -71,8 +71,10 @@ def _scores(findings: Findings) -> list[str]:
     if findings.study["n_folds"] > 1:
         sentences.append(
             "For the AUC, the concordances and the slopes, subjects were compared only within "
-            "their fold, unless the model was the same in every fold."
+            "their fold."
         )
+    if frozen := findings.study["frozen"]:
+        sentences.append(f"The same in every fold, and so scored as one: {', '.join(frozen)}.")
     return sentences
 
 
