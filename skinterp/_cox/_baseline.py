@@ -6,6 +6,7 @@ import numpy as np
 
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._data._checks import Floats, Ints
+from skinterp._data._cohort import Cohort
 from skinterp._data._outcome import Outcome
 
 
@@ -34,12 +35,10 @@ def read_baseline(outcome: Outcome, point: Evaluation) -> tuple[Floats, Floats]:
     return times, log_hazard[np.searchsorted(jumps, times, side="right") - 1]
 
 
-def stratum_baselines(
-    outcome: Outcome, weight: Floats, log_risks: Floats, ties: str
-) -> tuple[Ints, Floats, Floats]:
-    """Return each stratum's baseline, for log-risks of shape (n_members, n_rows).
+def stratum_baselines(cohort: Cohort, ties: str) -> tuple[Ints, Floats, Floats]:
+    """Return each stratum's baseline; the columns of ``cohort.X`` are the members' log-risks.
 
-    Every row has a positive weight, and every stratum a row.
+    Every stratum has a row.
 
     Returns
     -------
@@ -50,9 +49,10 @@ def stratum_baselines(
     log_hazards : ndarray of shape (n_members, n_positions)
         The log of its cumulative hazard there, at a log-risk of 0.
     """
-    likelihood = PartialLikelihood(outcome, weight, np.ones(len(weight), np.intp), ties)
+    outcome = cohort.outcome
+    likelihood = PartialLikelihood(outcome, cohort.weight, cohort.count, ties)
     sets = likelihood.sets
-    steps = np.vstack([likelihood.at(row[None]).log_hazard_steps() for row in log_risks])
+    steps = np.vstack([likelihood.at(row[None]).log_hazard_steps() for row in cohort.X.T])
     strata = np.arange(sets.stratum[-1] + 2)
     for start, stop in pairwise(np.searchsorted(sets.stratum, strata)):
         np.logaddexp.accumulate(steps[:, start:stop], axis=1, out=steps[:, start:stop])

@@ -21,6 +21,8 @@ _MOST_SPARSE_FACTORED = 1000
 _FEW_ROWS = 200
 _FEW_ROWS_BUILDS, _FEW_ROWS_COST = 2, 5.0
 _STEPS_PER_DIAGONAL = 5
+# While no log-risk has moved by more than this, an exact Hessian keeps three digits.
+_SAME_HESSIAN = 5e-4
 _RELATIVE_JITTER = 1e-13
 
 
@@ -42,6 +44,7 @@ class Preconditioner:
         self._alpha: float | None = None
         self._decrement = np.inf
         self._few_rows: Floats | None = None
+        self._built_at: Floats | float = np.inf
         self._n_steps = 0
 
     def update(self, point: Evaluation, alpha: float) -> None:
@@ -51,7 +54,8 @@ class Preconditioner:
         if not self.exact and self._use_few_rows(point, alpha):
             return
         if self.exact:
-            self._hessian = exact_hessian(self.X, point)
+            if np.abs(point.predictor - self._built_at).max() > _SAME_HESSIAN:
+                self._hessian, self._built_at = exact_hessian(self.X, point), point.predictor
         elif self._wasted >= self._next_cost:
             self._rebuild(point, alpha)
         elif alpha == self._alpha:

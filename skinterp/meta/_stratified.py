@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from skinterp._cox import stratum_baselines
 from skinterp._data._checks import Floats, Ints
+from skinterp._data._cohort import merge_rows
 from skinterp._data._outcome import FIELDS, Outcome
 from skinterp._wrappers import final_step, innermost, unwrap
 from skinterp.curves import SurvivalCurves
@@ -166,11 +167,9 @@ class StratifiedSurvival(SurvivalWrapper):
 
     def _fit_baselines(self, features: Any, outcome: Outcome, weight: Floats) -> None:
         model, rows = unwrap(self.estimator_, features)
-        counted = slice(None) if weight.all() else weight > 0
-        log_risks = model._log_risks(rows)[:, counted]
-        self._edges, self._times, self._log_baselines = stratum_baselines(
-            outcome[counted], weight[counted], log_risks, model.ties
-        )
+        # Summed in a fixed order, the baselines do not depend on how the rows were listed.
+        cohort = merge_rows(model._log_risks(rows).T, outcome, weight)
+        self._edges, self._times, self._log_baselines = stratum_baselines(cohort, model.ties)
         self.unique_times_ = np.unique(self._times)
 
     def _split(self, X: Any) -> tuple[Any, Ints | None]:
