@@ -31,6 +31,10 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
     # The fields of an outcome, beyond time and event, that `fit` uses; it refuses the others.
     _takes: ClassVar[frozenset[str]] = frozenset()
 
+    # Case weights that are routed to a Pipeline or a search are meant for its model.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
     @abstractmethod
     def _curves(self, X: Any) -> SurvivalCurves:
         """Return the curves of rows that have not been validated yet."""

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skinterp._data._checks import Floats
 from skinterp._data._outcome import Outcome
+from skinterp._data._sentinels import times_checked
 from skinterp._wrappers._children import descendants, is_search
 from skinterp._wrappers._reach import final_models, innermost, is_shell
 
@@ -23,7 +24,8 @@ def fit_outcome(estimator: Any, X: Any, outcome: Outcome, sample_weight: Floats 
             outcome.refuse_beyond((), type(model).__name__)
             outcome = replace(outcome, group=None)
     # Pipelines, searches and scikit-survival's models take the outcome only as an array.
-    return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
+    with times_checked():
+        return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
 
 
 def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -> Any:

@@ -25,10 +25,6 @@ class SurvivalWrapper(SurvivalEstimator):
     # What ``estimator=None`` stands for.
     _default: ClassVar[type[SurvivalEstimator]] = RidgeCox
 
-    # Weights given to a wrapper are always meant for the model inside.
-    __metadata_request__fit: ClassVar = {"sample_weight": True}
-    __metadata_request__score: ClassVar = {"sample_weight": True}
-
     def set_params(self, **params: Any) -> Self:
         """Set arguments of this estimator, and of the inner one as ``estimator__<name>``.
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Ints
 from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import (
     check_gives_curves,
     innermost,
@@ -110,6 +111,7 @@ def optimism(
     outcome = check_outcome(y)
     check_same_length(X, outcome)
     check_pairing(X, y)
+    warn_of_coded_times(outcome)
     outcome = with_groups(outcome, groups)
     if (unit := outcome.units()) is not None and unit.max() == 0:
         raise ValueError("All rows are in one group, so every resample would be the same.")

@@ -14,6 +14,7 @@ from skinterp._data._checks import (
     row_labels,
 )
 from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import check_gives_curves, innermost, is_frozen
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
@@ -80,6 +81,7 @@ def cross_val_predict_survival(
     check_gives_curves(innermost(estimator))
     outcome = check_outcome(y)
     check_pairing(X, y)
+    warn_of_coded_times(outcome)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))

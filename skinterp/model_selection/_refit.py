@@ -65,6 +65,3 @@ def _group_inner_folds(estimator: Any, X: Any, outcome: Outcome, unit: Ints) -> 
             if hasattr(layer.cv, "split") and not (ours and isinstance(layer.cv, SurvivalKFold)):
                 layer.cv = list_splits(layer.cv, X, outcome, unit)
             return
-
-
-from skinterp._wrappers import is_frozen  # noqa: E402, F401  (until comparison/ imports it from there)
