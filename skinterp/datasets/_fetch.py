@@ -1,5 +1,6 @@
 """Cohorts that are downloaded once and then read from a local folder."""
 
+import hashlib
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +47,8 @@ def fetch_metabric(
     ----------
     data_home : str or path, default=None
         Folder that holds the file, or into which it is downloaded. By default the
-        environment variable ``SKINTERP_DATA``, or else ``~/skinterp_data``.
+        environment variable ``SKINTERP_DATA``, or else ``~/skinterp_data``. Another file of
+        the same name is left as it is.
 
     Returns
     -------
@@ -80,7 +82,8 @@ def fetch_tcga_brca(
     ----------
     data_home : str or path, default=None
         Folder that holds the file, or into which it is downloaded. By default the
-        environment variable ``SKINTERP_DATA``, or else ``~/skinterp_data``.
+        environment variable ``SKINTERP_DATA``, or else ``~/skinterp_data``. Another file of
+        the same name is left as it is.
 
     Returns
     -------
@@ -104,4 +107,14 @@ def _local_copy(remote: _Remote, data_home: str | os.PathLike[str] | None) -> Pa
     folder.mkdir(parents=True, exist_ok=True)
     # Left to itself, fetch_file would alter the name and miss a file that was put there by hand.
     name = remote.url.rpartition("/")[2]
+    if os.path.lexists(folder / name) and not _is_copy(folder / name, remote):
+        # That may be the user's own file, which fetch_file would overwrite.
+        name = f"{remote.sha256[:16]}-{name}"
     return Path(fetch_file(remote.url, folder=folder, local_filename=name, sha256=remote.sha256))
+
+
+def _is_copy(path: Path, remote: _Remote) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == remote.sha256

@@ -1,29 +1,33 @@
-"""A survival model in the form that scikit-learn's inspection tools and explainers take."""
+"""A survival model in the form that scikit-learn's inspection tools take."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._data._checks import Floats, check_weights
+from skinterp._data._migration import Migrating
+from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import (
     check_gives_curves,
-    fit_weighted,
     innermost,
     predict_survival_function,
 )
 from skinterp.metrics import brier_score
 from skinterp.metrics._inputs import read_horizon
+from skinterp.model_selection._refit import fit_rows
 
 
-class HorizonRisk(RegressorMixin, BaseEstimator):
+class HorizonRisk(Migrating, RegressorMixin, BaseEstimator):
     """A survival model as a regressor of the risk of the event by one time, ``1 - S(time)``.
 
     Around a fitted model it predicts at once, from the columns that the model takes, so
-    ``partial_dependence`` and model-agnostic explainers speak of the original columns.
+    ``partial_dependence`` and ``permutation_importance`` speak of the original columns. For
+    Shapley values use `explain`: shap's own explainers take tables of numbers only.
 
     Parameters
     ----------
@@ -31,6 +35,8 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
         A model, Pipeline or search that gives survival curves, usually fitted already.
     time : float
         The horizon.
+    cause : str or int, default=None
+        With competing causes, the one whose incidence is the risk; None is the first.
 
     Attributes
     ----------
@@ -50,9 +56,14 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
     (['no', 'yes'], array([[0.55, 0.46]]))
     """
 
-    def __init__(self, estimator: Any, time: float) -> None:
+    # Weights are always meant for the model inside.
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    def __init__(self, estimator: Any, time: float, *, cause: Any = None) -> None:
         self.estimator = estimator
         self.time = time
+        self.cause = cause
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a clone of `estimator`; this is not needed if that is fitted already.
@@ -72,8 +83,12 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
         """
         read_horizon(self.time)
         check_gives_curves(innermost(self.estimator))
-        weight = None if sample_weight is None else check_weights(sample_weight, len(y))
-        self.estimator_ = fit_weighted(clone(self.estimator), X, y, weight)
+        outcome = check_outcome(y)
+        outcome.cause_name(self.cause)
+        check_pairing(X, y)
+        warn_of_coded_times(outcome)
+        weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
+        self.estimator_ = fit_rows(self.estimator, X, outcome, weight)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -88,8 +103,7 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        check_is_fitted(self)
-        return 1 - predict_survival_function(self._model, X, times=read_horizon(self.time))[:, 0]
+        return self._risk(X)[0]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the Brier score at `time`, as R² has no meaning under censoring.
@@ -107,9 +121,25 @@ class HorizonRisk(RegressorMixin, BaseEstimator):
         -------
         float
         """
-        return -float(
-            brier_score(y, 1 - self.predict(X), self.time, sample_weight=sample_weight)[0]
-        )
+        outcome = check_outcome(y)
+        if outcome.entry is not None:
+            raise ValueError(
+                "y holds entry times, and scores then count time from each row's entry, which "
+                "HorizonRisk's one horizon does not. Score the model itself, with "
+                "make_survival_scorer or brier_score."
+            )
+        check_pairing(X, y)
+        risk, cause = self._risk(X)
+        cause = cause if outcome.causes else None
+        scores = brier_score(outcome, 1 - risk, self.time, sample_weight=sample_weight, cause=cause)
+        return -float(scores[0])
+
+    def _risk(self, X: Any) -> tuple[Floats, Any]:
+        """Return the risks, and the cause that they are about."""
+        check_is_fitted(self)
+        horizon, curves = read_horizon(self.time), predict_survival_function(self._model, X)
+        cause = next(iter(curves.causes), None) if self.cause is None else self.cause
+        return curves.incidence(horizon, cause)[:, 0], cause
 
     @property
     def n_features_in_(self) -> int:

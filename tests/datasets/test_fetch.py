@@ -88,7 +88,14 @@ def test_a_download_with_the_wrong_checksum_is_refused(brca, tmp_path):
     assert not (tmp_path / "brca.csv").exists()
 
 
-def test_a_damaged_copy_is_replaced(brca, tmp_path):
-    (tmp_path / "brca.csv").write_text(TABLE[:-12])
+def test_another_file_of_the_same_name_is_untouched(brca, downloads, tmp_path):
+    (tmp_path / "brca.csv").write_text("my own cohort")
+    for _ in range(2):
+        assert len(fetch_tcga_brca(data_home=tmp_path)[1]) == 2
+    assert (tmp_path / "brca.csv").read_text() == "my own cohort"
+    assert downloads == ["brca.csv"]
+
+    (ours,) = tmp_path.glob("*-brca.csv")
+    ours.write_text(TABLE[:-12])
     with pytest.warns(UserWarning, match="re-downloading"):
         assert len(fetch_tcga_brca(data_home=tmp_path)[1]) == 2
