@@ -125,7 +125,7 @@ def _check_horizon(curves: Any, time: float) -> None:
 
 @contextmanager
 def _global_generator_kept() -> Iterator[None]:
-    """Lend shap NumPy's global generator, which it seeds and draws from, and hand it back as it was."""
+    """Restore NumPy's global generator, which shap seeds and draws from."""
     state = np.random.get_state()  # noqa: NPY002
     try:
         yield

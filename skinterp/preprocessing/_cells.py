@@ -14,7 +14,13 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skinterp._data._checks import Floats, Ints
-from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame, refuse_dates
+from skinterp.preprocessing._columns import (
+    as_pandas,
+    column_kind,
+    has_the_fitted_names,
+    is_frame,
+    refuse_dates,
+)
 
 Table = pd.DataFrame | NDArray[Any]
 
@@ -30,7 +36,7 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> Table:
         validate_data(estimator, array, reset=reset, skip_check_array=True)
         return array
     frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
-    if reset or not _has_the_fitted_names(estimator, frame):
+    if reset or not has_the_fitted_names(estimator, frame):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     if len(frame) == 0:
         raise ValueError("X has no rows.")
@@ -67,11 +73,6 @@ def read_numbers(table: Table, positions: Ints, name: Callable[[int], str]) -> F
             "replace them, by NaN if unknown."
         )
     return numbers
-
-
-def _has_the_fitted_names(estimator: Any, frame: Any) -> bool:
-    names, fitted = np.asarray(frame.columns, object), getattr(estimator, "feature_names_in_", None)
-    return fitted is not None and names.tolist() == fitted.tolist()
 
 
 def _holds_plain_numbers(block: NDArray[Any]) -> bool:

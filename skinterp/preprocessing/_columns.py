@@ -34,7 +34,15 @@ _NAMES_SHOWN = 10
 
 def is_frame(X: Any) -> bool:
     """Tell a frame of any library from an array."""
+    if isinstance(X, np.ndarray | pd.DataFrame):  # narwhals is slow to say no
+        return isinstance(X, pd.DataFrame)
     return bool(nw.dependencies.is_into_dataframe(X))
+
+
+def has_the_fitted_names(estimator: Any, frame: Any) -> bool:
+    """Compare the names of columns, many times faster than scikit-learn's validation does."""
+    names, fitted = np.asarray(frame.columns, object), getattr(estimator, "feature_names_in_", None)
+    return fitted is not None and names.tolist() == fitted.tolist()
 
 
 def as_pandas(X: Any) -> pd.DataFrame:
@@ -75,15 +83,7 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
 
     Sparse rows stay sparse, as a canonical CSR array, for an estimator whose tags accept them.
     """
-    _check_numeric_columns(X)
-    features: Floats = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        dtype=np.float64,
-        accept_sparse="csr" if get_tags(estimator).input_tags.sparse else False,
-        ensure_all_finite=False,
-    )
+    features = _as_numbers(estimator, X, reset)
     names = getattr(estimator, "feature_names_in_", None)
 
     def name(j: int) -> str:
@@ -104,6 +104,24 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
         warn_of_coded_values(features, name, limits)
     elif (trained := getattr(estimator, "_feature_range", None)) is not None:
         warn_if_far_outside(features, name, trained, codes_only=True, ends=limits)
+    return features
+
+
+def _as_numbers(estimator: Any, X: Any, reset: bool) -> Floats:
+    features: Floats
+    known = not reset and isinstance(X, pd.DataFrame) and has_the_fitted_names(estimator, X)
+    if known and len(X) and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in {*X.dtypes}):
+        features = X.to_numpy(dtype=np.float64)
+        return features
+    _check_numeric_columns(X)
+    features = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        dtype=np.float64,
+        accept_sparse="csr" if get_tags(estimator).input_tags.sparse else False,
+        ensure_all_finite=False,
+    )
     return features
 
 
