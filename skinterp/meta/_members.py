@@ -1,0 +1,63 @@
+"""The members of the default stack."""
+
+from typing import Any
+
+import numpy as np
+
+from skinterp._data._checks import Floats
+from skinterp._data._cohort import Cohort
+from skinterp.forest import SurvivalForest
+from skinterp.forest._base import HazardMultiplier, log_risks, ridge_coefficients
+from skinterp.forest._boosting import BoostedHazards
+from skinterp.forest._hazards import Baseline
+from skinterp.forest._ranks import rank_knots, ranks
+from skinterp.meta._interpolated import InterpolatedSurvival
+from skinterp.neural import NeuralDiscreteSurvival
+
+# The scale of each cosine of a column's rank, from the smoothest on. Under one ridge penalty,
+# a smaller scale is a stronger pull toward 0.
+_COSINE_SCALES = np.array([0.7, 0.3, 0.15, 0.1])
+_STRAIGHT_SCALE = 0.5
+# In standard deviations. An effect is level beyond, so that an outlier has no leverage.
+_FARTHEST = 3.0
+
+
+def default_members() -> dict[str, Any]:
+    """Return four models that bend in different ways, and all take causes and entry."""
+    return {
+        "cox": SplineCox(),
+        "network": InterpolatedSurvival(NeuralDiscreteSurvival(), method="kaplan_meier"),
+        "forest": SurvivalForest(),
+        "boosting": BoostedHazards(),
+    }
+
+
+class SplineCox(HazardMultiplier):
+    """A ridge Cox model of each cause, with a smooth effect of each numeric column.
+
+    A member of the default `StackedSurvival`. Beside each column of more than two values stand
+    a few cosines of its rank, so an effect may level off or turn, and needs no logarithm.
+    """
+
+    def _learn(self, X: Floats, cohort: Cohort, weight: Floats) -> Floats:
+        knots = rank_knots(X, weight)
+        self.curved_ = np.flatnonzero(np.count_nonzero(np.diff(knots), axis=1) > 1)
+        self.knots_ = knots[self.curved_]
+        terms = self._terms(X)
+        self.centre_ = np.average(terms, axis=0, weights=weight)
+        terms -= self.centre_
+        self.coef_ = ridge_coefficients(terms, cohort)
+        baseline = Baseline(cohort.outcome, weight, np.exp(log_risks(terms, self.coef_)))
+        times, self.steps_ = baseline.steps(baseline.edges(1))
+        return times
+
+    def _multiples(self, X: Floats) -> Floats:
+        return np.exp(log_risks(self._terms(X) - self.centre_, self.coef_))[:, :, None]
+
+    def _terms(self, X: Floats) -> Floats:
+        angle = np.pi * ranks(X[:, self.curved_], self.knots_)
+        straight = X.copy()
+        straight[:, self.curved_] = _STRAIGHT_SCALE * X[:, self.curved_].clip(-_FARTHEST, _FARTHEST)
+        return np.hstack(
+            [straight, *(s * np.cos(k * angle) for k, s in enumerate(_COSINE_SCALES, 1))]
+        )

@@ -1,0 +1,184 @@
+"""The weights of a stack, from how well its members predict rows that they have not seen."""
+
+import warnings
+from functools import partial
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import optimize, sparse
+from sklearn.utils import _safe_indexing
+
+from skinterp._cox._folds import count_cards, deal_folds
+from skinterp._data._checks import Floats, Ints, check_weights
+from skinterp._data._cohort import Cohort, merge_rows
+from skinterp._data._outcome import Outcome
+from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
+from skinterp.metrics._follow_up import FollowUp
+from skinterp.metrics._predictions import survival_of
+from skinterp.metrics._window import default_times
+from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves, warn_once
+from skinterp.model_selection._split import Split, make_folds
+from skinterp.preprocessing._columns import as_pandas, is_frame
+
+_N_TIMES = 20
+# Divided by the number of subjects, the penalty on the squared distance from equal weights,
+# in units of the members' mean Brier score.
+_SHRINKAGE = 20.0
+
+
+class Sample(NamedTuple):
+    """Rows to cross-validate on, and their splits."""
+
+    X: Any
+    outcome: Outcome
+    weight: Floats | None
+    splits: list[Split]
+
+
+def cross_validated_weights(
+    members: dict[str, Any],
+    X: Any,
+    outcome: Outcome,
+    weight: Floats | None,
+    causes: tuple[str, ...],
+    cv: Any,
+    **running: Any,
+) -> Floats:
+    """Return the weights whose mean curve has the least held-out Brier score, shrunk to equal.
+
+    The score is summed over `causes`, those that the members predict. `running` goes to
+    `cross_fit`.
+    """
+    cohort = merge_rows(_sortable(X), outcome, check_weights(weight, len(outcome)))
+    if isinstance(cv, Integral):
+        sample = _deal(X, cohort, int(cv), weighted=weight is not None)
+    else:
+        sample = Sample(X, outcome, weight, make_folds(cv, X, outcome, None, every_row=False)[0])
+    X, outcome, weight, splits = sample
+    counted = check_weights(weight, len(outcome))
+    splits = [(a, b) for a, b in splits if (counted * outcome.event)[a].any() and counted[b].any()]
+    times = _scored_times(outcome, counted)
+    if not splits or times is None:
+        return np.full(len(members), 1 / len(members))
+
+    scored = causes if outcome.causes and causes else (None,)
+    ask = partial(_held_out_survival, outcome, counted, scored, times)
+    jobs = [(member, X) for member in members.values()]
+    with warnings.catch_warnings():
+        # The fits to all rows have spoken of the data. A fold only adds its own gaps.
+        warnings.simplefilter("ignore", DataQualityWarning)
+        warnings.simplefilter("ignore", EvaluationWindowWarning)
+        fits = cross_fit(jobs, outcome, weight, splits, ask, keep_going=True, **running)
+    warn_once(one for member in fits for one in member.raised)
+    rows, survival = _shared_folds(dict(zip(members, fits, strict=True)), len(splits))
+    follow_ups = [FollowUp(outcome, counted, cause) for cause in scored]
+    n_subjects = count_cards(cohort).sum() * counted[rows].sum() / counted.sum()
+    return simplex_weights(_error_products(survival, rows, follow_ups, times), n_subjects)
+
+
+def simplex_weights(products: Floats, n_subjects: float) -> Floats:
+    """Minimise ``w @ products @ w`` and the penalty, over weights that are 0 or more and sum to 1.
+
+    On the simplex, the squared distance from equal weights is ``w @ w`` less a constant. The
+    objective is then a squared norm, whose minimum is a multiple of one non-negative least
+    squares solution.
+    """
+    size, score = len(products), np.diag(products).mean()
+    penalised = products / (score or 1) + _SHRINKAGE / n_subjects * np.eye(size)
+    system = np.vstack([np.linalg.cholesky(penalised).T, np.ones(size)])
+    solution: Floats = optimize.nnls(system, np.append(np.zeros(size), 1))[0]
+    return solution / np.sum(solution)
+
+
+def _sortable(X: Any) -> Any:
+    """Return numbers that order and equate the rows of any table as its own values do."""
+    if sparse.issparse(X):
+        return X
+    table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
+    columns = (
+        column if column.dtype.kind in "biuf" else column.astype(str) for _, column in table.items()
+    )
+    return np.column_stack([pd.factorize(column, sort=True)[0] for column in columns])
+
+
+def _deal(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:
+    """Deal folds that are the same in any order of rows, and for weights as for repeated rows.
+
+    A row that stands for several subjects is listed once for each fold that tests some of them.
+    """
+    held = cohort.weight - deal_folds(cohort, n_folds).train.weight
+    fold, merged = np.nonzero(held)
+    weight = held[fold, merged]
+    if not weighted:
+        copies = np.rint(weight).astype(np.intp)
+        fold, merged = fold.repeat(copies), merged.repeat(copies)
+    listed = np.flatnonzero(cohort.index >= 0)
+    source = np.empty(len(cohort), dtype=np.intp)
+    source[cohort.index[listed]] = listed
+    splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+    rows = _safe_indexing(X, source[merged])
+    return Sample(rows, cohort.outcome[merged], weight if weighted else None, splits)
+
+
+def _scored_times(outcome: Outcome, weight: Floats) -> Floats | None:
+    """Return steps over the default window of the Brier score; None if no event falls in one."""
+    rows = FollowUp(outcome.any_cause(), weight)
+    window = rows.window()
+    if window.is_empty or rows.outcome.time[outcome.event & (weight > 0)].min() >= window.stop:
+        return None
+    times = default_times(rows.outcome, weight, window)
+    return times[np.unique(np.linspace(0, len(times) - 1, _N_TIMES).astype(np.intp))]
+
+
+def _held_out_survival(
+    outcome: Outcome,
+    weight: Floats,
+    causes: tuple[str | None, ...],
+    times: Floats,
+    *fit: Any,
+) -> tuple[Ints, Floats]:
+    """Return a fold's test rows, and one minus their risks: (n_rows, n_causes, n_times)."""
+    curves, test = held_out_curves(*fit), fit[-1]
+    each = (FollowUp(outcome[test], weight[test], cause) for cause in causes)
+    values = [survival_of(curves, rows, times, asked=False, lenient=True) for rows in each]
+    return test, np.stack(values, axis=1)
+
+
+def _shared_folds(fits: dict[str, Fits], n_folds: int) -> tuple[Ints, Floats]:
+    """Return the rows that every member has predicted, and the predictions by member."""
+    answers = [{test[0]: (test, values) for test, values in fit.answers} for fit in fits.values()]
+    shared = [fold for fold in answers[0] if all(fold in member for member in answers)]
+    faults = " ".join(
+        f"The member {name!r} failed in {len(fit.failures)} of {n_folds} folds, with "
+        f"{fit.failures[0].rstrip('.')}."
+        for name, fit in fits.items()
+        if fit.failures
+    )
+    if not shared:
+        raise ValueError(
+            f"{faults} No fold is left to choose the weights. Change that member, or pass "
+            "weights='equal', which needs no folds."
+        )
+    if faults:
+        warnings.warn(
+            f"{faults} The weights rest on the other {len(shared)}.",
+            ModelFailedWarning,
+            stacklevel=4,
+        )
+    rows = np.concatenate([answers[0][fold][0] for fold in shared])
+    return rows, np.array([np.concatenate([one[fold][1] for fold in shared]) for one in answers])
+
+
+def _error_products(
+    survival: Floats, rows: Ints, follow_ups: list[FollowUp], times: Floats
+) -> Floats:
+    """Return the matrix P for which ``w @ P @ w`` is proportional to a mixture's Brier score."""
+    products = np.zeros((len(survival), len(survival)))
+    for cause, follow_up in enumerate(follow_ups):
+        for step, time in enumerate(times):
+            is_case, weight = follow_up.status(time)
+            errors = survival[:, :, cause, step] - ~is_case[rows]
+            products += (errors * weight[rows]) @ errors.T
+    return products
