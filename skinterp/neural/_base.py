@@ -15,7 +15,6 @@ from skinterp._data._cohort import Cohort
 from skinterp._data._outcome import Outcome
 from skinterp.base import SurvivalEstimator
 from skinterp.neural._labels import map_columns
-from skinterp.neural._losses import Loss
 from skinterp.neural._splits import split_units
 from skinterp.neural._weights import (
     Weights,
@@ -27,6 +26,8 @@ from skinterp.neural._weights import (
 
 if TYPE_CHECKING:
     import torch
+
+    from skinterp.neural._network import Objective
 
 # Beyond this, a penalty only pins the weights at 0, and its square overflows in float32.
 _LARGEST_PENALTY = 1e9
@@ -83,7 +84,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         labels: Any,
         pieces: Ints,
         n_outputs: int,
-        make_loss: Callable[[torch.device], Loss],
+        make_objective: Callable[[torch.device], Objective],
         order: Ints | None = None,
     ) -> None:
         """Fit the ensemble to the cohort, each row cut into its number of `pieces`.
@@ -130,7 +131,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         start = draw_weights(
             sizes, self.n_estimators, rng, linear_path=self.linear_path, silent=self.init == "null"
         )
-        trainer = Trainer(Table(inputs, labels, device), make_loss(device), schedule, rng)
+        trainer = Trainer(Table(inputs, labels, device), make_objective(device), schedule, rng)
         weights, progress = trainer.run(start, train, held)
 
         self.coefs_, self.intercepts_, self.linear_coefs_ = weights

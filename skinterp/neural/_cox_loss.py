@@ -9,6 +9,7 @@ from torch import Tensor
 from skinterp._data._checks import Floats
 from skinterp._data._outcome import Outcome
 from skinterp._data._risk_sets import EventSets
+from skinterp.neural._network import OutputLoss
 
 _TINY = 1e-300
 # Log risks further than this below the largest would leave a risk set empty in float64.
@@ -49,7 +50,7 @@ def slot_labels(outcome: Outcome, weight: Floats) -> Slots:
     return slots._replace(until=until, log_cover=log_cover)
 
 
-class PartialLikelihood:
+class PartialLikelihood(OutputLoss):
     """Minus the log partial likelihood, with Breslow's or Efron's rule for ties.
 
     The rows of a batch must come by ascending `stop`, and are each other's risk sets.
@@ -59,7 +60,6 @@ class PartialLikelihood:
         self.ties = ties
 
     def loss_gradient(self, outputs: Tensor, labels: Slots) -> tuple[Tensor, Tensor]:
-        """Return each member's weighted sum of losses, and its gradient in `outputs`."""
         sets = _BatchSets(labels)
         weight = labels.weight[..., 0].double()
         failed = weight * labels.event[..., 0]

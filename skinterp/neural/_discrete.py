@@ -234,11 +234,12 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
             events = np.bincount(labels.interval, labels.weight * labels.event, len(ends))
             basis = model.directions(cosine_basis(events, self.time_basis), hazard)
 
-        from skinterp.neural._head import Head
+        from skinterp.neural._head import choose_head
 
         n_outputs = len(offset) if basis is None else len(basis)
         pieces = heavy_row_pieces(cohort.weight)
-        self._train(cohort, labels, pieces, n_outputs, partial(Head, model, offset, basis))
+        head = partial(choose_head, model, offset, basis, labels)
+        self._train(cohort, labels, pieces, n_outputs, head)
         self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
         self.causes_, self._observed_causes = cohort.outcome.causes, observed_causes
         self.anchors_, self.unique_times_ = anchors, ends

@@ -8,7 +8,7 @@ arithmetic of a small network.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from scipy.special import logit, softmax
@@ -26,9 +26,9 @@ _SATURATED = 40.0
 
 
 class Loss(Protocol):
-    """What the trainer minimises."""
+    """The loss of a discrete model."""
 
-    def loss_gradient(self, outputs: Tensor, labels: Any) -> tuple[Tensor, Tensor]:
+    def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
         """Return each member's weighted sum of losses, and its gradient in `outputs`.
 
         `outputs` has shape (n_members, n_rows, n_outputs), and is left unchanged.

@@ -1,7 +1,9 @@
 """Many small networks as one batched product, with the backward pass written out."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -72,6 +74,32 @@ def flatten(tensors: Sequence[Tensor]) -> Tensor:
     return torch.cat([tensor.reshape(-1) for tensor in tensors])
 
 
+class Objective(ABC):
+    """What the trainer minimises."""
+
+    @abstractmethod
+    def evaluate(
+        self, stack: "Stack", inputs: Tensor, labels: Any, dropout: Dropout | None, *, learn: bool
+    ) -> Tensor:
+        """Return each member's weighted sum of losses; to `learn`, fill ``stack.gradient``."""
+
+
+class OutputLoss(Objective):
+    """An objective that sees the outputs alone."""
+
+    @abstractmethod
+    def loss_gradient(self, outputs: Tensor, labels: Any) -> tuple[Tensor, Tensor]:
+        """Return each member's weighted sum of losses, and its gradient in `outputs`."""
+
+    def evaluate(
+        self, stack: "Stack", inputs: Tensor, labels: Any, dropout: Dropout | None, *, learn: bool
+    ) -> Tensor:
+        loss, slope = self.loss_gradient(stack.forward(inputs, dropout), labels)
+        if learn:
+            stack.backward(slope)
+        return loss
+
+
 class Stack:
     """ReLU networks whose weights are the buffer `flat`, and whose gradient is `gradient`."""
 
@@ -88,24 +116,53 @@ class Stack:
     def forward(self, inputs: Tensor, dropout: Dropout | None = None) -> Tensor:
         """Map (n_members, n_rows, n_features) to outputs, keeping what `backward` needs."""
         layout, arrays = self.layout, self.arrays
-        self.inputs, self.gates = [inputs], []
-        hidden = torch.baddbmm(arrays[layout.n_matrices], inputs, arrays[0])
-        for layer in range(1, layout.n_layers):
+        hidden = self._hidden(inputs, dropout)
+        outputs = torch.baddbmm(arrays[-1], hidden, arrays[layout.n_layers - 1])
+        return outputs.baddbmm_(inputs, arrays[layout.n_layers]) if layout.has_linear else outputs
+
+    def backward(self, slope: Tensor) -> None:
+        """Fill `gradient`, given the gradient in the outputs of the last forward pass."""
+        if self.layout.has_linear:
+            torch.bmm(self.inputs[0].mT, slope, out=self.slopes[self.layout.n_layers])
+        self._backward_from(self.layout.n_layers - 1, slope)
+
+    def factors(self, inputs: Tensor, dropout: Dropout | None = None) -> tuple[Tensor, Tensor]:
+        """Return new features and a new matrix, whose product is what `forward` gives.
+
+        The last feature is 1.
+        """
+        hidden = self._hidden(inputs, dropout)
+        features = [hidden, *[inputs] * self.layout.has_linear, torch.ones_like(hidden[..., :1])]
+        return torch.cat(features, 2), torch.cat(self._last(self.arrays), 1)
+
+    def backward_factors(self, feature_slope: Tensor, matrix_slope: Tensor) -> None:
+        """Fill `gradient`, given the gradients in the last `factors`."""
+        last = self._last(self.slopes)
+        heights = [slope.shape[1] for slope in last]
+        for slope, found in zip(last, matrix_slope.split_with_sizes(heights, 1), strict=True):
+            slope.copy_(found)
+        if self.gates:
+            slope = self.gates[-1].mul_(feature_slope[..., : heights[0]])
+            self._backward_from(self.layout.n_layers - 2, slope)
+
+    def _last(self, arrays: list[Tensor]) -> list[Tensor]:
+        return [*arrays[self.layout.n_layers - 1 : self.layout.n_matrices], arrays[-1]]
+
+    def _hidden(self, inputs: Tensor, dropout: Dropout | None) -> Tensor:
+        layout, arrays = self.layout, self.arrays
+        self.inputs, self.gates, hidden = [inputs], [], inputs
+        for layer in range(layout.n_layers - 1):
+            hidden = torch.baddbmm(arrays[layout.n_matrices + layer], hidden, arrays[layer])
             gate = hidden.relu_().sign()
             if dropout is not None:
                 hidden.mul_(gate.mul_(dropout.mask(hidden)))
             self.inputs.append(hidden)
             self.gates.append(gate)
-            hidden = torch.baddbmm(arrays[layout.n_matrices + layer], hidden, arrays[layer])
-        return hidden.baddbmm_(inputs, arrays[layout.n_layers]) if layout.has_linear else hidden
+        return hidden
 
-    def backward(self, slope: Tensor) -> None:
-        """Fill `gradient`, given the gradient in the outputs of the last forward pass."""
-        layout, slopes = self.layout, self.slopes
-        if layout.has_linear:
-            torch.bmm(self.inputs[0].mT, slope, out=slopes[layout.n_layers])
-        for layer in reversed(range(layout.n_layers)):
-            torch.bmm(self.inputs[layer].mT, slope, out=slopes[layer])
-            torch.sum(slope, 1, keepdim=True, out=slopes[layout.n_matrices + layer])
+    def _backward_from(self, last: int, slope: Tensor) -> None:
+        for layer in range(last, -1, -1):
+            torch.bmm(self.inputs[layer].mT, slope, out=self.slopes[layer])
+            torch.sum(slope, 1, keepdim=True, out=self.slopes[self.layout.n_matrices + layer])
             if layer:
                 slope = torch.bmm(slope, self.transposed[layer]).mul_(self.gates[layer - 1])

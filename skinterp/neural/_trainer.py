@@ -12,8 +12,7 @@ from torch import Tensor
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
-from skinterp.neural._losses import Loss
-from skinterp.neural._network import Dropout, Layout, Stack, flatten
+from skinterp.neural._network import Dropout, Layout, Objective, Stack, flatten
 from skinterp.neural._splits import deal_batches
 from skinterp.neural._stopping import Progress
 from skinterp.neural._weights import Weights
@@ -54,10 +53,10 @@ class Trainer:
     """Trains all members side by side. One that stops early leaves the stack."""
 
     def __init__(
-        self, table: Table, loss: Loss, schedule: Schedule, rng: np.random.Generator
+        self, table: Table, objective: Objective, schedule: Schedule, rng: np.random.Generator
     ) -> None:
         self.table = table
-        self.loss = loss
+        self.objective = objective
         self.schedule = schedule
         self.rng = rng
 
@@ -116,8 +115,7 @@ class Trainer:
 
     def _step(self, inputs: Tensor, labels: Any) -> Tensor:
         stack = self.optimiser.stack
-        loss, slope = self.loss.loss_gradient(stack.forward(inputs, self.dropout), labels)
-        stack.backward(slope)
+        loss = self.objective.evaluate(stack, inputs, labels, self.dropout, learn=True)
         self.optimiser.step()
         if math.isnan(self.first_loss):
             self.first_loss = float(loss.max())
@@ -129,7 +127,7 @@ class Trainer:
         return self._mean_loss(self._held_out_loss, self.held_out[:, members])
 
     def _held_out_loss(self, inputs: Tensor, labels: Any) -> Tensor:
-        return self.loss.loss_gradient(self.optimiser.stack.forward(inputs), labels)[0]
+        return self.objective.evaluate(self.optimiser.stack, inputs, labels, None, learn=False)
 
     def _mean_loss(self, loss_of: Callable[[Tensor, Any], Tensor], dealt: Ints) -> Floats:
         # A running sum: small tensors kept from every batch would pin the freed blocks between

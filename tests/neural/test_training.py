@@ -9,7 +9,7 @@ from skinterp.neural import _head
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
 from skinterp.neural._labels import Labels
-from skinterp.neural._losses import DeepHit
+from skinterp.neural._losses import LOSSES, DeepHit
 from skinterp.neural._network import Dropout, Layout, Stack, flatten
 from skinterp.neural._splits import deal_batches, split_members
 from skinterp.neural._weights import draw_weights
@@ -145,3 +145,37 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
         weight = (own + 1) / (own + 1).sum() * len(batches)
         expected = np.column_stack([own, own, own / 16, own % 2, weight])
         assert_allclose(served[np.argsort(served[:, 0])], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("loss", [*(make() for make in LOSSES.values()), DeepHit(0.5, 0.2)])
+@pytest.mark.parametrize(
+    ("n_terms", "hidden", "linear_path"),
+    [(None, (6, 5), True), (None, (6,), False), (None, (), False), (2, (6, 5), True)],
+)
+def test_wide_head_equals_the_plain_one(loss, n_terms, hidden, linear_path, monkeypatch):
+    # Three tiles, the last of which is ragged, and the members in two parts.
+    monkeypatch.setattr(_head, "_WIDE_VALUES", 2 * 20 * 301)
+    rng = np.random.default_rng(0)
+    _, stack = make_stack((4, *hidden, n_terms or 301), linear_path)
+    stack = Stack(stack.layout, stack.flat.float() / 2)
+
+    def draw(*shape):
+        return torch.tensor(rng.random(shape), dtype=torch.float32)
+
+    offset = loss.outputs_for(rng.uniform(0.001, 0.01, 301))
+    basis = n_terms and loss.directions(rng.normal(size=(2, 301)), np.full(301, 0.005))
+    inputs, fraction, weight = draw(3, 20, 4), draw(3, 20, 1), draw(3, 20, 1)
+    for ends in ([0, 1, 5, 127, 128, 129, 200, 256, 299, 300], [0, 3, 100]):
+        interval = torch.tensor(np.sort(rng.choice(ends, (3, 20, 1)), axis=1))
+        event = draw(3, 20, 1).round()
+        labels = Labels(interval, fraction, event, weight, span=fraction * event / 2)
+        found = []
+        for head in (
+            _head.Head(loss, offset, basis, CPU),
+            _head.WideHead(loss, offset, basis, CPU),
+        ):
+            stack.gradient.fill_(np.nan)
+            value = head.evaluate(stack, inputs, labels, RecordedDropout(), learn=True)
+            held_out = head.evaluate(stack, inputs, labels, None, learn=False)
+            found.append(torch.cat([value, held_out, stack.gradient]))
+        assert_allclose(*found, rtol=2e-4, atol=2e-4, equal_nan=False)
