@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import TIES, log_baseline_hazard, require_baseline
-from skinterp._data._checks import Floats, Ints, check_choice
+from skinterp._cox import TIES, log_baseline_hazard, require_baseline, warn_of_heavy_ties
+from skinterp._data._checks import Floats, check_choice
 from skinterp._data._cohort import Cohort
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Average, ProportionalHazards
@@ -27,7 +27,8 @@ class DeepSurv(NeuralSurvivalEstimator):
     Parameters
     ----------
     ties : {"breslow", "efron"}, default="breslow"
-        The rule for events at the same time, in the loss and in the baseline hazard.
+        The rule for events at the same time, in the loss and in the baseline hazard. Where ties
+        are so heavy that Breslow's understates the risks, ``fit`` warns.
     hidden_layer_sizes : tuple of int, default=(32, 32)
         Units in each ReLU layer; ``()`` gives a linear model.
     dropout : float, default=0.1
@@ -171,7 +172,16 @@ class DeepSurv(NeuralSurvivalEstimator):
         labels = slot_labels(cohort.outcome, cohort.weight)
         order = None if cohort.outcome.stratum is None else np.argsort(labels.stop, kind="stable")
         self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties), order)
-        self.unique_times_ = self._fit_baselines(cohort, pieces)
+        log_risks = self._centre(cohort)
+        baselines = [
+            log_baseline_hazard(cohort.outcome, cohort.weight, pieces, log_risk, self.ties)
+            for log_risk in log_risks
+        ]
+        self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
+        self.unique_times_ = baselines[0][0]
+        if self.ties == "breslow":
+            mean = log_risks.mean(axis=0)
+            warn_of_heavy_ties(cohort.outcome, cohort.weight, mean, "DeepSurv", cohort.count)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -191,18 +201,13 @@ class DeepSurv(NeuralSurvivalEstimator):
         # Member by member, so that a row is summed alike on its own and in a batch.
         return sum(log_risks[1:], log_risks[0]) / len(log_risks)
 
-    def _fit_baselines(self, cohort: Cohort, pieces: Ints) -> Floats:
-        """Centre each member, store its baseline hazard and return the times of that."""
+    def _centre(self, cohort: Cohort) -> Floats:
+        """Give each member a mean of 0 over the cohort, and return its log risks there."""
         rows = standardise(cohort.X, self.mean_, self.scale_)
         log_risks = self._weights().outputs(rows)[..., 0]
         centre = np.average(log_risks, axis=1, weights=cohort.weight)
         self.intercepts_[-1] -= centre[:, None, None]
-        baselines = [
-            log_baseline_hazard(cohort.outcome, cohort.weight, pieces, log_risk, self.ties)
-            for log_risk in log_risks - centre[:, None]
-        ]
-        self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
-        return baselines[0][0]
+        return log_risks - centre[:, None]
 
     def _batch_sizes(self, n_rows: int) -> tuple[int, int]:
         return _LARGEST_AUTOMATIC_BATCH, _LARGEST_AUTOMATIC_BATCH
