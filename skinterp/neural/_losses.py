@@ -92,7 +92,10 @@ class PiecewiseConstantHazard(DiscreteLoss):
 
     def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
         interval, fraction, event, weight = labels[:4]
-        exposure = _at_risk(interval + fraction, labels, outputs).mul_(weight)
+        exposure = _passed(interval + fraction, outputs)
+        if labels.entry is not None:
+            exposure.sub_(_passed(labels.entry, outputs)).clamp_(min=0)
+        exposure.mul_(weight)
         rate, slope = _softplus_and_sigmoid(outputs)
         # The logarithm of a small rate needs its relative precision, hence log1p.
         own = outputs.gather(2, interval).clamp_(min=-_SATURATED)
@@ -150,11 +153,15 @@ class DeepHit(DiscreteLoss):
         reduce to two sums per interval: over those who fail in it and over those who outlive it.
         """
         interval, fraction, event, weight = labels[:4]
+        if labels.entry is not None:
+            # F runs from time 0. Ranking a late entrant by it would bend the hazard before its
+            # entry, which its likelihood does not hold in place.
+            weight = weight * (1 - labels.entry).clamp_(min=0)
         # Centred on 1/2, neither factor overflows before their product does.
         risk = mass.cumsum(2).sub_(0.5).div_(self.ranking_sigma).exp_()
         failing = (event * weight).div_(risk.gather(2, interval))
         reach = fraction.addcmul(fraction, event, value=-1).add_(interval)
-        outliving = risk.mul_(_at_risk(reach, labels, mass)).mul_(weight)
+        outliving = risk.mul_(_passed(reach, mass)).mul_(weight)
         all_outliving = outliving.sum(1, keepdim=True)
         all_failing = all_outliving.new_zeros(all_outliving.shape)
         all_failing.scatter_add_(2, interval.mT, failing.mT)
@@ -200,13 +207,6 @@ def _passed(reach: Tensor, outputs: Tensor) -> Tensor:
 
     starts = torch.arange(outputs.shape[2], dtype=outputs.dtype, device=outputs.device)
     return (reach - starts).clamp_(0.0, 1.0)
-
-
-def _at_risk(reach: Tensor, labels: Labels, outputs: Tensor) -> Tensor:
-    """Return the part of each interval that lies between entry and `reach`."""
-    part = _passed(reach, outputs)
-    # An event's `reach` may stop short of the interval that it entered in.
-    return part if labels.entry is None else part.sub_(_passed(labels.entry, outputs)).clamp_(min=0)
 
 
 def _within_span(hazard: Tensor) -> tuple[Tensor, Tensor]:

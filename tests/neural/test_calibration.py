@@ -43,7 +43,9 @@ def gap(curves, X, y, times):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_the_mean_curve_follows_kaplan_meier(loss, kind):
     X, y = simulate(kind)
-    model = NeuralDiscreteSurvival(loss, n_estimators=3, random_state=0).fit(X, y)
+    # Three members save time, but add noise to the thin tail of continuous times.
+    n_members = 10 if kind == "continuous" else 3
+    model = NeuralDiscreteSurvival(loss, n_estimators=n_members, random_state=0).fit(X, y)
     curves, times = model.predict_survival_function(X), well_known_times(y)
     assert gap(curves.with_method("linear"), X, y, times) < 0.02
     # Between its anchors, a step lags by the share of the events that an interval holds.

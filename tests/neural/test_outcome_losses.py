@@ -64,13 +64,13 @@ def literal_loss(name, outputs, labels):
 def literal_ranking(outputs, labels, sigma):
     risk = [np.cumsum(chances("deephit", z), axis=1) for z in outputs]
     reach = labels.interval + labels.fraction * (1 - labels.event)
-    entry = np.zeros(len(risk)) if labels.entry is None else labels.entry
+    weight = labels.weight * (1 if labels.entry is None else np.maximum(1 - labels.entry, 0))
     total = 0.0
     for i in np.flatnonzero(labels.event):
         k, cause = labels.interval[i], 0 if labels.cause is None else labels.cause[i]
-        shared = np.maximum(np.clip(reach - k, 0, 1) - np.clip(entry - k, 0, 1), 0)
+        shared = np.clip(reach - k, 0, 1)
         gaps = np.array([other[cause, k] - risk[i][cause, k] for other in risk])
-        total += labels.weight[i] * (labels.weight * shared) @ np.exp(gaps / sigma)
+        total += weight[i] * (weight * shared) @ np.exp(gaps / sigma)
     return total
 
 

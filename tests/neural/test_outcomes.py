@@ -34,10 +34,13 @@ TIMES = np.linspace(0.5, 8, 16)
 
 
 def incidence_error(model):
-    X, y, truth = make_competing_survival(7000, times=TIMES, random_state=0)
+    """Average over new rows, the causes and the deciles of the event times."""
+    y = make_competing_survival(7000, random_state=0)[1]
+    times = np.quantile(y["time"][y["event"]], np.arange(1, 10) / 10)
+    X, y, truth = make_competing_survival(7000, times=times, random_state=0)
     curves = model.fit(X[:6000], y[:6000]).predict_survival_function(X[6000:])
     found = curves.with_method("linear").incidence
-    return np.mean([np.abs(found(TIMES, cause) - true[6000:]) for cause, true in truth.items()])
+    return np.mean([np.abs(found(times, cause) - true[6000:]) for cause, true in truth.items()])
 
 
 @cache
@@ -47,14 +50,15 @@ def cox_incidence_error():
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_non_linear_incidences_are_recovered_better_than_by_cox(loss):
-    assert incidence_error(NeuralDiscreteSurvival(loss, **FEW)) < min(0.025, cox_incidence_error())
+    model = NeuralDiscreteSurvival(loss, n_estimators=5, random_state=0)
+    assert incidence_error(model) < min(0.025, cox_incidence_error())
 
 
 @pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 def test_entry_undoes_the_bias_of_truncation(make):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 3))
-    rate, times = 0.2 * np.exp(X @ [0.7, -0.4, 0]), np.linspace(0.5, 8, 16)
+    rate = 0.2 * np.exp(X @ [0.7, -0.4, 0])
     failure, entry = rng.exponential(1 / rate), rng.uniform(0, 4, 3000)
     time, seen = np.minimum(failure, entry + rng.uniform(0, 12, 3000)), failure > entry
     assert 0.32 < 1 - seen.mean() < 0.36
@@ -62,7 +66,7 @@ def test_entry_undoes_the_bias_of_truncation(make):
     def error(**fields):
         y = make_target(time[seen], (time == failure)[seen], **fields)
         curves = make(**FEW).fit(X[seen], y).predict_survival_function(X).with_method("linear")
-        return curves(times) - np.exp(-np.outer(rate, times))
+        return curves(TIMES) - np.exp(-np.outer(rate, TIMES))
 
     assert np.abs(error(entry=entry[seen])).mean() < 0.035
     assert error().mean() > 0.1
@@ -115,12 +119,16 @@ def test_a_search_tunes_the_interpolation_of_causes_on_a_raw_frame(tmp_path):
     assert_array_equal(reloaded.incidence(TIMES, "death"), curves.incidence(TIMES, "death"))
 
 
+def compare_one(model, *arguments, **options):
+    return compare({"network": model}, *arguments, **options)
+
+
 @pytest.mark.parametrize(
     "model",
     [DeepSurv(**QUICK), InterpolatedSurvival(tabular_pipeline(NeuralDiscreteSurvival(**QUICK)))],
     ids=["bare", "wrapped"],
 )
-@pytest.mark.parametrize("run", [cross_val_predict_survival, lambda m, *a, **k: compare({"m": m}, *a, **k)])
+@pytest.mark.parametrize("run", [cross_val_predict_survival, compare_one])
 def test_early_stopping_holds_out_whole_groups(run, model, monkeypatch):
     X, y = cohort(120)
     groups = np.arange(120) % 30
