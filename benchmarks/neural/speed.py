@@ -25,9 +25,8 @@ def ours(data, loss: str, anchors: int, members: int):
 
 def theirs(data, loss: str, anchors: int):
     """Time only the training loop of a network with as many outputs."""
-    n_cuts = anchors + (loss == "pc_hazard")
     with warnings.catch_warnings(action="ignore"):
-        return partial(Pycox(loss, data.X_train, data.y_train, n_cuts=n_cuts).fit, EPOCHS)
+        return partial(Pycox(loss, data.X_train, data.y_train, n_cuts=anchors).fit, EPOCHS)
 
 
 def measure(loss: str, anchors: int) -> dict:

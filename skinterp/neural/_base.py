@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skinterp._cox import warn_of_thin_start
 from skinterp._data._checks import Floats, Ints, check_choice, check_number, check_seed
 from skinterp._data._cohort import Cohort
 from skinterp._data._outcome import Outcome
@@ -102,6 +103,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
                 "sum to the number of subjects.",
                 stacklevel=3,
             )
+        warn_of_thin_start(cohort)
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)

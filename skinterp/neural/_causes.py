@@ -44,13 +44,15 @@ class Causes(Loss):
         return (self.any_cause.outputs_for(total) + np.log(hazard / total)).ravel()
 
     def directions(self, basis: Floats, hazard: Floats) -> Floats:
-        """Return the changes that add each row of `basis` to the log hazard of each cause."""
-        changes = np.empty((self.n_causes, len(basis), *hazard.shape))
-        for cause, own in enumerate(hazard):
-            # Under a softmax, a cause also takes from the later intervals of the others.
-            changes[cause] = (self.any_cause.directions(basis, own) - basis)[:, None]
-            changes[cause, :, cause] += basis
-        return changes.reshape(-1, hazard.size)
+        """Return the changes that add each row of `basis` to the log hazard of each cause.
+
+        Under a softmax, a cause also takes from the later intervals of every cause. That part
+        grows with the hazard ratio and not with its log, so one more row per cause frees it.
+        """
+        taken = np.array([self.any_cause.directions(basis, own) - basis for own in hazard])
+        taken = np.tile(taken, self.n_causes)
+        changes = np.kron(np.eye(self.n_causes), basis) + taken.reshape(-1, hazard.size)
+        return np.vstack([changes, taken[:, 0]]) if self.any_cause.by_mass else changes
 
     def loss_gradient(self, outputs: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
         logits = outputs.unflatten(2, (self.n_causes, -1))
@@ -92,10 +94,11 @@ class Causes(Loss):
         each.fraction.mul_(1 - each.event)
         each.event.mul_(each.cause == cause)
         ranking, slope = model.ranking(mass.flatten(0, 1), each)
-        loss.add_(ranking.view(-1, self.n_causes).sum(1), alpha=model.ranking_weight)
+        weight = model.ranking_weight / self.n_causes
+        loss.add_(ranking.view(-1, self.n_causes).sum(1), alpha=weight)
         slope = slope.flip(2).cumsum_(2).flip(2).view(mass.shape).mul_(mass)
         slope.addcmul_(mass, slope.sum((1, 3), keepdim=True), value=-1)
-        gradient.add_(slope.transpose(1, 2), alpha=model.ranking_weight / model.ranking_sigma)
+        gradient.add_(slope.transpose(1, 2), alpha=weight / model.ranking_sigma)
 
     def _by_cause(self, outputs: Floats) -> Floats:
         return outputs.reshape(*outputs.shape[:-1], self.n_causes, -1)

@@ -104,7 +104,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     offset_ : ndarray of shape (n_intervals,)
         The outputs at which training started; with causes, one such run per cause with events.
     basis_ : ndarray of shape (time_basis, n_intervals) or None
-        The time basis; with causes, both axes grow as `offset_` does.
+        The time basis; with causes, both axes grow as `offset_` does, and the softmax losses
+        have one more row per cause.
     history_ : dict of ndarray of shape (n_epochs, n_estimators)
         ``"train_loss"`` and, with early stopping, ``"validation_loss"``: the mean loss per
         subject without the penalty, NaN once a member has stopped.

@@ -37,6 +37,7 @@ def test_order_unit_and_shift_do_not_matter(make):
 
 
 @pytest.mark.parametrize("name", [*LOSSES, "breslow"])
+@pytest.mark.filterwarnings("ignore:The times are heavily tied")
 def test_weights_equal_repeated_rows(name):
     make, weight = MODELS[name], np.random.default_rng(0).choice([0, 1, 2, 30], len(X))
     weighted = values(make().fit(X, Y, sample_weight=weight))

@@ -84,7 +84,7 @@ def test_loss_and_gradient_match_the_definition(name, entry, n_causes):
 
     def literal(outputs):
         ranking = literal_ranking(outputs, labels, 0.3) if name == "deephit" else 0
-        return literal_loss(name, outputs, labels) + 0.7 * ranking
+        return literal_loss(name, outputs, labels) + 0.7 * ranking / n_causes
 
     outputs, *moves = np.random.default_rng(1).normal(size=(4, 16, n_causes, len(ends)))
     model = with_causes(loss, n_causes)
@@ -124,7 +124,7 @@ def test_causes_start_at_aalen_johansen_and_directions_shift_one_hazard(name):
         return np.log(np.diff(incidence, prepend=0) / survival[..., None, :])
 
     basis = np.random.default_rng(0).normal(size=(2, 3))
-    change = log_odds(start + 1e-7 * model.directions(basis, hazard)) - log_odds(start)
+    change = log_odds(start + 1e-7 * model.directions(basis, hazard)[:6]) - log_odds(start)
     assert_allclose(change.reshape(6, 9) / 1e-7, np.kron(np.eye(3), basis), atol=1e-5)
 
 

@@ -22,6 +22,7 @@ from skinterp import (
     tabular_pipeline,
 )
 from skinterp.datasets import make_competing_survival
+from skinterp.exceptions import DataQualityWarning
 from skinterp.model_selection import cross_val_predict_survival
 from skinterp.neural._trainer import Trainer
 from tests.neural._oracles import cohort
@@ -81,6 +82,16 @@ def test_one_cause_and_entry_at_zero_change_nothing(make):
     expected = make(**QUICK).fit(X, y).predict_survival_function(X).values
     for other in others:
         assert_allclose(make(**QUICK).fit(X, other).predict_survival_function(X).values, expected)
+
+
+@pytest.mark.parametrize("make", [NeuralDiscreteSurvival, DeepSurv])
+def test_an_event_before_the_others_enter_draws_a_warning(make):
+    X, y = cohort()
+    first = np.arange(len(y)) == y["event"].argmax()
+    y = make_target(np.where(first, 0.5, 1 + y["time"]), y["event"], entry=1.0 - first)
+    with pytest.warns(DataQualityWarning, match="risk set of one row.*conditional") as heard:
+        make(**QUICK).fit(X, y)
+    assert [warning.filename for warning in heard] == [__file__]
 
 
 @pytest.mark.parametrize("loss", LOSSES)
