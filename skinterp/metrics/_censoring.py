@@ -24,9 +24,12 @@ class Censoring:
 
     def of_ended(self, outcome: Outcome) -> Floats:
         """Return 1 / G(T-) for an event of any cause, and 0 for censored rows and where G is 0."""
-        chance = step_values(self.times, self.values, outcome.time, before=True)
-        known = outcome.ended & (chance > 0)
-        return np.divide(1.0, chance, out=np.zeros(len(outcome)), where=known)
+        # In order, the search stays in the cache and is several times as fast.
+        rows = np.flatnonzero(outcome.ended)
+        rows = rows[np.argsort(outcome.time[rows])]
+        chance = np.zeros(len(outcome))
+        chance[rows] = step_values(self.times, self.values, outcome.time[rows], before=True)
+        return np.divide(1.0, chance, out=chance, where=chance > 0)
 
     def of_survivors(self, times: Floats) -> Floats:
         """Return 1 / G(t), the weight of a subject who is still at risk after each time."""
