@@ -88,6 +88,7 @@ def calibration_curve(
     (1.0, 0.5)
     """
     check_number("n_bins", n_bins, low=1, integer=True)
+    time = read_horizon(time).item()
     rows, risk = _read(y, survival, time, sample_weight, cause)
     outcome, weight, counted_risk = _counted(rows, risk)
     groups = risk_groups(outcome, weight, counted_risk, time, n_bins)

@@ -10,6 +10,7 @@ from skinterp._data._checks import Floats, check_non_negative
 from skinterp._data._outcome import Outcome
 from skinterp._data._times import ROUNDING
 from skinterp.metrics._calibration import observed_risk, read_horizon_risk
+from skinterp.metrics._inputs import read_horizon
 
 
 def net_benefit(
@@ -64,7 +65,7 @@ def net_benefit(
     0.2        0.4375      0.375
     0.5        0.5000      0.000
     """
-    levels = _check_thresholds(thresholds)
+    levels, time = _check_thresholds(thresholds), read_horizon(time).item()
     return benefit_table(*read_horizon_risk(y, survival, time, sample_weight, cause), time, levels)
 
 

@@ -135,6 +135,13 @@ def test_an_asked_time_past_the_models_follow_up_warns_without_an_event_there(en
             call()
 
 
+@pytest.mark.parametrize("time", [[6], np.array([6.0]), pd.Series([6], index=[3])])
+def test_a_horizon_may_come_in_a_sequence_of_one(time):
+    y, survival = make_target([64.4 - 59.4, 65.1 - 60.1, 10, 10], [1, 0, 0, 0]), np.full(4, 0.7)
+    assert_allclose(metrics.calibration_curve(y, survival, time).observed, 0.25)
+    assert_allclose(metrics.net_benefit(y, survival, time, thresholds=[0]), 0.25)
+
+
 def test_training_rows_that_end_in_an_event_are_no_cut():
     y, train = make_target([1, 3, 5], [1, 0, 0]), make_target([1, 2, 3], [1, 0, 1])
     found = metrics.brier_score(y, [0.2, 0.6, 0.9], 3, y_train=train)
