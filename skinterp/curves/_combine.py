@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._data._checks import Floats, Ints
+from skinterp._data._product_limit import step_values
 from skinterp._data._times import tie_close
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch, Resampled
+from skinterp.curves._clock import Clock
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._composite import Joined, Mixed
 from skinterp.curves._curves import SurvivalCurves
@@ -119,9 +121,11 @@ def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
         ]
         return Joined(strata, first.order, times)
     methods, tails = {m.method for m in present}, {m.extrapolation for m in present}
-    is_shared = len(methods) == 1 and methods <= {"step_fwd", "linear", "spline"}
+    clock = _product([member.clock for member in present])
+    kept = {"step_fwd", "linear", "spline"} | ({"kaplan_meier"} if clock else set())
+    is_shared = len(methods) == 1 and methods <= kept
     tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "hold"
-    grid = Grid(times, first.method if is_shared else "pwe", tail, first.clock)
+    grid = Grid(times, first.method if is_shared else "pwe", tail, clock)
     held = [member and member.held() for member in members]
     source = _proportional(held, times) or Competing(held, times)
     if first.n_rows and all(isinstance(getattr(m, "source", None), Shared) for m in present):
@@ -129,6 +133,15 @@ def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
         incidence = np.cumsum(one.masses(len(times))[:, 0], axis=1)
         source = Shared(one.read(columns)[0], first.n_rows, incidence)
     return Anchored(grid, source)
+
+
+def _product(clocks: Sequence[Clock | None]) -> Clock | None:
+    """Return the clock of all causes, from those of each with the others censored."""
+    known = [clock for clock in clocks if clock is not None]
+    if len(known) < len(clocks):
+        return None
+    times = reduce(np.union1d, (clock.times for clock in known))
+    return Clock(times, reduce(np.multiply, (step_values(*clock, times) for clock in known)))
 
 
 def _is_joined_like(batch: Batch, other: Joined) -> bool:

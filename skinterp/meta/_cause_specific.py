@@ -29,7 +29,8 @@ class CauseSpecific(SurvivalWrapper):
 
     The anchors are those of all members. A discrete member is read with a constant hazard
     between its own, as steps on unlike anchors would favour the cause that steps first.
-    `predict` is the share of follow-up lost to the first cause.
+    Past the last anchor the curves have the members' `extrapolation`; those of parametric
+    members are held. `predict` is the share of follow-up lost to the first cause.
 
     Where members such as `DeepSurv` have over 4,000 anchors, about 1,000 are kept, at quantiles
     of the event times; else every prediction would cost rows times training rows. Single Cox

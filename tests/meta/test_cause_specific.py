@@ -198,3 +198,11 @@ def test_a_tuned_network_of_three_causes_on_a_raw_frame_survives_a_file(tmp_path
     )
     assert_array_equal(before, after)
     assert (before[:, 1] > before[:, 0]).all()
+
+
+def test_members_that_follow_their_clocks_follow_the_clock_of_all_causes():
+    X, y = make_competing_survival(200, random_state=0)
+    member = InterpolatedSurvival(skinterp.KaplanMeier(), method="kaplan_meier", anchors=[3, 6])
+    times = np.linspace(0, 6, 50)
+    found = CauseSpecific(member).fit(X, y).predict_survival_function(X[:1], times=times)
+    assert_allclose(found, AalenJohansen().fit(X, y).predict_survival_function(X[:1], times=times))
