@@ -1,6 +1,6 @@
 """Shortcuts that compute the tables of a figure, and draw it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
-from skinterp._data._checks import Floats, check_times
+from skinterp._data._checks import Floats
 from skinterp._data._reading import check_outcome
 from skinterp.inference._assumption import require_classical, score_tests
 from skinterp.inference._effects import Effect, Precision, list_effects
@@ -17,6 +17,7 @@ from skinterp.inference._shared import PUBLIC_FIELDS, normal_quantile
 from skinterp.inference._survival_table import (
     count_at_risk,
     join_groups,
+    read_times,
     split_groups,
     tabulate_groups,
 )
@@ -75,7 +76,8 @@ def plot_cohort(
     groups = split_groups(outcome, y, by, sample_weight)
     table = tabulate_groups(outcome, groups, None, cause, level)
     first = 0.0 if outcome.entry is None else outcome.entry.min()
-    ticks = round_times(first, outcome.time.max()) if times is None else check_times(times)
+    ticks = round_times(first, outcome.time.max()) if times is None else read_times(times, outcome)
+    ticks = np.unique(ticks)
     if len(ticks) > _MOST_TICKS:
         raise ValueError(f"times are the ticks, of which {_MOST_TICKS} fit; got {len(ticks)}.")
 
@@ -100,6 +102,7 @@ def plot_schoenfeld(
     y: Any,
     *,
     columns: Sequence[Any] | None = None,
+    reference: Mapping[Any, Any] | None = None,
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
     level: float = 0.95,
@@ -120,6 +123,8 @@ def plot_schoenfeld(
         As for `proportional_hazards_test`.
     columns : list of str, default=None
         The columns of `X` to draw; by default all that have an estimate.
+    reference : dict, default=None
+        ``{column: level}``, as for `hazard_ratios`.
     level : float, default=0.95
         Coverage of the band at each time.
     ax : matplotlib.axes.Axes or array-like of them, default=None
@@ -146,7 +151,7 @@ def plot_schoenfeld(
     z = normal_quantile(level)
     fit = find_fit(model, X, y, sample_weight, cause)
     require_classical(fit)
-    effects, precision = list_effects(find_terms(fit), fit), Precision(fit)
+    effects, precision = list_effects(find_terms(fit), fit, reference), Precision(fit)
     known = precision.known(effects)
     pvalues = score_tests(fit, precision, effects, known)["pvalue"].iloc[:-1]
     shown = _choose([each for each, ok in zip(effects, known, strict=True) if ok], columns)

@@ -30,6 +30,7 @@ def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list
     codes, labels = pd.factorize(values if declared else as_column(values, name), sort=True)
     if len(codes) != n_rows:
         raise ValueError(f"{name} has {len(codes)} values, but y has {n_rows} rows.")
+    labels = [", ".join(map(str, each)) if isinstance(each, tuple) else each for each in labels]
     blank = [isinstance(label, str) and not label.strip() for label in labels]
     if (missing := np.append(blank, True).astype(bool)[codes]).any():
         raise ValueError(

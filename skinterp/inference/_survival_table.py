@@ -77,11 +77,23 @@ def survival_table(
     no    1825.0     63.0     0.437           0.030  0.378  0.494
     yes   1825.0     60.0     0.581           0.036  0.507  0.648
     """
-    asked = None if times is None else check_times(times)
     outcome = check_outcome(y)
+    asked = None if times is None else read_times(times, outcome)
     outcome.refuse_beyond(PUBLIC_FIELDS, "survival_table")
     groups = split_groups(outcome, y, by, sample_weight)
     return tabulate_groups(outcome, groups, asked, cause, level)
+
+
+def read_times(times: ArrayLike, outcome: Outcome) -> Floats:
+    """Check times, in whose place `logrank_test` takes the groups."""
+    if np.shape(times) == (len(outcome),) and not np.array_equal(times, outcome.time):
+        n_distinct = len(pd.unique(np.asarray(times)))
+        if 1 < n_distinct <= len(outcome) // 10:
+            raise ValueError(
+                f"times has a value for each row of y, and only {n_distinct} distinct ones. If "
+                "those are groups, pass them as by=...; if they are times, list each once."
+            )
+    return check_times(times)
 
 
 def split_groups(outcome: Outcome, y: Any, by: Any, sample_weight: ArrayLike | None) -> Groups:
@@ -115,11 +127,10 @@ def tabulate_groups(
 
 
 def join_groups(tables: dict[Any, pd.DataFrame]) -> pd.DataFrame:
-    """Put the tables of groups below each other; a label that is a tuple stays one label."""
+    """Put the tables of groups below each other."""
     if None in tables:
         return tables[None]
-    keys = pd.Index(list(tables), tupleize_cols=False)
-    return pd.concat(tables.values(), keys=keys, names=["group"])
+    return pd.concat(tables.values(), keys=list(tables), names=["group"])
 
 
 def count_at_risk(outcome: Outcome, weight: Floats, times: Floats) -> Floats:

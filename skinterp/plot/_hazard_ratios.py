@@ -95,7 +95,8 @@ class HazardRatioDisplay(Display):
             (low, "<", np.fmin(lower, ratio) < low),
             (high, ">", np.fmax(upper, ratio) > high),
         ):
-            ax.plot([end] * beyond.sum(), rows[beyond], marker, color=color, ms=5, clip_on=False)
+            for row in rows[beyond]:
+                ax.plot(end, row, marker, color=color, markersize=5, clip_on=False)
 
         ticks = _ratio_ticks(low, high)
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])

@@ -119,6 +119,16 @@ def test_bad_groups(function, by, message):
         function(Y, by=by)
 
 
+def test_groups_in_the_place_of_times():
+    with pytest.raises(ValueError, match="by="):
+        survival_table(Y, 1 * (X["horTh"] == "yes"))
+
+
+def test_pairs_of_labels_are_groups():
+    pairs = pd.Series(zip(X["horTh"], X["menostat"], strict=True))
+    assert survival_table(Y, 365, by=pairs).index[0] == ("no, Post", 365)
+
+
 def test_groups_that_cannot_be_compared():
     with pytest.raises(ValueError, match="two or more"):
         logrank_test(Y, np.ones(len(Y)))
