@@ -57,7 +57,7 @@ def write_archive(skops_archive: bytes, description: Any, columns: list[str] | N
 
 def read_archive(data: bytes) -> Archive:
     """Check that an archive is whole and ours, and that this release knows its format."""
-    if not (data.startswith(b"PK") or _MANIFEST.encode() in data[:64]):
+    if not (data[:2] in (b"P", b"PK") or _MANIFEST.encode() in data[:64]):
         raise ValueError(_FOREIGN if data else "it is empty")
     try:
         with ZipFile(io.BytesIO(data)) as archive:

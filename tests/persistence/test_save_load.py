@@ -2,6 +2,7 @@ import json
 import pickle
 import re
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZipFile
 
 import joblib
@@ -12,16 +13,26 @@ import skops.io
 from numpy.testing import assert_array_equal
 from scipy.stats import loguniform
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, RandomizedSearchCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupShuffleSplit,
+    HalvingGridSearchCV,
+    KFold,
+    RandomizedSearchCV,
+    StratifiedKFold,
+    TimeSeriesSplit,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
 from sksurv.metrics import as_concordance_index_ipcw_scorer
+from sksurv.preprocessing import OneHotEncoder
 
 from skinterp import (
     InterpolatedSurvival,
@@ -30,6 +41,7 @@ from skinterp import (
     RandomNonlinearProjection,
     RandomProjectionCox,
     RidgeCox,
+    describe,
     load,
     predict_survival_function,
     save,
@@ -139,6 +151,61 @@ def test_a_cache_is_saved_as_its_path(wrap, path, tmp_path):
 def test_the_file_names_no_module_that_could_move(saved):
     schema = ZipFile(saved).read("schema.json").decode()
     assert set(re.findall(r'"__module__": "(skinterp[^"]*)"', schema)) == {"skinterp._stored"}
+
+
+@pytest.mark.parametrize("splitter", [StratifiedKFold(2), TimeSeriesSplit(2), GroupShuffleSplit(2)])
+def test_splitters(splitter, path):
+    model = GridSearchCV(RidgeCox(), {"alpha": [1]}, cv=2).fit(X, Y).set_params(cv=splitter)
+    assert repr(round_trip(model, path).cv) == repr(splitter)
+
+
+def test_the_encoder_of_scikit_survival(gbsg2, path):
+    table, y = gbsg2
+    model = make_pipeline(OneHotEncoder(), RidgeCox(1)).fit(table, y)
+    save(model, path)
+    assert_array_equal(load(path).predict(table), model.predict(table))
+    assert_array_equal(load(path).fit(table, y).predict(table), model.predict(table))
+
+
+def test_a_link_stays_and_its_target_is_replaced(saved):
+    link = saved.with_name("current")
+    link.symlink_to(saved.name)
+    save(KaplanMeier().fit(X, Y), link)
+    assert link.is_symlink()
+    assert isinstance(load(saved), KaplanMeier)
+
+
+def test_describe_builds_no_model(saved):
+    note = {"cohort": "Åland", "years": [2001, 2020]}
+    save(load(saved), saved, description=note)
+    rewrite(saved, "schema.json", lambda text: text.replace("skinterp._stored", "elsewhere"))
+    about = describe(saved)
+    assert about.pop("versions")["numpy"] == np.__version__
+    assert about == {"format": 2, "description": note, "columns": list(X)}
+
+
+@pytest.mark.parametrize("description", [{1: "one"}, {"rows": np.arange(2)}, Path("notes")])
+def test_a_description_that_would_not_come_back(description, saved):
+    with pytest.raises(ValueError, match="description must be"):
+        save(load(saved), saved, description=description)
+
+
+def test_a_failed_load_gives_both_versions(saved):
+    rewrite(saved, "skinterp.json", lambda text: text.replace(np.__version__, "1.0"))
+    rewrite(saved, "schema.json", lambda text: text.replace('"shape"', '"outline"'))
+    with pytest.raises(ValueError, match=rf"cannot be opened.*numpy 1\.0 \(now {np.__version__}"):
+        load(saved)
+
+
+def test_serving_a_network_loads_neither_torch_nor_skops(path, run_python):
+    model = tabular_pipeline(clone(OWN["logistic_hazard"])).fit(ROWS, Y)
+    save(model, path)
+    printed = run_python("""
+        import sys, skinterp
+        print(skinterp.load("model.skops").predict([[0, 1, 2]])[0])
+        print(*{"torch", "skops", "matplotlib"} & set(sys.modules))
+    """)
+    assert float(printed) == pytest.approx(model.predict([[0, 1, 2]])[0])
 
 
 def double(rows):
