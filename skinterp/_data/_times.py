@@ -43,8 +43,10 @@ def tie_close(values: Floats) -> Floats:
     apart = np.append(True, np.diff(distinct) > TIED_TIMES * distinct[1:])
     if apart.all():
         return values
-    kept = distinct[apart]
-    return kept[np.searchsorted(kept, values, side="right") - 1]
+    kept, tied = distinct[apart], values.copy()
+    moved = np.isin(values, distinct[~apart])  # Usually a few, and the search is the slow step.
+    tied[moved] = kept[np.searchsorted(kept, values[moved], side="right") - 1]
+    return tied
 
 
 def tie_outcome(outcome: Outcome) -> Outcome:
