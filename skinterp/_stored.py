@@ -6,7 +6,6 @@ A class is imported when a file asks for it.
 """
 
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 _HOMES = {
@@ -31,13 +30,6 @@ _HOMES = {
     "SurvivalKFold": "model_selection._split",
     "SurvivalScorer": "metrics._scorer",
     "TablePreparer": "preprocessing._tabular",
-}
-
-# Left out until their modules land.
-_HOMES = {
-    name: home
-    for name, home in _HOMES.items()
-    if (Path(__file__).parent / f"{home.replace(chr(46), chr(47))}.py").exists()
 }
 __all__ = list(_HOMES)
 
