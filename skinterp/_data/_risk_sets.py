@@ -8,6 +8,9 @@ import numpy as np
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp._data._outcome import Outcome
 
+# In a longer grid, searches at random miss the cache, and it pays to sort them first.
+_SHORT_GRID = 2000
+
 
 class RiskSets:
     """The run of a grid of times at which each row is at risk: those in ``(entry, time]``.
@@ -31,11 +34,11 @@ class RiskSets:
             self.times, position = np.unique(outcome.time, return_inverse=True)
             self.stop: Ints = position + 1
         else:
-            self.times, self.stop = times, np.searchsorted(times, outcome.time, side="right")
+            self.times, self.stop = times, _count_up_to(times, outcome.time)
         self.has_entry = outcome.entry is not None
         self.first: Ints = np.zeros(len(outcome), dtype=np.intp)
         if outcome.entry is not None:
-            self.first = np.searchsorted(self.times, outcome.entry, side="right")
+            self.first = _count_up_to(self.times, outcome.entry)
 
     def leaving(self, values: Floats) -> Floats:
         """Sum values of rows at the last time of the grid that each has reached."""
@@ -143,6 +146,15 @@ class EventSets(RiskSets):
         return np.where(seen, np.cumsum(spanning == 0)[self.first], -1)
 
 
+def _count_up_to(grid: Floats, times: Floats) -> Ints:
+    """Count the points of an increasing grid at or before each time."""
+    if len(grid) <= _SHORT_GRID:
+        return np.searchsorted(grid, times, side="right")
+    order, counts = np.argsort(times), np.empty(len(times), dtype=np.intp)
+    counts[order] = np.searchsorted(grid, times[order], side="right")
+    return counts
+
+
 def _on_one_line(outcome: Outcome) -> tuple[Outcome, Floats]:
     """Lay the strata end to end on a made-up clock, and return where on it each begins.
 
@@ -153,7 +165,7 @@ def _on_one_line(outcome: Outcome) -> tuple[Outcome, Floats]:
     distinct, rank = np.unique(outcome.time, return_inverse=True)
     stratum = np.zeros(len(outcome)) if outcome.stratum is None else outcome.stratum
     span = len(distinct) + 1.0
-    entered = 0 if outcome.entry is None else np.searchsorted(distinct, outcome.entry, "right")
+    entered = 0 if outcome.entry is None else _count_up_to(distinct, outcome.entry)
     line = replace(outcome, time=stratum * span + rank + 1, entry=stratum * span + entered + 0.5)
     return line, np.arange(stratum.max() + 1) * span + 0.5
 
