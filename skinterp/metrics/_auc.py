@@ -172,7 +172,7 @@ class _Pairs:
                 below += relative * mass_below(passed, self.others[head], len(rank))
                 n_controls += relative * self.others[head].sum()
             beaten = below[passed]
-            won += self.cases[head] @ beaten
+            won += float(self.cases[head] @ beaten)
             n_pairs += self.cases[head].sum() * n_controls
             kept.append((head, tail, passed, alive, beaten, n_controls))
         if n_pairs == 0:

@@ -97,7 +97,7 @@ def estimate_of(score: Score, unit: Ints | None = None, refits: Floats | None = 
     influence = score.influence
     assert influence is not None
     if unit is not None:
-        influence = np.bincount(unit, influence)[np.bincount(unit) > 0]
+        influence = np.bincount(unit, influence).astype(np.float64)[np.bincount(unit) > 0]
     return Estimate(score.value, influence, refits)
 
 

@@ -49,9 +49,9 @@ def calibration_errors(
     weight = rows.weight
     if not _varies(_log_hazard(risk), weight):
         observed = observed_over_expected(rows, np.ones(len(rows)), time, influence=influence)
-        gap = observed.value - np.average(risk, weights=weight)
-        on_gap = None if observed.influence is None else np.copysign(1, gap) * observed.influence
-        return [Score(float(abs(gap)), on_gap)] * 3
+        miss = observed.value - np.average(risk, weights=weight)
+        on_miss = None if observed.influence is None else np.copysign(1, miss) * observed.influence
+        return [Score(float(abs(miss)), on_miss)] * 3
     curve = _Curve(rows.outcome, weight, risk, time)
     if not curve.is_determined:
         return [undefined(_NO_MAXIMUM)] * 3
