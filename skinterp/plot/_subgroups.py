@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp._data._checks import check_choice
+from skinterp.metrics._catalogue import HORIZON_LABELS
 from skinterp.plot._canvas import (
     GUIDE,
     Display,
@@ -17,18 +18,6 @@ from skinterp.plot._canvas import (
 
 POOLED = "pooled"
 LEVELS = ["subgroup", "model", "metric"]
-HORIZON_LABELS = {
-    "brier": "Brier score",
-    "ipa": "IPA",
-    "auc": "AUC",
-    "concordance_ipcw": "Uno's concordance",
-    "observed_over_expected": "Observed / expected",
-    "calibration_slope": "Calibration slope",
-    "hazard_slope": "Hazard slope",
-    "ici": "ICI",
-    "e50": "E50",
-    "e90": "E90",
-}
 _IDEALLY_ONE = ("observed_over_expected", "calibration_slope", "hazard_slope")
 _MARKERS = "os^vP<X>"
 

@@ -13,8 +13,8 @@ import pandas as pd
 from skinterp.comparison.report import _figures, _tables, _verdict
 from skinterp.comparison.report._content import Exhibits, Findings
 from skinterp.comparison.report._method import method
+from skinterp.metrics._catalogue import HORIZON_LABELS
 from skinterp.plot._canvas import as_svg, format_time
-from skinterp.plot._subgroups import HORIZON_LABELS
 
 _COLUMNS_SHOWN = 60
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from skinterp.comparison.report._content import Findings
+from skinterp.metrics._catalogue import HORIZON_LABELS
 from skinterp.plot._canvas import format_time
-from skinterp.plot._subgroups import HORIZON_LABELS
 
 HEADINGS = HORIZON_LABELS | {"ibs": "IBS", "auc": "Mean AUC", "concordance": "Concordance"}
 ACCURACY = ["ibs", "ipa", "auc", "concordance"]

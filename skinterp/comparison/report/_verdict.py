@@ -49,7 +49,8 @@ def _skill(findings: Findings, name: str) -> str:
     if not _is_known(ipa):
         return ""
     null = f"one {findings.null_kind} risk for everyone"
-    share = _quoted("IPA", ipa["estimate"], ipa, ".1%")
+    when = "over time" if over_time else f"at time {format_time(findings.horizon)}"
+    share = _quoted(f"IPA {when}:", ipa["estimate"], ipa, ".1%")
     return {
         1: f"It predicts better than {null} ({share}).",
         -1: f"It predicts worse than {null} ({share}).",
