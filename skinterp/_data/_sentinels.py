@@ -17,7 +17,7 @@ _NINES = np.array([10.0**digits - 1 for digits in range(2, 11)])
 _POSITIVE = np.concatenate(
     [_NINES, _NINES - 1, _NINES - 2, _NINES // 9 * 8, _NINES // 9 * 7, [99.9, 99.99, 999.9, 999.99]]
 )
-_CODES = np.concatenate([_POSITIVE, -_POSITIVE, [9, -9, -8, -7]])
+_CODES = np.concatenate([_POSITIVE, -_POSITIVE, [9, -9, -8, -7, 2**31 - 1, -(2**31)]])
 _FEWEST_ROWS = 20  # fewer say too little about what is usual
 _REPEATED = 3
 _MOST_CODES = 3  # at one end of a column, such as 997, 998 and 999
@@ -116,7 +116,7 @@ def _n_codes_on_top(values: Floats, counts: Ints, is_time: bool) -> int:
         if abs(top[0]) < 10:
             # 9 after the codes 1 to 4; but follow-up may well end at 9 years.
             few = not is_time and counts[-n:].sum() >= max(5, 0.005 * counts.sum())
-            is_code = few and is_usual_code(top).all() and gap >= 1 and (rest % 1 == 0).all()
+            is_code = few and is_usual_code(top).all() and gap >= (0.5 if (rest % 1).any() else 1)
         elif is_usual_code(top).all():
             is_code = gap > (0.5 if repeated else 3)
         else:

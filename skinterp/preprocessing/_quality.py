@@ -18,7 +18,7 @@ Namer = Callable[[int], str]
 _DIGITS = r"[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = rf"\s*[<>]?\s*{_DIGITS}\s*%?\s*"
 # "62 years", "5.1 mg/dL", "$1,200", ">=90": whatever is not the number is its unit.
-_WITH_UNIT = rf"^([<>=≤≥~$€£ ]*){_DIGITS}\s*((?:[^\W\d]|[°%$€£+]).*)?$"
+_WITH_UNIT = rf"^([<>=≤≥~$€£ ]*){_DIGITS}\s*((?:[^\W\d]|[°%$€£+^*/]).*)?$"
 _MOST_UNITS = 3
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(p?id|patid|mrn|usubjid|subjid)$)|[a-z](ID|Id)$")
 _FEWEST_IDENTIFIERS = 20  # in fewer rows, distinct values are no surprise
