@@ -85,12 +85,12 @@ class WideHead(Head):
             features, matrix = stack.factors(inputs, dropout)
             matrix[:, -1].add_(self.offset)
             matrix = self.wide.arrange(matrix)
-            factors = [features, matrix]
+            factors = [features[..., :-1], matrix]
         else:
             features = pad(stack.forward(inputs, dropout), (0, 1), value=1.0)
-            matrix, factors = self.fixed.expand(n_members, -1, -1), [features]
+            matrix, factors = self.fixed.expand(n_members, -1, -1), [features[..., :-1]]
 
-        slopes = [torch.empty_like(factor) for factor in factors] if learn else []
+        slopes = [factor.new_empty(factor.shape) for factor in factors] if learn else []
         loss = features.new_empty(n_members)
         step = max(1, _WIDE_VALUES // (n_rows * n_anchors))
         for start in range(0, n_members, step):
@@ -101,5 +101,5 @@ class WideHead(Head):
         if learn and self.basis is None:
             stack.backward_factors(slopes[0], self.wide.restore(slopes[1])[..., :n_anchors])
         elif learn:
-            stack.backward(slopes[0][..., :-1].contiguous())
+            stack.backward(slopes[0])
         return loss

@@ -6,13 +6,13 @@ Values and gradients are those of `_losses`, for one cause without entry.
 """
 
 import math
+from collections.abc import Iterator
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag, pad
 
-from skinterp.neural._labels import Labels
+from skinterp.neural._labels import Labels, map_columns
 from skinterp.neural._losses import DeepHit, DiscreteLoss, MultiTaskLogistic
 
 # exp2 takes half the time of exp.
@@ -20,7 +20,25 @@ _LOG2_E = 1 / math.log(2)
 _FLOOR = -100.0
 # One logarithm serves this many factors, each of which is at most 2 ** (120 / that).
 _FACTORS = 4
-_TILE_WIDTH = 128
+# The calls of one more tile cost as much as this many outputs, and this many more per member.
+_TILE_COST, _MEMBER_COST = 12_000, 1000
+_TILE_STEP = 32
+# Products and reductions over a ragged last axis take up to seven times as long.
+_ROW_STEP = 32
+
+
+class Scratch:
+    """Memory that is used again; fresh memory would be mapped page by page at every step."""
+
+    def __init__(self) -> None:
+        self.space = torch.empty(0, dtype=torch.float32, device="cpu")
+
+    def pair(self, *shape: int) -> tuple[Tensor, ...]:
+        """Return two arrays of that shape, which the next call overwrites."""
+        size = 2 * math.prod(shape)
+        if len(self.space) < size:
+            self.space = self.space.new_empty(size)
+        return self.space[:size].view(2, *shape).unbind()
 
 
 class TiledHazards:
@@ -28,6 +46,7 @@ class TiledHazards:
 
     def __init__(self, loss: DiscreteLoss) -> None:
         self.loss = loss
+        self.scratch = Scratch()
 
     def arrange(self, matrix: Tensor) -> Tensor:
         """Return the matrix as `evaluate` takes it."""
@@ -43,7 +62,8 @@ class TiledHazards:
     ) -> Tensor:
         """Return each member's loss, and fill `slopes`: none, the features', or also the matrix's.
 
-        Features have shape (n_members, n_rows, n_features), and the rows ascend in time.
+        Features have shape (n_members, n_rows, n_features), and the rows ascend in time. The last
+        feature is 1, and has no slope.
         """
         interval, weight = labels.interval, labels.weight
         own_place = interval.mT.expand(-1, features.shape[2], -1)
@@ -51,32 +71,44 @@ class TiledHazards:
         own = (features * own_column).sum(2, keepdim=True)
         loss, own_slope = self.loss.loss_gradient(own, labels._replace(interval=interval * 0))
 
-        # A tile is a run of intervals, with the rows that outlive the first of them.
-        edges = [*range(0, matrix.shape[2], _TILE_WIDTH), matrix.shape[2]]
-        reached = interval[..., 0].numpy()
-        tops = np.searchsorted(reached.max(axis=0), edges[:-1], side="right").tolist()
-        whole = np.searchsorted(reached.min(axis=0), edges[1:]).tolist()
-        scaled, weighted, reach = features * _LOG2_E, features * weight, interval.to(weight.dtype)
-        starts = torch.arange(edges[-1], dtype=weight.dtype, device=weight.device)
+        scaled, weighted = features * _LOG2_E, (features * weight).mT
+        reach, varying = interval.to(weight.dtype), matrix[:, :-1].mT
+        starts = torch.arange(matrix.shape[2], dtype=weight.dtype, device=weight.device)
         hazard = torch.zeros_like(weight)
         for slope in slopes[:1]:
             slope.zero_()
-        for left, right, top, middle in zip(edges, edges[1:], tops, whole, strict=False):
-            columns = matrix[:, :, left:right]
-            odds = torch.bmm(scaled[:, top:], columns).clamp_(_FLOOR, 120 / _FACTORS).exp2_()
+        for left, right, top, middle in _tiles(interval, matrix.shape[2]):
+            odds, total = self.scratch.pair(len(matrix), reach.shape[1] - top, right - left)
+            torch.bmm(scaled[:, top:], matrix[:, :, left:right], out=odds)
+            odds.clamp_(_FLOOR, 120 / _FACTORS).exp2_()
             odds[:, : middle - top].mul_((reach[:, top:middle] - starts[left:right]).clamp_(0, 1))
-            total = odds + 1
-            products = total.unflatten(2, (_FACTORS, -1)).prod(2)
+            products = torch.add(odds, 1, out=total).unflatten(2, (_FACTORS, -1)).prod(2)
             hazard[:, top:].add_(products.log_().sum(2, keepdim=True))
             if slopes:
-                slopes[0][:, top:].add_(torch.bmm(odds.div_(total), columns.mT))
+                slopes[0][:, top:].add_(torch.bmm(odds.div_(total), varying[:, left:right]))
             for slope in slopes[1:]:
-                slope[:, :, left:right] = torch.bmm(weighted[:, top:].mT, odds)
+                slope[:, :, left:right] = torch.bmm(weighted[:, :, top:], odds)
         if slopes:
-            slopes[0].mul_(weight).addcmul_(own_column, own_slope)
+            slopes[0].mul_(weight).addcmul_(own_column[..., :-1], own_slope)
         for slope in slopes[1:]:
             slope.scatter_add_(2, own_place, (features * own_slope).mT)
         return loss.add_(hazard.mul_(weight).sum((1, 2)))
+
+
+def _tiles(interval: Tensor, n_intervals: int) -> Iterator[tuple[int, int, int, int]]:
+    """Yield runs of intervals as ``(left, right, top, middle)``.
+
+    In every member, the rows before `top` end before the run, and those from `middle` after it.
+    """
+    reached, edges = interval.numpy()[..., 0], [*range(0, n_intervals, _TILE_STEP), n_intervals]
+    tops = reached.max(axis=0).searchsorted(edges, side="right").tolist()
+    middles = reached.min(axis=0).searchsorted(edges).tolist()
+    affordable = 2 * (_TILE_COST / len(reached) + _MEMBER_COST)
+    left, top = 0, tops[0]
+    for right, next_top, middle in zip(edges, tops, middles, strict=True):
+        if right == n_intervals or (next_top - top) * (right - left) > affordable:
+            yield left, right, top, max(top, middle)
+            left, top = right, next_top
 
 
 class SegmentedMasses:
@@ -89,11 +121,17 @@ class SegmentedMasses:
     def __init__(self, loss: DiscreteLoss) -> None:
         self.cumulates = isinstance(loss, MultiTaskLogistic)
         self.ranker = loss if isinstance(loss, DeepHit) and loss.ranking_weight else None
-        self.space = torch.empty(0, device="cpu")
+        self.scratch = Scratch()
 
     def arrange(self, matrix: Tensor) -> Tensor:
         """Return the matrix of the logits, with one for "later"."""
-        return pad(matrix, (1, 0)).cumsum_(2).neg_() if self.cumulates else pad(matrix, (0, 1))
+        logits = matrix.new_empty(*matrix.shape[:2], matrix.shape[2] + 1)
+        if self.cumulates:
+            logits[..., 0] = 0
+            torch.neg(matrix, out=logits[..., 1:])
+            return logits.cumsum_(2)
+        logits[..., :-1], logits[..., -1] = matrix, 0
+        return logits
 
     def restore(self, slope: Tensor) -> Tensor:
         """Map the gradient in an arranged matrix back; columns may be left over at the end."""
@@ -103,9 +141,15 @@ class SegmentedMasses:
         self, features: Tensor, matrix: Tensor, labels: Labels, slopes: list[Tensor]
     ) -> Tensor:
         """Do as `TiledHazards.evaluate` does."""
+        n_given = features.shape[1]
+        if spare := -n_given % _ROW_STEP:
+            rows = torch.arange(n_given + spare, device=features.device).clamp_(max=n_given - 1)
+            features = features.index_select(1, rows)
+            labels = map_columns(lambda column: column.index_select(1, rows), labels)
+            labels.weight[:, n_given:] = 0
         interval, fraction, event, weight = (column.mT for column in labels[:4])
         (n_members, n_rows, _), n_logits = features.shape, matrix.shape[2]
-        odds, spread = self._buffers(features, (n_members, n_logits, n_rows))
+        odds, spread = self.scratch.pair(n_members, n_logits, n_rows)
         torch.bmm(matrix.mT, (features * _LOG2_E).mT, out=odds)
         odds.sub_(odds.amax(1, keepdim=True)).clamp_(min=_FLOOR).exp2_()
 
@@ -127,17 +171,10 @@ class SegmentedMasses:
             segment = torch.bincount(starts[1:], minlength=len(cells)).cumsum_(0)
             torch.index_select(factor.flatten(0, 1), 0, segment, out=spread.flatten(0, 1))
             odds.mul_(spread).scatter_add_(1, interval, own.mul_(pull).neg_())
-            slopes[0].copy_(torch.bmm(matrix, odds).mT)
+            slopes[0].copy_(torch.bmm(matrix[:, :-1], odds).mT[:, :n_given])
         for slope in slopes[1:]:
             torch.bmm(features.mT, odds.mT, out=slope)
         return loss
-
-    def _buffers(self, like: Tensor, shape: tuple[int, ...]) -> Tensor:
-        # Fresh memory of this size would be mapped page by page at every step.
-        size = 2 * math.prod(shape)
-        if len(self.space) < size:
-            self.space = like.new_empty(size)
-        return self.space[:size].view(2, *shape)
 
 
 def _add_ranking(

@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skinterp.neural import _head
+from skinterp.neural import _head, _wide
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
 from skinterp.neural._labels import Labels
@@ -153,7 +153,9 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
     [(None, (6, 5), True), (None, (6,), False), (None, (), False), (2, (6, 5), True)],
 )
 def test_wide_head_equals_the_plain_one(loss, n_terms, hidden, linear_path, monkeypatch):
-    # Three tiles, the last of which is ragged, and the members in two parts.
+    # Several tiles, the last of which is ragged, and the members in two parts.
+    monkeypatch.setattr(_wide, "_TILE_COST", 0)
+    monkeypatch.setattr(_wide, "_MEMBER_COST", 100)
     monkeypatch.setattr(_head, "_WIDE_VALUES", 2 * 20 * 301)
     rng = np.random.default_rng(0)
     _, stack = make_stack((4, *hidden, n_terms or 301), linear_path)
