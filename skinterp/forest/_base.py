@@ -1,4 +1,4 @@
-"""What the models that multiply a baseline hazard share: a Cox model to start from, and curves."""
+"""What the models that multiply a baseline hazard share: their checks, scales and curves."""
 
 from abc import abstractmethod
 from functools import partial
@@ -6,21 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 
-from skinterp._cox import RidgeProblem, best_trial, deal_folds
 from skinterp._cox._folds import count_cards
 from skinterp._data._checks import Floats
-from skinterp._data._cohort import Cohort, merge_rows
+from skinterp._data._cohort import Cohort
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Computed
 from skinterp.forest._hazards import Steps, product_limit
 from skinterp.preprocessing._scaling import weighted_moments
 
-_COX_FOLDS = 5
-# Standard scores and log-risks are held within these, so that no later product overflows.
+# Standard scores are held within this, so that no later product overflows.
 _FARTHEST = 1e6
-_LARGEST_LOG_RISK = 15.0
 
 
 class HazardMultiplier(SurvivalEstimator):
@@ -53,7 +51,9 @@ class HazardMultiplier(SurvivalEstimator):
         self.mean_, self.scale_ = _column_scales(cohort)
         # Sizes of leaves and of penalties count subjects, whatever the weights sum to.
         weight = cohort.weight * (count_cards(cohort).sum() / cohort.weight.sum())
-        self.unique_times_ = self._learn(self._standardise(cohort.X), cohort, weight)
+        # Checking the arguments and rows of each tree again would take a third of the time.
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            self.unique_times_ = self._learn(self._standardise(cohort.X), cohort, weight)
         return self
 
     def _check_arguments(self) -> None:
@@ -100,26 +100,6 @@ class HazardMultiplier(SurvivalEstimator):
         if any(values.shape[-1:] != self.unique_times_.shape for values in self.steps_.values()):
             return "its times and their hazards differ in number"
         return None
-
-
-def ridge_coefficients(X: Floats, cohort: Cohort) -> Floats:
-    """Fit a Cox model with a cross-validated penalty to each cause; shape (n_columns, n_causes)."""
-    names = cohort.outcome.causes or (None,)
-    coef = np.zeros((X.shape[1], len(names)))
-    for position, name in enumerate(names):
-        outcome = cohort.outcome.censor_others(name)
-        if outcome.event.any():
-            rows = merge_rows(X, outcome, cohort.weight)
-            folds = deal_folds(rows, _COX_FOLDS)
-            problem = RidgeProblem(rows, "breslow", tol=1e-6, max_iter=100)
-            best = best_trial(problem.search(None, folds))
-            coef[:, position] = problem.solve(best.alpha, best.coef).coef
-    return coef
-
-
-def log_risks(X: Floats, coef: Floats) -> Floats:
-    """Return each cause's linear predictor of centred rows, of shape (n_rows, n_causes)."""
-    return np.clip(X @ coef, -_LARGEST_LOG_RISK, _LARGEST_LOG_RISK)
 
 
 def _column_scales(cohort: Cohort) -> tuple[Floats, Floats]:

@@ -6,16 +6,17 @@ import numpy as np
 
 from skinterp._data._checks import Floats, check_number, check_seed
 from skinterp._data._cohort import Cohort
-from skinterp.forest._base import HazardMultiplier, log_risks, ridge_coefficients
+from skinterp.forest._base import HazardMultiplier
 from skinterp.forest._hazards import Baseline
+from skinterp.forest._ridge import log_risks, ridge_coefficients
 from skinterp.forest._trees import find_damage, flatten, sum_by_leaf, sum_over_trees
 
 _N_INTERVALS = 5
-_TREE = {"max_depth": 2, "min_samples_leaf": 10, "max_features": 0.5}
+_TREE = {"max_depth": 3, "min_samples_leaf": 10, "max_features": 0.4}
 # Ridge penalties, in events, on a leaf's effect and on how that differs between intervals.
 # They slow the learning of a small cohort, in place of early stopping.
-_PENALTY = 40.0
-_PENALTY_OVER_TIME = 60.0
+_PENALTY = 150.0
+_PENALTY_OVER_TIME = 150.0
 # Newton's step overshoots where a few rows have far more events than expected.
 _LARGEST_STEP = 2.0
 
@@ -28,16 +29,16 @@ class BoostedHazards(HazardMultiplier):
 
     Parameters
     ----------
-    n_estimators : int, default=30
-        Number of trees, each two splits deep.
-    learning_rate : float, default=0.2
+    n_estimators : int, default=20
+        Number of trees, each three splits deep.
+    learning_rate : float, default=0.4
         Share of the Newton step that is taken.
     random_state : int, RandomState or None, default=None
         Seeds the columns that each split may use.
     """
 
     def __init__(
-        self, n_estimators: int = 30, *, learning_rate: float = 0.2, random_state: Any = None
+        self, n_estimators: int = 20, *, learning_rate: float = 0.4, random_state: Any = None
     ) -> None:
         self.n_estimators = n_estimators
         self.learning_rate = learning_rate
@@ -51,7 +52,7 @@ class BoostedHazards(HazardMultiplier):
         from sklearn.tree import DecisionTreeRegressor
 
         rng = check_seed(self.random_state)
-        self.coef_ = ridge_coefficients(X, cohort)
+        self.coef_ = ridge_coefficients(X, cohort.outcome, weight)
         baseline = Baseline(cohort.outcome, weight, np.exp(log_risks(X, self.coef_)))
         edges = baseline.edges(_N_INTERVALS)
         tallies = np.stack(baseline.tally(edges), axis=1) * weight[:, None, None, None]

@@ -9,9 +9,10 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._data._checks import Floats, check_choice, check_number, check_seed
 from skinterp._data._cohort import Cohort
-from skinterp.forest._base import HazardMultiplier, log_risks, ridge_coefficients
+from skinterp.forest._base import HazardMultiplier
 from skinterp.forest._hazards import Baseline
 from skinterp.forest._ranks import rank_knots, ranks
+from skinterp.forest._ridge import log_risks, ridge_coefficients
 from skinterp.forest._trees import Columns, find_damage, flatten, sum_by_leaf, sum_over_trees
 
 _N_TARGETS = 4
@@ -114,7 +115,7 @@ class SurvivalForest(HazardMultiplier):
         from sklearn.tree import ExtraTreeRegressor
 
         seeds = check_seed(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        self.coef_ = ridge_coefficients(X, cohort)
+        self.coef_ = ridge_coefficients(X, cohort.outcome, weight)
         self.knots_ = rank_knots(self._with_predictors(X), weight)
         self.min_samples_leaf_ = self._leaf_size(cohort, weight)
         # The trees see distinct rows, each of which may stand for many in a coarse table.

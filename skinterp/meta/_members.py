@@ -7,10 +7,11 @@ import numpy as np
 from skinterp._data._checks import Floats
 from skinterp._data._cohort import Cohort
 from skinterp.forest import SurvivalForest
-from skinterp.forest._base import HazardMultiplier, log_risks, ridge_coefficients
+from skinterp.forest._base import HazardMultiplier
 from skinterp.forest._boosting import BoostedHazards
 from skinterp.forest._hazards import Baseline
 from skinterp.forest._ranks import rank_knots, ranks
+from skinterp.forest._ridge import log_risks, ridge_coefficients
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.neural import NeuralDiscreteSurvival
 
@@ -22,12 +23,17 @@ _STRAIGHT_SCALE = 0.5
 _FARTHEST = 3.0
 
 
-def default_members() -> dict[str, Any]:
-    """Return four models that bend in different ways, and all take causes and entry."""
+def default_members(*, light: bool = False) -> dict[str, Any]:
+    """Return four models that bend in different ways, and all take causes and entry.
+
+    With `light`, the ensembles are smaller. That is enough to choose four weights, and halves
+    the time of a fit.
+    """
+    network = NeuralDiscreteSurvival(n_estimators=3) if light else NeuralDiscreteSurvival()
     return {
         "cox": SplineCox(),
-        "network": InterpolatedSurvival(NeuralDiscreteSurvival(), method="kaplan_meier"),
-        "forest": SurvivalForest(),
+        "network": InterpolatedSurvival(network, method="kaplan_meier"),
+        "forest": SurvivalForest(15 if light else 100),
         "boosting": BoostedHazards(),
     }
 
@@ -46,7 +52,7 @@ class SplineCox(HazardMultiplier):
         terms = self._terms(X)
         self.centre_ = np.average(terms, axis=0, weights=weight)
         terms -= self.centre_
-        self.coef_ = ridge_coefficients(terms, cohort)
+        self.coef_ = ridge_coefficients(terms, cohort.outcome, weight)
         baseline = Baseline(cohort.outcome, weight, np.exp(log_risks(terms, self.coef_)))
         times, self.steps_ = baseline.steps(baseline.edges(1))
         return times

@@ -48,7 +48,8 @@ class StackedSurvival(SurvivalWrapper):
         or search. They get ``X`` untouched, and are tuned as ``<name>__<argument>``.
         None is four models of numeric columns: ``"cox"``, a Cox model with smooth effects;
         ``"network"``, a `NeuralDiscreteSurvival`; ``"forest"``, a `SurvivalForest`; and
-        ``"boosting"``, small trees that correct a Cox model's hazards.
+        ``"boosting"``, small trees that correct a Cox model's hazards. In the folds, that
+        network and forest have fewer members and trees.
     weights : {"cv", "equal"} or array-like of shape (n_members,), default="cv"
         Numbers are scaled to sum to 1. Only ``"cv"`` needs folds. It refuses (start, stop] rows,
         which have no Brier score, and gives equal weights if no fold can be scored for lack of
@@ -84,7 +85,7 @@ class StackedSurvival(SurvivalWrapper):
     >>> members = [("cox", RidgeCox(1)), ("forest", SurvivalForest(20))]
     >>> model = tabular_pipeline(StackedSurvival(members, random_state=0)).fit(X, y)
     >>> model["model"].weights_.round(1)
-    array([0.4, 0.6])
+    array([0.3, 0.7])
     >>> model.predict_survival_function(X[:3], times=[365, 1825]).shape
     (3, 2)
     """
@@ -131,13 +132,15 @@ class StackedSurvival(SurvivalWrapper):
         from skinterp.meta._stack_weights import cross_validated_weights
 
         self._forget_fit()
-        members = {name: seeded_clone(m, self.random_state) for name, m in self._members().items()}
+        members = self._seeded(self._members())
         X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
         fixed = self._fixed_weights(members, outcome)
         self.named_estimators_ = self._fit_members(members, X, outcome, weight)
         first = mix(self._member_curves(_safe_indexing(X, [0])), np.ones(len(members)))
         if fixed is None:
             running = {"n_jobs": self.n_jobs, "progress": self._title("Choosing weights")}
+            if self.estimators is None:
+                members = self._seeded(default_members(light=True))
             fixed = cross_validated_weights(
                 members, X, outcome, weight, first.causes, self.cv, **running
             )
@@ -224,6 +227,9 @@ class StackedSurvival(SurvivalWrapper):
             check_gives_curves(innermost(member))
         return dict(self.estimators)
 
+    def _seeded(self, members: dict[str, Any]) -> dict[str, Any]:
+        return {name: seeded_clone(member, self.random_state) for name, member in members.items()}
+
     def _fixed_weights(self, members: dict[str, Any], outcome: Outcome) -> Floats | None:
         """Return the weights, or None if the folds must choose them."""
         if not isinstance(self.weights, str):
@@ -262,7 +268,8 @@ class StackedSurvival(SurvivalWrapper):
         warn_once(one for fit in fits for one in fit.raised)
         for name, fit in zip(members, fits, strict=True):
             if fit.failures:
-                raise ValueError(f"The member {name!r} could not be fitted. {fit.failures[0]}")
+                kind = TypeError if fit.failures[0].startswith("TypeError") else ValueError
+                raise kind(f"The member {name!r} could not be fitted. {fit.failures[0]}")
         return {name: fit.answers[0] for name, fit in zip(members, fits, strict=True)}
 
     def _title(self, title: str) -> str | None:
