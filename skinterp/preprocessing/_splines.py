@@ -4,7 +4,6 @@ A column's terms are fixed sums of truncated powers, so its spline is two small 
 """
 
 import numpy as np
-from scipy.linalg import eigh
 
 from skinterp._data._checks import Floats
 
@@ -14,6 +13,7 @@ N_TERMS = N_KNOTS - 2
 N_POWERS = N_KNOTS + 2
 FEWEST_KNOTS = 3
 _SHRINK = 0.5
+_RESOLUTION = 1e-7
 _BLOCK_VALUES = 1 << 18
 
 
@@ -42,9 +42,13 @@ def fit_terms(values: Floats, knots: Floats) -> Floats:
     powers = _powers(values[:, None], knots[None])[:, 0]
     natural[-2:] = -np.linalg.lstsq(powers[:, -2:], powers @ natural)[0]
 
-    terms = powers @ natural
-    curvature = np.maximum(np.linspace(0, 1, 201)[:, None] - inner, 0) @ natural[: len(inner)]
-    turned = natural @ eigh(curvature.T @ curvature, terms.T @ terms / len(terms))[1]
+    _, size, axes = np.linalg.svd(powers @ natural / np.sqrt(len(values)), full_matrices=False)
+    # Knots that crowd together, on the scale of the whole column, give one term between them.
+    distinct = size > _RESOLUTION * size[0]
+    white = natural @ axes[distinct].T / size[distinct]
+    curvature = np.maximum(np.linspace(0, 1, 201)[:, None] - inner, 0) @ white[: len(inner)]
+    turned = white @ np.linalg.eigh(curvature.T @ curvature)[1]
+    n_terms = turned.shape[1]
     weights = np.zeros((N_POWERS, N_TERMS))
     # An eigenvector's sign is arbitrary: let each term start convex.
     weights[:, :n_terms] = turned * np.copysign(_SHRINK ** np.arange(n_terms), turned[0])
