@@ -29,7 +29,7 @@ PLAIN_STUDY = {
 }
 # Below about this many events per group, a calibration plot shows mostly noise.
 _EVENTS_PER_GROUP = 10
-_TIMES_LISTED = 6
+_TIMES_LISTED = 8
 
 
 def describe_study(

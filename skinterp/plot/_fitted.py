@@ -5,7 +5,9 @@ from typing import Any, Self
 from skinterp._data._reading import check_outcome, check_pairing
 from skinterp._wrappers import innermost, predict_survival_function
 from skinterp.metrics._follow_up import resolve_cause
-from skinterp.plot._canvas import Display, format_time, wrapped
+from skinterp.plot._canvas import Display, format_time
+
+_LABEL_WIDTH = 44
 
 
 class PredictionDisplay(Display):
@@ -35,9 +37,10 @@ class PredictionDisplay(Display):
         return self._naming(resolve_cause(outcome, cause, survival), outcome.entry is not None)
 
     def _time_label(self, text: str) -> None:
-        self.ax_.set_xlabel(
-            wrapped(text + " since entry" * self._since_entry, 44), parse_math=False
-        )
+        text += " since entry" * self._since_entry
+        if len(text) > _LABEL_WIDTH:
+            text = "\nby time".join(text.rsplit(" by time", 1))
+        self.ax_.set_xlabel(text, parse_math=False)
 
 
 class HorizonDisplay(PredictionDisplay):

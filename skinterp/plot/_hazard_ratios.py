@@ -177,7 +177,9 @@ def _ratio_ticks(low: float, high: float) -> Floats:
     from matplotlib.ticker import LogLocator, MaxNLocator
 
     locator: Any = LogLocator(subs=(1, 2, 5) if high / low < 150 else (1,), numticks=20)
-    if high / low < 5:
+    if high / low < 2.5:
         locator = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10])
+    elif high / low < 5:  # Even steps would leave the side below 1 bare.
+        locator = LogLocator(subs=(1, 1.5, 2, 3, 5, 7), numticks=20)
     ticks = np.asarray(locator.tick_values(low, high))
     return ticks[(ticks >= low) & (ticks <= high)]

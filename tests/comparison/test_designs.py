@@ -9,6 +9,7 @@ from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 
 from skinterp import CauseSpecific, FineGray, RidgeCox, compare, make_target, metrics, validate
 from skinterp.comparison import _folds
+from skinterp.exceptions import DataQualityWarning
 from tests import _reference as reference
 from tests._cohorts import simulate
 
@@ -105,6 +106,16 @@ def test_with_entry_models_are_judged_on_time_since_entry():
     assert result.scores.loc["cox", "ipa"] == pytest.approx(
         1 - result.scores.loc["cox", "ibs"] / null
     )
+
+
+def test_a_cause_that_one_fold_lacks_fails_no_model(cohort):
+    X, y = cohort
+    code = y["event"].astype(int)
+    code[code.argmax()] = 2
+    y = make_target(y["time"], code, causes=[1, 2], censored_value=0)
+    with pytest.warns(DataQualityWarning, match="no event of the cause"):
+        result = run({"cox": CauseSpecific(RidgeCox(1))}, X, y, cv=2)
+    assert result.intervals.notna().all(axis=None)
 
 
 def test_sparse_rows_have_a_cox_baseline(cohort):
