@@ -20,7 +20,9 @@ from skinterp import (
     RandomProjectionCox,
     RecalibratedSurvival,
     RidgeCox,
+    StackedSurvival,
     StratifiedSurvival,
+    SurvivalForest,
 )
 
 SMALL = {"hidden_layer_sizes": (8,), "n_estimators": 2, "max_epochs": 12, "random_state": 0}
@@ -41,6 +43,10 @@ OWN = {
         for loss in ("logistic_hazard", "mtlr", "deephit", "pc_hazard")
     },
     "deepsurv": DeepSurv(**SMALL),
+    "forest": SurvivalForest(7, random_state=0),
+    "stack": StackedSurvival(
+        [("cox", CauseSpecific(RidgeCox(1.0))), ("forest", SurvivalForest(3))], cv=2, random_state=0
+    ),
     "interpolated_cox": InterpolatedSurvival(RidgeCox(1.0), method="spline", n_anchors=5),
     "interpolated_network": InterpolatedSurvival(
         NeuralDiscreteSurvival(**SMALL), n_anchors=5, anchors="uniform"

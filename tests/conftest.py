@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import textwrap
@@ -8,9 +7,6 @@ from hypothesis import settings
 from sksurv.datasets import load_gbsg2
 
 from tests._cohorts import simulate
-
-# shap takes longer to compile its loops than to run them on the tests' few rows.
-os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

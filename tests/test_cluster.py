@@ -1,4 +1,4 @@
-"""Searches and comparisons on workers give the results of a serial run."""
+"""Searches, comparisons, stacks and resamples on workers give the results of a serial run."""
 
 import json
 
@@ -16,7 +16,7 @@ import json, joblib
 from sklearn.model_selection import GridSearchCV
 from sksurv.datasets import load_gbsg2
 from skinterp import *
-from skinterp.model_selection import SurvivalKFold
+from skinterp.model_selection import SurvivalKFold, optimism
 
 X, y = load_gbsg2()
 network = NeuralDiscreteSurvival(n_estimators=2, max_epochs=5)
@@ -26,7 +26,17 @@ def work(n_jobs):
     grid = {"method": ["step_fwd", "pwe"], "n_anchors": [3, 9]}
     search = GridSearchCV(model, grid, cv=SurvivalKFold(3), n_jobs=n_jobs).fit(X, y)
     result = compare({"network": model}, X, y, cv=3, n_jobs=n_jobs, random_state=0)
-    return [*search.cv_results_["mean_test_score"], *result.scores["ibs"]]
+    cox, parallel = tabular_pipeline(RidgeCox(1)), {"n_jobs": n_jobs, "random_state": 0}
+    members = [("network", network), ("forest", SurvivalForest(5)), ("cox", RidgeCox(1))]
+    stack = tabular_pipeline(StackedSurvival(members, cv=2, **parallel)).fit(X, y)
+    resampled = BootstrappedSurvival(cox, n_resamples=4, **parallel).fit(X, y)
+    return [
+        *search.cv_results_["mean_test_score"],
+        *result.scores["ibs"],
+        *stack.predict(X[:2]),
+        *resampled.predict_interval(X[:2], 1000, level=0.5)[0].ravel(),
+        *optimism(cox, X, y, n_resamples=4, **parallel)["corrected"][:2],
+    ]
 """
 
 ON_DASK = """
@@ -52,7 +62,7 @@ def users_environment(monkeypatch):
 def test_a_two_worker_dask_cluster(run_python):
     pytest.importorskip("distributed")
     results, serial, tasks_done, threads = json.loads(run_python(THREADS + WORK + ON_DASK))
-    assert len(results) == 8
+    assert len(results) == 14
     assert results == pytest.approx(serial, abs=1e-9)
     assert min(tasks_done) > 0
     assert threads == [1, 1]

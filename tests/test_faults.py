@@ -197,11 +197,16 @@ def test_awkward_cohorts_give_curves_or_a_named_cause(name, cohort):
     estimator = clone(WITH_LIFELINES[name])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", r".*Column 'x\d' holds 1e\+12", DataQualityWarning)
         try:
             estimator.fit(rows, y)
         except ValueError as error:
-            causes = ("Every time in y is 0", "CoxPHFitter found no solution", "X holds values")
-            if not str(error).startswith(causes):
+            causes = ["Every time in y is 0", "CoxPHFitter found no solution", "X holds values"]
+            causes += {
+                "recalibrated": ["One fold holds every event"],
+                "bootstrapped": ["resamples failed, the first with ValueError: y holds no event"],
+            }.get(name, [])
+            if not any(cause in str(error) for cause in causes):
                 raise
             return
     curves = estimator.predict_survival_function(rows)

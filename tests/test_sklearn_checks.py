@@ -1,6 +1,6 @@
 """scikit-learn's own checks, with none skipped or expected to fail.
 
-Arguments are the defaults, but for the number of fits in an ensemble of whole models.
+Arguments are the defaults, but for the size of the slowest ensembles.
 """
 
 import pytest
@@ -23,7 +23,9 @@ from skinterp import (
     RandomProjectionCox,
     RecalibratedSurvival,
     RidgeCox,
+    StackedSurvival,
     StratifiedSurvival,
+    SurvivalForest,
 )
 from tests._estimators import needs_lifelines
 
@@ -39,6 +41,8 @@ ESTIMATORS = [
     StratifiedSurvival(),
     RecalibratedSurvival(),
     BootstrappedSurvival(n_resamples=2),
+    SurvivalForest(5),
+    StackedSurvival([("cox", RidgeCox(1.0)), ("forest", SurvivalForest(3))], cv=2),
     pytest.param(LifelinesSurvival(), marks=needs_lifelines),
     pytest.param(InterpolatedSurvival(LifelinesSurvival()), marks=needs_lifelines),
 ]

@@ -165,5 +165,5 @@ class BootstrappedSurvival(SurvivalWrapper):
                 raise ValueError(
                     "The model is frozen, so every resample would give the same curves and an "
                     "interval of no width. Pass the unfitted model and its training rows; or "
-                    "RecalibratedSurvival(FrozenEstimator(model)), for the uncertainty of an update."
+                    "RecalibratedSurvival(FrozenEstimator(model)), for an update's uncertainty."
                 )

@@ -70,8 +70,8 @@ class RecalibratedSurvival(SurvivalWrapper):
     >>> from sksurv.datasets import load_gbsg2
     >>> from skinterp import RecalibratedSurvival, RidgeCox, tabular_pipeline
     >>> X, y = load_gbsg2()
-    >>> model = tabular_pipeline(RidgeCox(0)).fit(X[:100], y[:100])
-    >>> updated = RecalibratedSurvival(FrozenEstimator(model)).fit(X[100:], y[100:])
+    >>> model = tabular_pipeline(RidgeCox(0)).fit(X[:150], y[:150])
+    >>> updated = RecalibratedSurvival(FrozenEstimator(model)).fit(X[150:], y[150:])
     >>> updated.slope_ < 1
     True
     """

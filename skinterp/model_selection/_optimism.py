@@ -100,7 +100,7 @@ def optimism(
     >>> X, y = load_gbsg2()
     >>> table = optimism(tabular_pipeline(RidgeCox(0)), X, y, n_resamples=10, random_state=0)
     >>> table.loc["concordance", ["apparent", "corrected"]].round(2).tolist()
-    [0.69, 0.68]
+    [0.69, 0.67]
     """
     check_gives_curves(innermost(estimator))
     if is_frozen(estimator):

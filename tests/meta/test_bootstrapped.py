@@ -62,8 +62,8 @@ def test_weights_are_repeated_rows_in_the_interval_too(cohort):
 
 def test_failed_resamples_are_counted():
     y = make_target(np.arange(1, 21), np.arange(20) == 3)
+    model = BootstrappedSurvival(KaplanMeier(), n_resamples=30, random_state=0)
     with pytest.warns(ModelFailedWarning, match=r"\d+ of 30 resamples failed.*no event"):
-        model = BootstrappedSurvival(KaplanMeier(), n_resamples=30, random_state=0)
         model.fit(np.zeros((20, 1)), y)
     assert 0 < model.n_failed_ == 30 - len(model.estimators_)
 
