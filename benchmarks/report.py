@@ -5,11 +5,20 @@ import importlib
 from pathlib import Path
 
 PAGES = {
-    "cox": "cox.report",
+    "accuracy": "accuracy.report",
     "neural": "neural.report",
     "study": "neural.study_report",
     "study-tables": "neural.study_tables",
+    "cox": "cox.report",
+    "competing": "competing.report",
+    "registries": "cox.registry_report",
+    "inference": "inference.report",
     "evaluation": "evaluation.report",
+    "validation": "validation.report",
+    "resampling": "resampling.report",
+    "growth": "growth.report",
+    "serving": "serving.report",
+    "files": "files.report",
 }
 FOLDER = Path(__file__).parents[1] / "docs" / "benchmarks"
 

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from skinterp import make_target
 
+N_ROWS = 100_000
 N_COLUMNS = 20
 N_STRATA = 1000
 COLUMNS = [f"x{j}" for j in range(N_COLUMNS)]

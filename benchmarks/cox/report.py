@@ -18,6 +18,7 @@ MODELS = {
 }
 COLOURS = {"truth": "0.55", "linear": "black", "uniform": "tab:orange", "mixed": "tab:blue"}
 FORESTS = ("cox_synthetic", "cox_real", "cox_penalty")
+SPEEDS = ("cox_speed_light", "cox_speed_heavy", "cox_speed_path")
 
 
 def page(folder: Path) -> str:
@@ -76,6 +77,8 @@ The ratio is the penalty over that number, with the published draw.
 ## Scale
 
 {_scale()}
+
+[Registries](registries.md) has entry, strata, competing causes and sparse columns.
 """
 
 
@@ -134,7 +137,7 @@ def _at_default_size(name: str) -> str:
 
 
 def _speed() -> str:
-    results = load("cox_speed")
+    results = pd.concat(map(load, SPEEDS), ignore_index=True)
     ours = results[results["solver"] == "skinterp"].set_index("work")
     table = pd.DataFrame(
         {
@@ -153,22 +156,24 @@ def _speed() -> str:
         if times <= 1.1
     ]
     summary = f"skinterp {' and '.join(close)}." if close else "skinterp is fastest throughout."
-    shares = ours[["product_share", "hessian_share"]].map("{:.0%}".format).reset_index()
-    shares.columns = ["Work", "Products with the data", "Forming and solving with the Hessian"]
+    shares = ours.filter(like="_share").map("{:.0%}".format).reset_index()
+    shares.columns = ["Work", "Reading the input", "Products with the data", "The Hessian"]
     return f"""flchain with 500 projections of the published draw (7,874 x 500),
 Breslow ties, one thread.
 Each solver runs at the loosest tolerance, in steps of a decade or half, that brings it within
 1e-6 (relative) of the best objective; "Gap" is where it ended, the worst of 100 fits for the path.
 The path runs from alpha 10,000 to 1, and coxdev gets warm starts. skinterp's time is the whole
 `RidgeCox.fit`, with input checks, baseline hazard and, for the path, scoring and the refit; coxdev
-and skglm only solve. {provenance("cox_speed")}
+and skglm only solve.
+{" ".join(map(provenance, SPEEDS))}
 
 {markdown_table(table)}
 
 At equal accuracy, {summary} Its default `tol` gives many more digits, at the cost shown.
 
-Share of skinterp's time in matrix routines, under the profiler. The rest is input checks,
-sorting the rows and the likelihood.
+Where skinterp's time goes, under the profiler; the rest is sorting and the likelihood. A heavy
+penalty makes the problem easy for every solver, so checking, averaging and copying the input,
+which only skinterp does, weigh most there.
 
 {markdown_table(shares)}"""
 

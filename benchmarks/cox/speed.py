@@ -24,7 +24,7 @@ from skinterp import RandomNonlinearProjection, RidgeCox
 from skinterp.model_selection import SurvivalKFold
 
 GAP = 1e-6
-PENALTIES = {"one fit, alpha 1": 1.0, "one fit, alpha 1,000": 1000.0}
+PENALTIES = {"light": 1.0, "heavy": 1000.0}
 PATH = np.geomspace(10_000, 1, 10)
 PATH_WORK = "10 folds x 10 penalties"
 AT_DEFAULT = "skinterp, default tol"
@@ -60,7 +60,7 @@ def calibrate(run: Callable, tolerances, gap_of: Callable) -> dict:
 
 
 def matrix_shares(call: Callable) -> dict:
-    """Profile one of our fits: the share of its time in products with X, and in the Hessian."""
+    """Profile one of our fits: its share of time in checks, products with X and the Hessian."""
     profile = cProfile.Profile()
     profile.runcall(call)
     stats = pstats.Stats(profile)
@@ -71,6 +71,7 @@ def matrix_shares(call: Callable) -> dict:
         return sum(spent) / stats.total_tt
 
     return {
+        "check_share": share("base.py", {"_validate_training"}) + share("_design.py", {"centre"}),
         "product_share": share("_newton.py", PRODUCTS),
         "hessian_share": share("_preconditioner.py", FACTORS),
     }
@@ -87,19 +88,19 @@ def race(work: str, found: dict, calls: dict, repeats: int) -> Iterator[dict]:
         yield {"work": work, "solver": name, **row, **timing, **shares}
 
 
-def single_fit(Z, y, work: str, names: list[str]) -> Iterator[dict]:
-    alpha = PENALTIES[work]
+def single_fit(Z, y, alpha: float) -> Iterator[dict]:
+    work = f"one fit, alpha {alpha:,.0f}"
     value = partial(solvers.objective, Z, y, alpha)
     best = min(
         value(solvers.fit_skinterp(Z, y, alpha, 1e-8)),
         value(solvers.fit_coxdev(Z, y, alpha, 1e-12)),
     )
-    calls = {name: partial(SINGLE[name][0], Z, y, alpha) for name in names}
+    calls = {name: partial(SINGLE[name][0], Z, y, alpha) for name in SINGLE}
     # skglm compiles itself on first use, which is not its steady speed.
     calls["skglm"](1.0)
     found = {
         name: calibrate(calls[name], SINGLE[name][1], lambda coef: value(coef) / best - 1)
-        for name in tqdm(names, work)
+        for name in tqdm(SINGLE, work)
     }
     return race(work, found, calls, repeats=9)
 
@@ -133,14 +134,15 @@ def path(Z, y) -> Iterator[dict]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=[*PENALTIES, "path"], help="one penalty, or the search")
+    part = parser.parse_args().part
     X, y = load_cohort(FLCHAIN)
     projection = RandomNonlinearProjection(500, projection="uniform", random_state=0)
     Z = projection.fit_transform(prepare(X)[0])
     with threadpool_limits(1):
-        rows = [row for work in PENALTIES for row in single_fit(Z, y, work, list(SINGLE))]
-        rows += path(Z, y)
-    save(pd.DataFrame(rows), "cox_speed")
+        rows = list(path(Z, y) if part == "path" else single_fit(Z, y, PENALTIES[part]))
+    save(pd.DataFrame(rows), f"cox_speed_{part}")
 
 
 if __name__ == "__main__":

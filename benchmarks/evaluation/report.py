@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.evaluation import horizon
 from benchmarks.evaluation.coverage import N_COLUMNS, N_POPULATION, N_ROWS
 from benchmarks.harness import load, markdown_table, provenance
 
 BAND = (0.90, 0.99)
+HORIZON_BAND = (0.91, 0.98)
 QUANTITIES = {
     "model - small": "Against a two-column Cox model",
     "model - null": "Against Kaplan-Meier",
@@ -18,9 +20,13 @@ QUANTITIES = {
 def page(_folder: Path) -> str:
     return f"""# Evaluation: coverage and speed
 
-## Do the intervals cover the truth?
+## Do the intervals of `compare` cover the truth?
 
 {_coverage()}
+
+## Do the intervals at a horizon cover the truth?
+
+{_horizon()}
 
 ## Speed
 
@@ -63,6 +69,75 @@ rows, and cover its contrasts in {contrasts["final_coverage"].min():.1%} to \
 def _by_scenario(rows: pd.DataFrame) -> str:
     table = rows.pivot_table("coverage", "scenario", "metric", sort=False).map("{:.1%}".format)
     return markdown_table(table.rename(columns="`{}`".format).reset_index(names="Scenario"))
+
+
+def _horizon() -> str:
+    results = load("evaluation_horizon")
+    own, gaps = (results[results["quantity"] == name] for name in ("score", "contrast"))
+    is_near_zero = (own["scenario"] == horizon.CALIBRATED) & own["metric"].isin(horizon.DISTANCES)
+    near_zero, own = own[is_near_zero], own[~is_near_zero]
+    cohorts = results["cohorts"].max()
+    designs = pd.DataFrame(
+        {
+            "Scenario": list(horizon.SCENARIOS),
+            "Cohort and risks": [scenario.text for scenario in horizon.SCENARIOS.values()],
+            "Censored": own.groupby("scenario", sort=False)["censored"]
+            .first()
+            .map("{:.0%}".format)
+            .to_numpy(),
+        }
+    )
+    floor = pd.DataFrame(
+        {
+            "Score": near_zero["metric"].map("`{}`".format),
+            "Truth": near_zero["truth"].map("{:.3f}".format),
+            "Mean estimate": (near_zero["truth"] + near_zero["bias"]).map("{:.3f}".format),
+            "Covered": near_zero["coverage"].map("{:.1%}".format),
+            "Interval above the truth": near_zero["too_high"].map("{:.1%}".format),
+        }
+    )
+    return f"""Each scenario has {cohorts} simulated cohorts of {horizon.N_ROWS:,} rows, on which \
+`validate` judges two fixed sets of risks.
+The truth is their score on {horizon.N_POPULATION:,} new subjects. A cell is the share of cohorts \
+whose 95% interval held it;
+its own standard error is about {100 * (0.95 * 0.05 / cohorts) ** 0.5:.1f} points. \
+{provenance("evaluation_horizon")}
+
+{markdown_table(designs)}
+
+### The scores of `at_horizon`
+
+{_in_band(own)}
+
+{_by_metric(own)}
+
+### Their differences between the two models
+
+{_in_band(gaps)}
+
+{_by_metric(gaps)}
+
+### ICI, E50 and E90 near zero
+
+These three are distances from an estimated curve, so its noise cannot cancel: it adds to them. \
+For the true risks:
+
+{markdown_table(floor)}"""
+
+
+def _in_band(rows: pd.DataFrame) -> str:
+    low, high = HORIZON_BAND
+    coverage = rows["coverage"]
+    return (
+        f"Of {len(rows)} cells, {coverage.between(low, high).sum()} lie within {low:.0%} to "
+        f"{high:.0%}. The lowest is {coverage.min():.1%} and the highest {coverage.max():.1%}."
+    )
+
+
+def _by_metric(rows: pd.DataFrame) -> str:
+    table = rows.pivot_table("coverage", "metric", "scenario", sort=False)
+    table = table.map("{:.1%}".format, na_action="ignore").rename(index="`{}`".format)
+    return markdown_table(table.reset_index(names="Score"))
 
 
 def _speed() -> str:

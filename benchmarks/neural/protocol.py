@@ -85,9 +85,14 @@ def own_score(cohort: str, repeat: int, model) -> float:
     return brier(data, model.fit(data.X_train, data.y_train).predict_survival_function(data.X_test))
 
 
-def run(job: Callable[..., list[dict]], cases: Iterable[tuple], description: str) -> pd.DataFrame:
+def run(
+    job: Callable[..., list[dict]],
+    cases: Iterable[tuple],
+    description: str,
+    *parents: argparse.ArgumentParser,
+) -> pd.DataFrame:
     """Gather the rows that `job` returns for each case, as many at once as ``--jobs`` says."""
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description, parents=parents)
     parser.add_argument("--jobs", type=int, default=1, help="worker processes; -1 for all cores")
     cases = list(cases)
     parallel = Parallel(parser.parse_args().jobs, return_as="generator")

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.cohorts import NAMES
+from benchmarks.curves.report import section as sixth_method
 from benchmarks.harness import load, markdown_table, provenance
 from benchmarks.neural import paper
 from benchmarks.neural.paper import DISCRETE, METHODS, METRIC_NAMES, MODEL_NAMES
@@ -38,6 +39,8 @@ The figures follow the paper's Figure 2: means over the splits, with one standar
 ![IBS by cohort, model, anchor count and method](study_ibs.png)
 
 ![AUC by cohort, model, anchor count and method](study_auc.png)
+
+{sixth_method()}
 
 ## Where we differ from print
 

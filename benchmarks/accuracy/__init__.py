@@ -1,0 +1,1 @@
+"""The stack and the forest against other learners."""

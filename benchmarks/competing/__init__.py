@@ -1,0 +1,1 @@
+"""Competing causes: the network beside other learners."""

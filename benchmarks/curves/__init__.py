@@ -1,0 +1,1 @@
+"""Interpolation along the cohort's curve."""

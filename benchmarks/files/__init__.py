@@ -1,0 +1,1 @@
+"""Saved files: across library versions, and from a cold start."""

@@ -1,0 +1,1 @@
+"""How the time and memory of every public operation grow with ten times the rows."""

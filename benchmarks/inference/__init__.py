@@ -1,0 +1,1 @@
+"""Hazard ratios and tests: published values, coverage and speed."""

@@ -1,0 +1,1 @@
+"""The cost of predicting one patient from a raw table."""

@@ -1,0 +1,40 @@
+"""The benchmark page of predicting one patient, from the saved results."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import load, markdown_table, provenance
+from benchmarks.serving.one_row import N_ROWS
+
+
+def page(_folder: Path) -> str:
+    results = load("serving_one_row")
+    ours = results["pipeline"]
+    table = pd.DataFrame(
+        {
+            "Columns": results["columns"].map("{:,}".format),
+            "Of them text": results["text"],
+            "Milliseconds": (1000 * ours).map("{:.2f}".format),
+            "Bare predictions of a frame": (ours / results["bare_frame"]).round(1),
+            "Bare predictions of an array": (ours / results["bare_array"]).round(1),
+            "Share of the first release's time": (ours / results["first_release"]).map(
+                "{:.1%}".format
+            ),
+        }
+    )
+    return f"""# Serving one patient
+
+What does `tabular_pipeline` add to the prediction of one row? Each line times
+`predict_survival_function(row, times=[1])` of `tabular_pipeline(RidgeCox(10))`, fitted on \
+{N_ROWS} simulated rows, for a pandas
+frame of one row. It is the best of several turns on one thread. {provenance("serving_one_row")}
+
+{markdown_table(table)}
+
+A bare prediction is the same call of `RidgeCox(10)` alone, on as many columns of numbers. It is \
+cheaper for an array, which has
+no names to check. The first release is taken from the git history and timed in the same run; \
+its predictions differ from
+today's by at most {results["gap"].max():.0e}.
+"""

@@ -1,0 +1,1 @@
+"""External validation, and `compare` beyond plain folds."""
