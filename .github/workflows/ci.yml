@@ -1,3 +1,4 @@
+# Checked by actionlint, but not yet run on GitHub. `.ci/run` is the check that has been run.
 name: CI
 
 on:
@@ -8,21 +9,51 @@ on:
 permissions:
   contents: read
 
+env:
+  UV_TORCH_BACKEND: cpu
+  UV_SYSTEM_PYTHON: 1
+
+defaults:
+  run:
+    shell: bash
+
 jobs:
-  make:
-    name: make ${{ matrix.target }} (Python ${{ matrix.python }})
+  pinned:
+    name: make ${{ matrix.target }}
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { python: "3.11", target: lint test }
-          - { python: "3.11", target: demo docs }
-          - { python: "3.11", target: test-core }
-          - { python: "3.13", target: test-core }
+        target: [lint test, demo docs]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - name: Put torch's CPU build in the environment that make uses
+        run: |
+          python -m pip install uv
+          python -m venv .venv
+          uv pip install --python .venv/bin/python --constraint constraints.txt torch
+      - run: make ${{ matrix.target }}
+
+  ranges:
+    name: ${{ matrix.os }}, Python ${{ matrix.python }}, ${{ matrix.resolution }}
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, python: "3.11", resolution: lowest-direct }
+          - { os: ubuntu-latest, python: "3.13", resolution: highest }
+          - { os: macos-latest, python: "3.12", resolution: highest }
+          - { os: windows-latest, python: "3.12", resolution: highest }
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: make ${{ matrix.target }}
+      - run: python -m pip install uv
+      - run: uv pip install --resolution ${{ matrix.resolution }} --editable .
+      - run: uv pip install --editable ".[test]"
+      - run: python -m pytest --numprocesses auto --dist worksteal
