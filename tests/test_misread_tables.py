@@ -14,6 +14,7 @@ from skinterp.exceptions import DataQualityWarning, LeakageWarning
 from skinterp.inspection import HorizonRisk
 from tests._cohorts import simulate
 from tests._estimators import WITH_LIFELINES, each_of
+from tests.manual import ROOT, blocks_of
 
 model = each_of(WITH_LIFELINES)
 
@@ -172,3 +173,37 @@ def test_routed_weights_reach_the_model():
         ):
             assert_array_equal(fitted[-1].coef_, expected)
     assert np.abs(fit(TABLE)[-1].coef_ - expected).max() > 0.01
+
+
+def test_predicted_frames_keep_the_row_labels(model):
+    patients = TABLE[:3].set_axis(["c", "a", "b"])
+    curves = tabular_pipeline(model).fit(TABLE, Y).predict_survival_function(patients)
+    assert list(curves.to_frame([1]).index) == ["c", "a", "b"]
+
+
+def test_prepared_rows_in_another_order_take_no_labels_of_the_frame():
+    pipeline = tabular_pipeline(RidgeCox(1)).fit(TABLE, Y)
+    prepared = pipeline["prepare"].transform(TABLE[:3].set_axis(["c", "a", "b"]))
+    assert type(prepared) is np.ndarray
+    curves = pipeline["model"].predict_survival_function(prepared[::-1])
+    assert list(curves.to_frame([1]).index) == [0, 1, 2]
+
+
+AS_SAVED = {
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "capitals": str.upper,
+    "blank rows": lambda text: text.replace("\n", "\n\n", 3) + ",,,,,,\n",
+    "from Excel": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("change", AS_SAVED.values(), ids=AS_SAVED)
+def test_the_manuals_recipe_reads_a_file_as_people_save_it(change, tmp_path, monkeypatch, capsys):
+    recipe = blocks_of(ROOT / "docs/real-data.md")[0]
+    clean = (ROOT / "docs/examples/clinic.csv").read_text()
+    (tmp_path / "clinic.csv").write_bytes(change(clean).encode())
+    monkeypatch.chdir(tmp_path)
+    exec(recipe["code"], {})
+    assert capsys.readouterr().out == recipe["output"]

@@ -8,7 +8,6 @@ from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
@@ -99,11 +98,6 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 def count_rows(X: Any) -> int:
     """Return the number of rows of a table of any kind; a sparse one has no length."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
-
-
-def row_labels(X: Any) -> pd.Index | None:
-    """Return the index of a pandas frame; other tables have none."""
-    return X.index if isinstance(X, pd.DataFrame) else None
 
 
 def check_seed(random_state: Any) -> np.random.RandomState:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, Ints, row_labels
+from skinterp._data._checks import Floats, Ints
+from skinterp._data._row_labels import row_labels
 from skinterp._wrappers._reach import unwrap
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_anchor_times, check_survival

@@ -80,10 +80,6 @@ class Grid:
         u = (inside - self.knots[interval]) / self.widths[interval]
         return Position(times, interval, u, times - inside)
 
-    def read_between(self, times: Floats, source: Source, columns: Ints) -> Floats:
-        """Read a source on this grid as if `times` were its anchors, for a `View`."""
-        return Block(self, source).survival(self.locate(times[columns]))
-
 
 class Block:
     """The curves of a block of rows."""

@@ -101,11 +101,6 @@ def estimate_of(score: Score, unit: Ints | None = None, refits: Floats | None = 
     return Estimate(score.value, influence, refits)
 
 
-def by_unit(influence: Floats, unit: Ints) -> Floats:
-    """Sum influences of shape (n, n_scores) over the rows of each unit."""
-    return np.column_stack([np.bincount(unit, column) for column in influence.T])
-
-
 def interval_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
     """Tabulate each score of each model with its interval."""
     rows = [

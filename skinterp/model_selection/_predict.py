@@ -11,9 +11,9 @@ from skinterp._data._checks import (
     check_dense_size,
     check_times,
     check_weights,
-    row_labels,
 )
 from skinterp._data._reading import check_outcome, check_pairing
+from skinterp._data._row_labels import row_labels
 from skinterp._data._sentinels import warn_of_coded_times
 from skinterp._wrappers import check_gives_curves, innermost, is_frozen
 from skinterp.curves import SurvivalCurves

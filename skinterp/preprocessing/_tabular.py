@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp._data._migration import Migrating
 from skinterp._data._reading import check_pairing
+from skinterp._data._row_labels import carry_labels
 from skinterp._data._sentinels import warn_of_coded_values
 from skinterp._data._spelling import RARE_ROWS
 from skinterp._wrappers import descendants
@@ -155,7 +156,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             parts.append(_splines.spline_terms(bent, self.knots_, self.spline_weights_))
         numbers -= self.mean_
         numbers /= self.std_
-        return np.hstack(parts)[:, self.kept_]
+        return carry_labels(X, np.hstack(parts)[:, self.kept_])
 
     def terms(self) -> list[Term]:
         """Describe each output column, in order."""
