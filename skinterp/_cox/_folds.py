@@ -1,7 +1,7 @@
 """Inner folds, as weights on the merged rows of a cohort."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def deal_folds(cohort: Cohort, n_folds: int) -> Folds:
         leaders = np.sort(leader)
         kept = _deal(event[leaders], np.ones_like(leaders), n_folds)
         kept = kept.take(np.searchsorted(leaders, leader)[unit], axis=1)
-    subjects = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.int32)
+    subjects: Any = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.int32)
     kept *= cohort.weight
     return Folds(Rows(kept, subjects), Rows(cohort.weight[None], cohort.count[None]))
 

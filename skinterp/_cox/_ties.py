@@ -52,7 +52,7 @@ def check_ties(point: Evaluation, outcome: Outcome, weight: Floats, count: Ints,
     fewest = _FEWEST_UNCENSORED if outcome.event.all() else _FEWEST_SUBJECTS
     if _ignored.get() or n_subjects < fewest:
         return
-    n_tied = terms.by_slot((count * outcome.event)[None])[0]
+    n_tied = terms.by_slot((count * outcome.event).astype(float)[None])[0]
     failing = (terms.by_slot(point.sums.risk * outcome.event) / point.denominator)[0]
     # To first order, the share by which Efron's jumps exceed Breslow's; few cohorts get past it.
     excess = np.average(failing * (n_tied - 1) / (2 * n_tied.clip(1)), weights=terms.slot_weight[0])

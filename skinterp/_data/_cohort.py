@@ -80,7 +80,7 @@ def merge_rows(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
     X = canonical(X)
     further = [values for name, values in outcome.columns() if name not in ("time", "event")]
     # Labels come last, so that they decide the order of none but otherwise equal rows.
-    keys = chain(
+    keys: Iterable[Key] = chain(
         [outcome.time.take, (~outcome.event).take], _feature_keys(X), [v.take for v in further]
     )
     order, first = _sort_rows(keys, np.flatnonzero(weight > 0))

@@ -158,7 +158,7 @@ class Outcome:
     def to_array(self) -> NDArray[np.void]:
         """Return the structured array; scikit-survival takes it only if it has two fields."""
         held = dict(self.columns())
-        named = {"event": self.event, "time": self.time}
+        named: dict[str, Any] = {"event": self.event, "time": self.time}
         named |= {label: held[name] for name, label in ARRAY_NAMES.items() if name in held}
         for position, name in enumerate(self.causes, start=1):
             named[CAUSE_PREFIX + name] = self.cause == position

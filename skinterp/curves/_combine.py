@@ -127,7 +127,7 @@ def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
     tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "hold"
     grid = Grid(times, first.method if is_shared else "pwe", tail, clock)
     held = [member and member.held() for member in members]
-    source = _proportional(held, times) or Competing(held, times)
+    source: Source = _proportional(held, times) or Competing(held, times)
     if first.n_rows and all(isinstance(getattr(m, "source", None), Shared) for m in present):
         one, columns = source.take(slice(1)), np.arange(len(times))
         incidence = np.cumsum(one.masses(len(times))[:, 0], axis=1)

@@ -15,11 +15,13 @@ from skinterp.curves._sources import Rows
 class Conditional(Batch):
     """The curves of `whole`, given freedom from events at the times `since`, of shape (n, 1)."""
 
+    whole: Batch
+    since: Floats
+
     def __init__(self, whole: Batch, since: Floats) -> None:
         if isinstance(whole, Conditional):
-            whole, since = whole.whole, np.maximum(since, whole.since)
-        self.whole: Batch = whole
-        self.since: Floats = since
+            since, whole = np.maximum(since, whole.since), whole.whole
+        self.whole, self.since = whole, since
         self.n_rows, self.held_rows = whole.n_rows, whole.held_rows
         self.n_members, self.n_causes = whole.n_members, whole.n_causes
         self.times, self.end, self.clock = whole.times, whole.end, whole.clock

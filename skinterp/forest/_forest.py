@@ -148,8 +148,9 @@ class SurvivalForest(HazardMultiplier):
 
     def _n_tried(self, n_columns: int) -> Any:
         """Round a share up: with one column to try, a split would not look at the outcome."""
-        is_share = not isinstance(self.max_features, str | Integral | None)
-        return math.ceil(self.max_features * n_columns) if is_share else self.max_features
+        asked: Any = self.max_features
+        is_share = not isinstance(asked, str | Integral | None)
+        return math.ceil(asked * n_columns) if is_share else asked
 
     def _with_predictors(self, X: Floats) -> Floats:
         return np.hstack([X, log_risks(X, self.coef_)])

@@ -58,7 +58,8 @@ class Baseline:
         first, stop = self.sets.first[:, None], self.sets.stop[:, None]
         running = np.cumsum(np.pad(self.hazard, ((0, 0), (1, 0))), axis=1)
         exposure = running[:, stop.clip(low, high)] - running[:, first.clip(low, high)]
-        observed = self.event[:, :, None] * ((low < stop) & (stop <= high))[:, None] * 1.0
+        ends_within = ((low < stop) & (stop <= high))[:, None]
+        observed = np.multiply(self.event[:, :, None], ends_within, dtype=np.float64)
         return observed, np.ascontiguousarray(exposure.swapaxes(0, 1)) * self.risk[:, :, None]
 
     def steps(self, edges: Ints) -> tuple[Floats, Steps]:

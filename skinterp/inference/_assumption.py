@@ -134,7 +134,7 @@ def require_classical(fit: CoxFit) -> None:
 
 def _share_of_events(fit: CoxFit, times: Floats) -> Floats:
     """Read the scale of time on which a drift is sought; it ignores weights and strata."""
-    own, incidence = cumulative_incidence(fit.outcome, 1.0 * (fit.weight > 0))
+    own, incidence = cumulative_incidence(fit.outcome, (fit.weight > 0).astype(float))
     return step_values(own, incidence, times, before=True, start=0.0)
 
 

@@ -157,7 +157,7 @@ def _with_reference(term: Term, terms: list[Term], column: _Column, fit: CoxFit)
 
 def _feature_names(fit: CoxFit) -> list[str]:
     """Return what the steps call the model's columns, or blanks if one of them cannot tell."""
-    names = getattr(fit.model, "feature_names_in_", None)
+    names: Any = getattr(fit.model, "feature_names_in_", None)
     if names is None:
         try:
             for step in fit.steps:

@@ -4,7 +4,7 @@ import dataclasses
 import warnings
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -261,7 +261,10 @@ class StackedSurvival(SurvivalWrapper):
     ) -> dict[str, Any]:
         rows = np.arange(len(outcome))
         jobs = [(member, X) for member in members.values()]
-        running = {"n_jobs": self.n_jobs, "progress": self._title("Fitting members")}
+        running: dict[str, Any] = {
+            "n_jobs": self.n_jobs,
+            "progress": self._title("Fitting members"),
+        }
         fits = cross_fit(
             jobs, outcome, weight, [(rows, rows)], the_model, keep_going=True, **running
         )
@@ -293,7 +296,7 @@ class StackedSurvival(SurvivalWrapper):
             )
 
 
-def _are_pairs(estimators: Any) -> bool:
+def _are_pairs(estimators: Any) -> TypeGuard[Sequence[tuple[str, Any]]]:
     return isinstance(estimators, list | tuple) and all(
         isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[0], str)
         for pair in estimators

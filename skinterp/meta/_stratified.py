@@ -122,7 +122,7 @@ class StratifiedSurvival(SurvivalWrapper):
 
         outcome = replace(outcome, stratum=stratum)
         self.estimator_ = fit_rows(self._inner(), features, outcome, weight)
-        self._fit_baselines(features, outcome, counted * 1.0 if weight is None else weight)
+        self._fit_baselines(features, outcome, counted.astype(float) if weight is None else weight)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:

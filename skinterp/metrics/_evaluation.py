@@ -73,9 +73,10 @@ class Evaluation:
             self._rows = FollowUp(outcome, self.weight, self.cause, np.append(times, horizon))
 
     @property
-    def follow_up(self) -> Outcome | None:
+    def follow_up(self) -> Outcome:
         """The outcome as it is scored: of one cause, and counted from entry."""
-        return None if self._rows is None else self._rows.outcome
+        assert self._rows is not None
+        return self._rows.outcome
 
     def take(self, rows: Any) -> "Evaluation":
         """Return the evaluation of some of the rows, at the same times."""

@@ -89,7 +89,8 @@ def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
     """
     weight = np.ones(len(outcome)) if weight is None else weight
     cohort = merge_rows(_sort_keys(X), outcome, weight)
-    same = replace(outcome, **{name: np.zeros_like(v) for name, v in outcome.columns()})
+    blank: dict[str, Any] = {name: np.zeros_like(v) for name, v in outcome.columns()}
+    same = replace(outcome, **blank)
     patterns = merge_rows(cohort.X, same[: len(cohort)], np.ones(len(cohort)))
     coarse = (patterns.count[patterns.index] > 1)[cohort.index]
     order = np.lexsort((weight, cohort.index))

@@ -45,7 +45,8 @@ class Labels(NamedTuple):
 
 def map_columns(function: Callable[[Any], Any], labels: Columns) -> Columns:
     """Apply a function to each column that a tuple of labels has."""
-    return type(labels)(*(None if column is None else function(column) for column in labels))
+    mapped: list[Any] = [None if column is None else function(column) for column in labels]
+    return type(labels)(*mapped)
 
 
 def interval_labels(cohort: CohortHazard, ends: Floats, *, by_mass: bool = False) -> Labels:

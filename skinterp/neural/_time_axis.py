@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._data._checks import Floats, Ints
 from skinterp._data._outcome import Outcome
 from skinterp._data._product_limit import step_values
 from skinterp._data._risk_sets import RiskSets, risk_table
@@ -61,7 +61,7 @@ class CohortHazard:
         return self.chances(ends) * shares / shares.sum(axis=0)
 
 
-def cosine_basis(events: Floats, n_terms: int) -> Floats:
+def cosine_basis(events: Floats | Ints, n_terms: int) -> Floats:
     """Return damped cosines over event-rank time, given the events in each interval.
 
     Event-rank time u runs from 0 to 1 with the share of the events that have happened, so

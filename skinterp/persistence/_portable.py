@@ -38,7 +38,7 @@ def restore(estimator: Any) -> Any:
         own = vars(part)
         own.update(_replace(own, _original))
         if isinstance(part, BaseEstimator):
-            own.update(default_arguments(type(part)) | own)
+            own.update(default_arguments(part.__class__) | own)
     return estimator
 
 

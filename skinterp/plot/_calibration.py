@@ -185,7 +185,7 @@ class CalibrationDisplay(HorizonDisplay):
             self.smooth_ = ax.add_collection(curve)
             self.line_.set_linestyle("none")
         if spread and self.spread is not None:
-            self.spread_ = _draw_spread(ax, *self.spread, color)
+            self.spread_ = _draw_spread(ax, color, *self.spread)
         self._label_risk("Predicted")
         ax.set_ylabel("Observed risk")
         # Both axes end just past the largest risk drawn so far, so rare events stay readable.
@@ -215,7 +215,7 @@ def frame_risks(ax: Any, top: float) -> None:
     ax.set(xlim=(-0.02 * top, top), ylim=(bottom, top))
 
 
-def _draw_spread(ax: Any, counts: Any, edges: Any, color: Any) -> Any:
+def _draw_spread(ax: Any, color: Any, counts: Any, edges: Any) -> Any:
     from matplotlib.patches import StepPatch
 
     heights = _STRIP * counts / counts.max()

@@ -117,7 +117,10 @@ class CohortDisplay(Display):
             ticks = np.unique(self.at_risk.index.get_level_values("time"))
         start = min(ticks[0], times.min()) if len(ticks) else 0.0
 
-        self.lines_, self.bands_, self.marks_, self.counts_ = [], [], [], []
+        self.lines_: list[Any] = []
+        self.bands_: list[Any] = []
+        self.marks_: list[Any] = []
+        self.counts_: list[Any] = []
         colors = _COLORS if colors is None else colors
         for i, (name, rows) in enumerate(zip(names, groups.values(), strict=True)):
             dashes = _DASHES[i % len(_DASHES)]
@@ -205,8 +208,10 @@ class CohortDisplay(Display):
             sample.update_from(line)
             sample.set(transform=key.get_transform(), clip_on=False)
             key.add_artist(sample)
-            place = {"xycoords": "axes fraction", "boxcoords": "offset points", "frameon": False}
-            ax.add_artist(AnnotationBbox(key, (0, 0), (-2.7 * size, middle), **place))
+            place: dict[str, Any] = {"xycoords": "axes fraction", "boxcoords": "offset points"}
+            ax.add_artist(
+                AnnotationBbox(key, (0, 0), (-2.7 * size, middle), frameon=False, **place)
+            )
             self.counts_.append(
                 [
                     ax.annotate(_count(value), (time, 0), (0, middle), ha="center", **number)

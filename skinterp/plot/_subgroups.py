@@ -128,7 +128,8 @@ class SubgroupDisplay(Display):
         if color is None:
             color = [line["color"] for line in model_styles(names).values()]
         colors = color if isinstance(color, list) else [color] * len(names)
-        self.points_, self.intervals_ = [], []
+        self.points_: list[Any] = []
+        self.intervals_: list[Any] = []
         for position, rows in enumerate(by_model.values()):
             offset = 0.7 * (position - (len(names) - 1) / 2) / len(names)
             self._draw_model(rows, offset, colors[position], _MARKERS[position % len(_MARKERS)])

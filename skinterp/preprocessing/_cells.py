@@ -4,7 +4,7 @@ pandas takes longer to hand over a column than a model takes to predict a patien
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -22,7 +22,7 @@ from skinterp.preprocessing._columns import (
     refuse_dates,
 )
 
-Table = pd.DataFrame | NDArray[Any]
+Table: TypeAlias = pd.DataFrame | NDArray[Any]
 
 _FEW_ROWS = 16
 _PLAIN_NUMBERS = {float, int, bool, type(None)}

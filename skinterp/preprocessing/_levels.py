@@ -37,7 +37,7 @@ def learn_levels(cells: Any) -> tuple[Ints, list[str]]:
     spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
         spellings[plain_spelling(label)][label] += count
-    meant = {}
+    meant: dict[str, str] = {}
     for plain, counts in spellings.items():
         if len(counts) > 1 and not case_matters(plain) and are_strays(counts.values(), len(codes)):
             meant |= dict.fromkeys(counts, max(sorted(counts), key=counts.__getitem__))

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from skinterp._data._sentinels import find_codes, is_usual_code
 from skinterp._data._spelling import RARE_ROWS, plain_spelling
 from skinterp.exceptions import DataQualityWarning
 
-Namer = Callable[[int], str]
+Namer = Callable[[Any], str]  # from a column's position to its name
 
 _DIGITS = r"[-+]?(?:\d[\d.,\s']*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = rf"\s*[<>]?\s*{_DIGITS}\s*%?\s*"

@@ -186,7 +186,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         for j, dtype in enumerate(table.dtypes):
             if dtype.kind not in "biuf" and kinds[j]:
                 kinds[j] = column_kind(table.iloc[:, j].rename(self._name(j)))
-        refuse_dates([self._name(j) for j in np.flatnonzero(kinds == "date")])
+        refuse_dates([self._name(j) for j in np.flatnonzero(kinds == "date").tolist()])
         return kinds
 
     def _fit_numbers(self, numbers: Floats) -> Bools:
