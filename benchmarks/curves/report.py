@@ -59,13 +59,16 @@ censored ones included. That leaves out the early months, where most curves bend
 
 ### By model
 
-This table and the next use the first window.
+This table and the next use the first window. The discrete network loses as much under \
+`kaplan_meier` as under `pwe`. It alone is trained on the coarse grid, and no method gives back what \
+it did not learn.
 
 {_medians(default, ["anchors", "model"])}
 
 ### By cohort
 
 With 3 anchors. The gain is large where events crowd into the start of follow-up, and small where \
-the hazard is nearly constant.
+the hazard is nearly constant. Some excess remains where patients differ greatly in risk, as in \
+support2: the frailest die first, so the cohort's curve bends more than any one patient's.
 
 {_medians(default.loc[3], ["cohort"])}"""
