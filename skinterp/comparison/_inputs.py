@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from skinterp._data._checks import Floats, check_weights
 from skinterp._data._outcome import Outcome, spell_code
 from skinterp._data._reading import check_outcome, check_pairing
@@ -15,6 +17,9 @@ from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
 from skinterp.metrics._evaluation import Evaluation
 from skinterp.model_selection._split import with_groups
+
+# Fewer events than both of these by the horizon point to another unit of time.
+_FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05
 
 
 def read_cohort(
@@ -45,15 +50,24 @@ def choose_cause(outcome: Outcome, cause: Any, models: Iterable[Any]) -> Any:
 
 
 def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
-    """Warn of a horizon before every event, as when it is in years and `y` in days."""
-    rows = evaluation.follow_up[evaluation.weight > 0]
-    if (first := rows.time[rows.event].min()) > evaluation.horizon:
-        warnings.warn(
-            f"horizon={evaluation.horizon:g} lies before the first event, at {first:g}, so most "
-            "scores at the horizon are NaN. Give it in the unit of the times in y.",
-            EvaluationWindowWarning,
-            stacklevel=2,
+    """Warn of a horizon before nearly every event, as when it is in years and `y` in days."""
+    rows, horizon = evaluation.follow_up[evaluation.weight > 0], evaluation.horizon
+    times = rows.time[rows.event]
+    n_before = np.sum(times <= horizon)
+    if n_before == 0:
+        fault = f"the first event, at {times.min():g}, so most scores at the horizon are NaN"
+    elif n_before < min(_FEWEST_EVENTS, _EARLY_SHARE * len(times)):
+        fault = (
+            f"all but {n_before} of the {len(times)} events, so neither the scores at the horizon "
+            "nor their intervals can be trusted"
         )
+    else:
+        return
+    warnings.warn(
+        f"horizon={horizon:g} lies before {fault}. Give it in the unit of the times in y.",
+        EvaluationWindowWarning,
+        stacklevel=2,
+    )
 
 
 @contextmanager

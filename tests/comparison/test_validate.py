@@ -186,6 +186,10 @@ def test_other_units_of_time_draw_a_warning(model, cohort):
         validate(model, X, make_target(y["time"] / 30, y["event"]), horizon=1)
     with pytest.warns(EvaluationWindowWarning, match="before the first event, at 1,"):
         validate(model, X, y, horizon=0.1)
+    time = y["time"].copy()
+    time[y["event"].argmax()] = 0.05
+    with pytest.warns(EvaluationWindowWarning, match=f"all but 1 of the {y['event'].sum()} events"):
+        validate(model, X, make_target(time, y["event"]), horizon=0.1)
 
 
 def test_a_time_that_is_a_code_draws_a_warning(model, cohort):
