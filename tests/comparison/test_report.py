@@ -146,6 +146,9 @@ def test_the_verdict_follows_from_the_numbers(validation):
     assert "not shown to run high or low" in after["true"]
     assert "predicts better than one Aalen-Johansen risk" in after["true"]
     assert "too " not in after["true"]
+    auc = result.at_horizon.loc[("true", "auc"), "estimate"]
+    assert f"ordered better than by chance (AUC {auc:.2f}, from" in after["true"]
+    assert "no subgroup is shown to differ from the whole cohort" in after["low"]
 
     assert after["At risk"] == "1,604"
     assert after["Events (<u>relapse</u>)"].startswith(
@@ -154,6 +157,14 @@ def test_the_verdict_follows_from_the_numbers(validation):
     assert "West: too few events by the horizon (2)." in page.text
     assert not page.tags & {"i", "u"}
     assert {"<i>North</i>", "$South$", "pooled"} <= page.figures()[-1] & set(page.text)
+
+
+def test_a_subgroup_that_differs_is_not_excused(validation):
+    result, _ = validation
+    ended_early = np.where(result.y["time"] < 0.5, "early", "late")
+    text = " ".join(Page(result.to_html(by=ended_early)).text)
+    assert "By subgroup" in text
+    assert "no subgroup is shown to differ" not in text
 
 
 def test_risks_alone_print_and_plot_without_scores_over_time(validation):

@@ -45,9 +45,10 @@ def subgroup_table(subgroups: pd.DataFrame, model: str) -> pd.DataFrame:
     """Write one model's main scores, a row per subgroup."""
     rows = subgroups.xs(model, level="model")
     labels = rows.index.unique("subgroup")
-    sizes = rows.xs(BY_SUBGROUP[0], level="metric")[["rows", "events"]].map("{:,}".format)
+    counts = {"rows": "Rows", "events_by_horizon": "Events by that time"}
+    sizes = rows.xs(BY_SUBGROUP[0], level="metric")[list(counts)].map("{:,}".format)
     scores = score_table(rows.rename_axis(["model", "metric"]), BY_SUBGROUP, HORIZON_LABELS)
-    return sizes.rename(columns=str.capitalize).join(scores).loc[labels]
+    return sizes.rename(columns=counts).join(scores).loc[labels]
 
 
 def subgroup_notes(subgroups: pd.DataFrame, model: str) -> list[str]:

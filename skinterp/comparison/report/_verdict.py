@@ -21,7 +21,7 @@ def conclusion(findings: Findings) -> str:
     verbs = {
         -1: ("predicts better than", "predict better than"),
         1: ("predicts worse than", "predict worse than"),
-        0: ("cannot be told apart from", "cannot be told apart from"),
+        0: ("cannot be told in overall error from", "cannot be told in overall error from"),
     }
     return " ".join(
         f"{_listed(names)} {verbs[side][len(names) > 1]} {reference}."
@@ -32,13 +32,15 @@ def conclusion(findings: Findings) -> str:
 
 def verdict(findings: Findings, name: str, subgroups: pd.DataFrame | None) -> list[str]:
     """Describe one model: its error, its ranking and its calibration."""
-    scores = findings.at_horizon.loc[name]
+    scores, horizon = findings.at_horizon.loc[name], format_time(findings.horizon)
+    ratio = scores.loc["observed_over_expected"]
     sentences = [
         _skill(findings, name),
         *([] if findings.reference == findings.null_name else _differences(findings, name)),
-        _level(scores.loc["observed_over_expected"], format_time(findings.horizon)),
+        _ranking(scores.loc["auc"], horizon),
+        _level(ratio, horizon),
         _spread(scores.loc["calibration_slope"]),
-        "" if subgroups is None else _places(subgroups, name),
+        "" if subgroups is None else _places(subgroups, name, ratio["estimate"]),
     ]
     return [sentence for sentence in sentences if sentence]
 
@@ -81,6 +83,17 @@ def _differences(findings: Findings, name: str) -> list[str]:
     return sentences
 
 
+def _ranking(auc: pd.Series, horizon: str) -> str:
+    if not _is_known(auc):
+        return ""
+    claim = {
+        1: "are ordered better than by chance",
+        -1: "are ordered worse than by chance",
+        0: "are not shown to be ordered better than by chance",
+    }[_side(auc, 0.5)]
+    return f"Its risks by time {horizon} {claim} ({_quoted('AUC', auc['estimate'], auc, '.2f')})."
+
+
 def _level(ratio: pd.Series, horizon: str) -> str:
     if not _is_known(ratio):
         return f"Whether its risks by time {horizon} run high or low cannot be judged."
@@ -103,13 +116,18 @@ def _spread(slope: pd.Series) -> str:
     return f"They are {fault} ({_quoted('slope', slope['estimate'], slope, '.2f')})."
 
 
-def _places(subgroups: pd.DataFrame, name: str) -> str:
+def _places(subgroups: pd.DataFrame, name: str, overall: float) -> str:
     ratios = subgroups.xs((name, "observed_over_expected"), level=("model", "metric"))
     ratios = ratios[ratios.index != POOLED]
     off = {"low": ratios.index[ratios["lower"] > 1], "high": ratios.index[ratios["upper"] < 1]}
     named = {way: [f"'{label}'" for label in labels] for way, labels in off.items()}
     parts = [f"{way} in {_listed(labels)}" for way, labels in named.items() if labels]
-    return f"By subgroup, its risks run {', and '.join(parts)}." if parts else ""
+    if not parts:
+        return ""
+    # A fault that all subgroups share may be significant in the larger ones alone.
+    apart = ((ratios["lower"] > overall) | (ratios["upper"] < overall)).any()
+    caveat = "" if apart else ", but no subgroup is shown to differ from the whole cohort"
+    return f"By subgroup, its risks run {', and '.join(parts)}{caveat}."
 
 
 def _gap(findings: Findings, name: str, over_time: str, at_horizon: str) -> tuple[str, Any] | None:
