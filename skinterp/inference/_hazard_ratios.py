@@ -117,6 +117,7 @@ def hazard_ratios(
     )
     table.attrs = {
         "level": level,
+        "cause": fit.cause,
         "subdistribution": fit.outcome.competing is not None,
         "splined": [e.name for e, ok in zip(effects, known, strict=True) if ok and e.is_spline],
     }

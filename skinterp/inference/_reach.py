@@ -54,6 +54,7 @@ class CoxFit:
     passed: list[Any] = field(default_factory=list)
     strata: int | None = None
     search: str | None = None
+    cause: str | None = None
     is_fine_gray: bool = False
     features: Floats = field(init=False)
     derivatives: Derivatives = field(init=False)
@@ -185,7 +186,7 @@ def _member(fit: CoxFit, layer: CauseSpecific, cause: Any) -> Any:
         )
     if layer.estimators_[name] is None:
         raise ValueError(f"The cause {name!r} has no event, so no model was fitted for it.")
-    fit.outcome = fit.outcome.censor_others(name)
+    fit.outcome, fit.cause = fit.outcome.censor_others(name), name
     return layer.estimators_[name]
 
 
@@ -198,7 +199,7 @@ def _focus(fit: CoxFit, layer: FineGray, cause: Any) -> None:
         )
     if layer.estimator_ is None:
         raise ValueError(f"The cause {layer.cause_!r} has no event, so no model was fitted for it.")
-    fit.outcome = fit.outcome.focus(layer.cause_)
+    fit.outcome, fit.cause = fit.outcome.focus(layer.cause_), layer.cause_
 
 
 def _check_training_rows(fit: CoxFit) -> None:

@@ -105,7 +105,9 @@ class HazardRatioDisplay(Display):
         ax.tick_params(axis="y", length=0, pad=8)
         ax.spines[["top", "right", "left"]].set_visible(False)
         is_fine_gray = self.table.attrs.get("subdistribution")
-        ax.set_xlabel("Subdistribution hazard ratio" if is_fine_gray else "Hazard ratio")
+        label = "Subdistribution hazard ratio" if is_fine_gray else "Hazard ratio"
+        cause = self.table.attrs.get("cause")
+        ax.set_xlabel(label if cause is None else f"{label} ({cause})", parse_math=False)
         self._write_numbers(rows)
         return self
 

@@ -100,10 +100,10 @@ def warn_of_odd_numbers(numbers: Floats, name: Namer, limits: Floats) -> None:
 
 
 def warn_of_unseen(
-    name: str, unseen: Iterable[str], n_rows: int, known: Iterable[str], *, grouped: bool
+    name: str, unseen: Iterable[str], n_rows: int, known: Iterable[str], *, usual: str | None
 ) -> None:
-    """Warn of levels for which the model has learnt nothing."""
-    taken_as = "one of the rare levels" if grouped else "the most frequent level"
+    """Warn of levels for which the model has learnt nothing; they count as `usual`, or as rare."""
+    taken_as = "one of the rare levels" if usual is None else f"the most frequent level, {usual!r}"
     _warn(
         f"Column {name!r} holds {_shown(unseen)}, unseen in training, which had "
         f"{_shown(known)}. Each of these {n_rows} row(s) is treated as {taken_as}."

@@ -287,12 +287,10 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         i = self.categorical_.index(j)
         levels = self.levels_[i]
         if unseen := [label for label in labels if label not in levels]:
+            references = (term.reference for term in self._all_terms() if term.position == j)
+            usual = None if self.rare_[i] >= 0 else next(references)
             _quality.warn_of_unseen(
-                self._name(j),
-                dict.fromkeys(unseen),
-                len(unseen),
-                levels,
-                grouped=self.rare_[i] >= 0,
+                self._name(j), dict.fromkeys(unseen), len(unseen), levels, usual=usual
             )
         return int(np.sum(labels == MISSING)) if MISSING in levels else 0
 

@@ -7,7 +7,7 @@ from matplotlib.text import Text
 from numpy.testing import assert_allclose
 from sksurv.datasets import load_gbsg2
 
-from skinterp import RidgeCox, make_target, tabular_pipeline
+from skinterp import CauseSpecific, FineGray, RidgeCox, make_target, tabular_pipeline
 from skinterp.inference import (
     hazard_ratios,
     plot_cohort,
@@ -91,6 +91,22 @@ def test_the_forest_plot_prints_what_it_draws():
     assert texts(display.pvalues_)[0] == "<0.001"
     arrows = [line for line in display.ax_.lines if line.get_marker() == "<"]
     assert len(arrows) == (table["lower"] < 0.6).sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("model", "label"),
+    [
+        (CauseSpecific(RidgeCox(0)), "Hazard ratio ($b$)"),
+        (FineGray(RidgeCox(0), cause="$b$"), "Subdistribution hazard ratio ($b$)"),
+    ],
+)
+def test_the_forest_plot_names_its_cause(model, label):
+    rng = np.random.default_rng(0)
+    X, status = rng.normal(size=(90, 2)), np.tile(["a", "$b$", "well"], 30)
+    y = make_target(rng.exponential(size=90), status, causes=["a", "$b$"], censored_value="well")
+    table = hazard_ratios(model.fit(X, y), X, y, cause="$b$")
+    xlabel = HazardRatioDisplay(table).plot(ax=Figure().subplots()).ax_.xaxis.label
+    assert (xlabel.get_text(), xlabel.get_parse_math()) == (label, False)
 
 
 def test_a_penalised_fit_is_drawn_without_limits_or_p_values():

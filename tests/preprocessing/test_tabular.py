@@ -115,7 +115,7 @@ def test_text_identifiers_stay_out_of_the_model(columns):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"smoker": "ex"}, "'smoker' holds 'ex', unseen.*'yes'.*most frequent"),
+        ({"smoker": "ex"}, "'smoker' holds 'ex', unseen.*'yes'.*most frequent level, 'no'"),
         ({"site": "skin"}, "'site' holds 'skin', unseen.*rare levels"),
         ({"age": 999}, "'age'.*999, far outside the training range of 40 to 80"),
         ({"age": -99}, "'age'.*-99, far outside"),
