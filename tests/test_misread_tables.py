@@ -193,6 +193,7 @@ AS_SAVED = {
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
     "spaces after commas": lambda text: text.replace(",", ", "),
+    "spaces before commas": lambda text: text.replace(",", " ,"),
     "capitals": str.upper,
     "blank rows": lambda text: text.replace("\n", "\n\n", 3) + ",,,,,,\n",
     "from Excel": lambda text: "\ufeff" + text.replace("\n", "\r\n"),

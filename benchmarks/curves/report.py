@@ -60,8 +60,8 @@ censored ones included. That leaves out the early months, where most curves bend
 ### By model
 
 This table and the next use the first window. The discrete network loses as much under \
-`kaplan_meier` as under `pwe`. It alone is trained on the coarse grid, and no method gives back what \
-it did not learn.
+`kaplan_meier` as under `pwe`. It alone is trained on the coarse grid, and no method gives back \
+what it did not learn.
 
 {_medians(default, ["anchors", "model"])}
 
