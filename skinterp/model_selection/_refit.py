@@ -16,8 +16,8 @@ from skinterp._wrappers import descendants, final_models, fit_outcome, is_search
 from skinterp.model_selection._split import SurvivalKFold, list_splits
 
 NOT_REFITTED = (
-    "is frozen, so the folds do not refit it. Unless it was fitted on other subjects, it has seen "
-    "those whom it predicts, and its scores are too good."
+    "is frozen, or holds a frozen model: the folds refit only what is wrapped around that. If the "
+    "frozen model was fitted on other subjects, all is well. If on these, the scores are too good."
 )
 
 

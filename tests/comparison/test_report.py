@@ -137,7 +137,11 @@ def test_the_verdict_follows_from_the_numbers(validation):
     result, place = validation
     page = Page(result.to_html(by=place))
     after = dict(zip(page.text[::-1][1:], page.text[::-1], strict=False))
-    assert "low, high and bold predict worse than true." in page.text
+    lead = next(text for text in page.text if text.startswith("low, high and bold"))
+    assert lead.startswith(
+        "low, high and bold predict worse than true. By time 1, the risks of low"
+    )
+    assert lead.endswith("run low. By time 1, the risks of high run high.")
     assert "run low: more events happened" in after["low"]
     assert "run low in '$South$' and '<i>North</i>'" in after["low"]
     assert "run high: fewer events happened" in after["high"]

@@ -12,7 +12,11 @@ from skinterp.plot._subgroups import POOLED
 
 
 def conclusion(findings: Findings) -> str:
-    """Say which models differ from the reference in the error of their risks."""
+    """Say which models differ from the reference in their error, and whose risks are off."""
+    return " ".join([*_errors(findings), *_levels(findings)])
+
+
+def _errors(findings: Findings) -> list[str]:
     sides: dict[int, list[str]] = {-1: [], 1: [], 0: []}
     for name in findings.informed:
         if (gap := _gap(findings, name, "ibs", "brier")) is not None:
@@ -21,13 +25,26 @@ def conclusion(findings: Findings) -> str:
     verbs = {
         -1: ("predicts better than", "predict better than"),
         1: ("predicts worse than", "predict worse than"),
-        0: ("cannot be told in overall error from", "cannot be told in overall error from"),
+        0: ("is not shown to differ in error from", "are not shown to differ in error from"),
     }
-    return " ".join(
+    return [
         f"{_listed(names)} {verbs[side][len(names) > 1]} {reference}."
         for side, names in sides.items()
         if names
-    )
+    ]
+
+
+def _levels(findings: Findings) -> list[str]:
+    sides: dict[int, list[str]] = {1: [], -1: [], 0: []}
+    for name in findings.informed:
+        ratio = findings.at_horizon.loc[(name, "observed_over_expected")]
+        sides[_side(ratio, 1) if _is_known(ratio) else 0].append(name)
+    horizon = format_time(findings.horizon)
+    return [
+        f"By time {horizon}, the risks of {_listed(sides[side])} run {way}."
+        for side, way in ((1, "low"), (-1, "high"))
+        if sides[side]
+    ]
 
 
 def verdict(findings: Findings, name: str, subgroups: pd.DataFrame | None) -> list[str]:
