@@ -67,6 +67,10 @@ def read_numbers(table: Table, positions: Ints, name: Callable[[int], str]) -> F
         numbers[:, typed] = frame.loc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
         for i in np.flatnonzero(~typed):
             numbers[:, i] = _parse_numbers(frame.iloc[:, i], name(positions[i]))
+    if np.isfinite(numbers).all():
+        return numbers
+    # R's NA is a signalling NaN, at which NumPy's nanmin and nanmax forget the rows before it.
+    numbers[np.isnan(numbers)] = np.nan
     if (infinite := np.isinf(numbers)).any():
         raise ValueError(
             f"Column {name(positions[infinite.any(axis=0).argmax()])!r} holds infinite values; "

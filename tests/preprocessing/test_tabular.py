@@ -207,3 +207,14 @@ def test_a_failed_refit_leaves_no_model():
 def test_pandas_na_given_to_a_bare_model_is_named():
     with pytest.raises(ValueError, match=r"missing values.*'age'"):
         KaplanMeier().fit(pd.DataFrame({"age": [50, pd.NA]}), make_target([1, 2], [True, False]))
+
+
+@pytest.mark.parametrize("as_table", [pd.DataFrame, np.array])
+def test_the_missing_value_of_r_is_a_blank_like_any_other(as_table):
+    numbers = np.random.default_rng(0).normal(size=(50, 3))
+    clean, from_r = numbers.copy(), numbers.copy()
+    clean[-2] = np.nan
+    from_r.view(np.uint64)[-2] = 0x7FF00000000007A2  # R's NA, a signalling NaN
+    found, expected = preparer().fit(as_table(from_r)), preparer().fit(as_table(clean))
+    assert_array_equal(found.range_, expected.range_)
+    assert_array_equal(found.transform(as_table(from_r)), expected.transform(as_table(clean)))
