@@ -9,6 +9,7 @@ from skinterp._data._times import TIED_TIMES
 
 TRACE_OPTIONS = ("spread", "max_time", "cause", "stacked")
 _N_POINTS = 400
+_BLOCK_ROWS = 5000
 
 
 class Trace(NamedTuple):
@@ -45,9 +46,7 @@ def trace(
                 "stacked=True draws every cause of curves that have causes, so it goes with "
                 f"neither cause= nor spread=. These curves have the causes {list(causes)}."
             )
-        means = [curves.incidence(times, name).mean(axis=0) for name in causes]
-        quantity = "Cumulative incidence" if len(curves) == 1 else "Mean cumulative incidence"
-        return Trace(times, knots, np.cumsum(means, axis=0), None, quantity, causes)
+        return _stacked(curves, times, knots)
     if not causes and cause is None:
         widths = curves.spread(times) if spread else None
         return Trace(times, knots, curves(times), widths, "Survival probability")
@@ -55,6 +54,22 @@ def trace(
     position = curves._position(cause)
     widths = curves._spread(times, position) if spread else None
     return Trace(times, knots, values, widths, f"Cumulative incidence of {causes[position or 0]}")
+
+
+def _stacked(curves: Any, times: Floats, knots: Ints) -> Trace:
+    """Sum the mean incidences over the causes."""
+    n_rows, causes = len(curves), curves.causes
+    if n_rows > _N_POINTS and len(times) > 4 * _N_POINTS:
+        # Cox curves have an anchor per row, and steps that many are too small to see.
+        by_rank = np.linspace(0, len(times) - 1, _N_POINTS).astype(np.intp)
+        by_time = np.searchsorted(times, np.linspace(0, times[-1], _N_POINTS))
+        times, knots = times[np.union1d(by_rank, by_time)], knots[:0]
+    sums = np.zeros((len(causes), len(times)))
+    for start in range(0, n_rows, _BLOCK_ROWS):
+        block = curves[start : start + _BLOCK_ROWS]
+        sums += [block.incidence(times, name).sum(axis=0) for name in causes]
+    quantity = "Cumulative incidence" if n_rows == 1 else "Mean cumulative incidence"
+    return Trace(times, knots, np.cumsum(sums / n_rows, axis=0), None, quantity, causes)
 
 
 def _drawing_times(curves: Any, end: float) -> Floats:

@@ -41,3 +41,15 @@ def test_the_steps_of_a_clock_are_drawn_upright():
     curves = SurvivalCurves([4], [0.25], method="kaplan_meier", clock=clock)
     times, values = curves.plot(Figure().subplots()).lines_[0].get_data()
     assert np.diff(times)[np.diff(values) < 0].max() < 1e-6
+
+
+def test_the_mean_of_many_rows_with_many_anchors_is_read_at_few_times():
+    anchors, share = np.arange(1, 601), np.linspace(0, 1, 5001)[:, None]
+    rise = np.sqrt(anchors / 600)
+    curves = SurvivalCurves.from_incidence(anchors, {"a": share * rise / 2, "b": share * rise / 4})
+    lower, upper = curves.plot(Figure().subplots(), stacked=True).lines_
+    times = lower.get_xdata()
+    assert (times[0], times[-1]) == (0, 600)
+    assert len(times) <= 800
+    assert_allclose(lower.get_ydata(), curves.incidence(times, "a").mean(axis=0), atol=1e-12)
+    assert_allclose(upper.get_ydata(), 1 - curves(times).mean(axis=0), atol=1e-12)
