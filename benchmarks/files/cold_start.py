@@ -34,8 +34,11 @@ print(skinterp.load(sys.argv[1]).predict_survival_function(row, times=[1825]).it
 def run(code: str, package: Path, file: Path) -> str:
     """Run code on one thread, in a process that finds skinterp in the folder `package`."""
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+    cached = {"PYTHONDONTWRITEBYTECODE": ""}  # or every import would be compiled anew
     command = [sys.executable, "-W", "ignore", "-c", code, str(file)]
-    return subprocess.check_output(command, cwd=package, env=os.environ | threads, text=True)
+    return subprocess.check_output(
+        command, cwd=package, env=os.environ | threads | cached, text=True
+    )
 
 
 def main() -> None:
