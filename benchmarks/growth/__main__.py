@@ -90,7 +90,7 @@ def measure(operation: Operation, small: Study, large: Study) -> dict[str, float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=5000, help="n")
+    parser.add_argument("--rows", type=int, default=10_000, help="n")
     parser.add_argument("--only", help="a regular expression for 'name: case'; saves nothing")
     arguments = parser.parse_args()
     chosen = [(group, operation) for group, make in GROUPS.items() for operation in make()]

@@ -72,7 +72,7 @@ def curves() -> Iterator[Operation]:
         yield ask("plot", case, lambda c, _: c[:5].plot(Figure().subplots()))
     for case in ("DeepSurv", "network"):
         yield ask("spread", case, lambda c, _: c.spread(TIMES))
-    yield ask("plot", "Cox, causes", lambda c, _: c.plot(Figure().subplots(), stacked=True))
+    yield ask("plot", "Cox, causes", lambda c, _: c[::10].plot(Figure().subplots(), stacked=True))
     yield ask("values", "network", lambda c, _: c.values)
     yield call("SurvivalCurves", "", lambda s: (TIMES, s.curves("Cox")(TIMES)))
     yield call(

@@ -72,14 +72,17 @@ Seconds and MB are those of {10 * n:,} rows. `benchmarks/results/growth.csv` has
 ## Method
 
 - A model is fitted to as many rows as it predicts, so a Cox model's anchors grow too. \
-`CauseSpecific(DeepSurv())` and lifelines' Weibull model predict every fiftieth row, and `explain` \
-every thousandth.
+`CauseSpecific(DeepSurv())` and lifelines' Weibull model predict every fiftieth row, the stacked \
+plot draws every tenth, and `explain` takes every thousandth.
 - Time is CPU time on one thread, the best of up to five calls; a ratio over the limit is \
 measured once more, with more calls. A ratio well under 10 means that \
 fixed costs dominate, or that a shortcut starts between the two sizes.
 - Memory is the peak that Python and NumPy allocate during the call, by `tracemalloc`. That leaves \
 out torch's tensors and scikit-learn's tree builder; the pages of the [networks](neural.md) and of \
 [the forest](accuracy.md) measure whole processes.
+- Curves of a few thousand rows keep their values between questions, and larger ones ask the model \
+again. So from 5,000 to 50,000 rows, `conditional` on a forest or a network steps up once, by \
+about 25 times.
 - Models are small and networks train for three epochs, so the seconds are not those of the \
 defaults.
 - Curves are read at ten times. The matrix of all anchors of a Cox model is itself quadratic, and \

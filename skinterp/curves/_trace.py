@@ -9,7 +9,7 @@ from skinterp._data._times import TIED_TIMES
 
 TRACE_OPTIONS = ("spread", "max_time", "cause", "stacked")
 _N_POINTS = 400
-_BLOCK_ROWS = 5000
+_N_MEAN_POINTS = 40
 
 
 class Trace(NamedTuple):
@@ -61,15 +61,12 @@ def _stacked(curves: Any, times: Floats, knots: Ints) -> Trace:
     n_rows, causes = len(curves), curves.causes
     if n_rows > _N_POINTS and len(times) > 4 * _N_POINTS:
         # Cox curves have an anchor per row, and steps that many are too small to see.
-        by_rank = np.linspace(0, len(times) - 1, _N_POINTS).astype(np.intp)
-        by_time = np.searchsorted(times, np.linspace(0, times[-1], _N_POINTS))
+        by_rank = np.linspace(0, len(times) - 1, _N_MEAN_POINTS).astype(np.intp)
+        by_time = np.searchsorted(times, np.linspace(0, times[-1], _N_MEAN_POINTS))
         times, knots = times[np.union1d(by_rank, by_time)], knots[:0]
-    sums = np.zeros((len(causes), len(times)))
-    for start in range(0, n_rows, _BLOCK_ROWS):
-        block = curves[start : start + _BLOCK_ROWS]
-        sums += [block.incidence(times, name).sum(axis=0) for name in causes]
+    means = [curves.incidence(times, name).mean(axis=0) for name in causes]
     quantity = "Cumulative incidence" if n_rows == 1 else "Mean cumulative incidence"
-    return Trace(times, knots, np.cumsum(sums / n_rows, axis=0), None, quantity, causes)
+    return Trace(times, knots, np.cumsum(means, axis=0), None, quantity, causes)
 
 
 def _drawing_times(curves: Any, end: float) -> Floats:

@@ -44,12 +44,12 @@ def test_the_steps_of_a_clock_are_drawn_upright():
 
 
 def test_the_mean_of_many_rows_with_many_anchors_is_read_at_few_times():
-    anchors, share = np.arange(1, 601), np.linspace(0, 1, 5001)[:, None]
+    anchors, share = np.arange(1, 601), np.linspace(0, 1, 501)[:, None]
     rise = np.sqrt(anchors / 600)
     curves = SurvivalCurves.from_incidence(anchors, {"a": share * rise / 2, "b": share * rise / 4})
     lower, upper = curves.plot(Figure().subplots(), stacked=True).lines_
     times = lower.get_xdata()
     assert (times[0], times[-1]) == (0, 600)
-    assert len(times) <= 800
+    assert len(times) <= 80
     assert_allclose(lower.get_ydata(), curves.incidence(times, "a").mean(axis=0), atol=1e-12)
     assert_allclose(upper.get_ydata(), 1 - curves(times).mean(axis=0), atol=1e-12)
