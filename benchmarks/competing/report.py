@@ -35,7 +35,8 @@ neoplasms and all others. The simulation is `make_competing_survival`, with non-
 Our network is `InterpolatedSurvival(NeuralDiscreteSurvival())`, with its ten members, and Cox is
 `CauseSpecific(RidgeCox(ties="efron"))`. hazardous's SurvivalBoost has its defaults. pycox's DeepHit
 is one network of the same size as a member of ours, with early stopping, ten quantile cuts and
-straight lines between them. None is tuned.
+straight lines between them. None is tuned here, but flchain and pbc, with one kind of event,
+were among the cohorts on which our network's defaults were chosen.
 
 ## Accuracy
 
@@ -52,7 +53,8 @@ One fit to all rows, on one thread. {provenance("competing_speed")}
 
 {_table(speed)}
 
-Our network is the faster in {(times > 1).sum(axis=None)} of these {times.size} pairs.
+Our network is the faster in {(times > 1).to_numpy().sum()} of these {times.size} pairs.
+It trains ten members, to DeepHit's one network.
 [Registries](registries.md) has the agreement with R, and the cost of Fine-Gray.
 """
 

@@ -165,7 +165,7 @@ Each solver runs at the loosest tolerance, in steps of a decade or half, that br
 The path runs from alpha 10,000 to 1, and coxdev gets warm starts. skinterp's time is the whole
 `RidgeCox.fit`, with input checks, baseline hazard and, for the path, scoring and the refit; coxdev
 and skglm only solve.
-{" ".join(map(provenance, SPEEDS))}
+{provenance(SPEEDS[0])} The other rows are from `heavy` and `path` in the place of `light`.
 
 {markdown_table(table)}
 
