@@ -80,6 +80,10 @@ class Grid:
         u = (inside - self.knots[interval]) / self.widths[interval]
         return Position(times, interval, u, times - inside)
 
+    def read_between(self, times: Floats, source: Source, columns: Ints) -> Floats:
+        """Read a source as if `times` were its anchors. Released pickles of curves call this."""
+        return Block(self, source).survival(self.locate(times[columns]))
+
 
 class Block:
     """The curves of a block of rows."""
