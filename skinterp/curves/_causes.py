@@ -187,17 +187,22 @@ class CoxSplit(Split):
     def _gains(self, cause: int, first: Ints, stop: Ints) -> Floats:
         # From each end to the next, so that the gain cannot fall and no run is crossed twice.
         n_rows, n_ends = self.source.n_rows, stop.shape[-1]
-        stop = np.broadcast_to(np.maximum(stop, first), (n_rows, n_ends))
-        order = np.argsort(stop, axis=1)
-        edges = np.hstack([np.broadcast_to(first, (n_rows, 1)), _pick(stop, order)]) + self.offset
-        edges = np.minimum(edges, len(self.grid.times))
-        log_risks = np.repeat(self.source.log_risks, n_ends, axis=0)
-        parts = self.source.sums.total(
-            cause, log_risks, edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        sums, log_risks, order = self.source.sums, self.source.log_risks, np.argsort(stop)
+        first, ends = (
+            np.minimum(intervals + self.offset, len(self.grid.times))
+            for intervals in (np.broadcast_to(first, (n_rows, 1)), np.sort(stop))
         )
-        gain = np.empty(stop.shape)
-        np.put_along_axis(gain, order, np.cumsum(parts.reshape(stop.shape), axis=1), axis=1)
-        return gain
+        edges, parts = (
+            np.hstack([first, np.maximum(ends, first)]),
+            np.full((n_rows, n_ends), np.nan),
+        )
+        if stop.ndim == 1 and n_ends > 1:
+            parts[:, 1:] = np.where(first > ends[:-1], np.nan, sums.between(cause, log_risks, ends))
+        parts[edges[:, :-1] == edges[:, 1:]] = 0.0
+        rows, left = np.nonzero(np.isnan(parts))
+        walked = sums.total(cause, log_risks[rows], edges[rows, left], edges[rows, left + 1])
+        parts[rows, left] = walked[:, 0]
+        return _pick(np.cumsum(parts, axis=1), np.argsort(order))
 
     def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
         n_rows = self.source.n_rows

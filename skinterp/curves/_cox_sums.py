@@ -72,7 +72,7 @@ class CoxSums:
     the run's centre times a short power series in ``r``, whose coefficients belong to the run.
     They are kept for runs of 8, 16, 32, ... anchors. Each subject crosses its range by the
     longest runs that its own hazard allows, so in a number of steps that is logarithmic in the
-    anchors.
+    anchors. A range that all rows share is joined into one run first.
 
     Parameters
     ----------
@@ -105,15 +105,42 @@ class CoxSums:
 
         Each row of `log_risk` has its own range. The result has shape (n_rows, 1 or 2).
         """
+        table = self._table(cause, timing)
+        total = np.zeros((len(first), table.shape[1]))
+        order = np.argsort(first)  # so that a part reads one stretch of the table, from the cache
+        for part in slices(len(first), (1 << 18) // table.shape[2]):
+            rows = order[part]
+            risk = np.exp(log_risk[rows] + self.shift)
+            total[rows] = self._walk(cause, table, timing, risk, first[rows], stop[rows])
+        return total
+
+    def between(self, cause: int, log_risk: Floats, edges: Ints) -> Floats:
+        """Sum the drops from each of some sorted anchors, the same for all rows, to the next.
+
+        Each range gets one series, whatever its length. The result has shape (n_rows, n_ranges),
+        and is NaN where a row gains too much hazard for that.
+        """
+        risk, levels = np.exp(log_risk + self.shift), self._levels[edges]
+        centres = (levels[:-1] + levels[1:]) / 2
+        series = np.zeros((len(centres), len(self._exponents)))
+        ranges, start, bits = _runs_within(edges[:-1], edges[1:])
+        runs, lone = np.empty((1, series.shape[1], len(start))), bits == 0
+        runs[:, :, lone] = self._series_of_drops(cause, None, start[lone])
+        runs[0][:, ~lone] = self._table(cause, None)[self._place(start[~lone], bits[~lone]), 0].T
+        move = (self._levels[start] + self._levels[start + (1 << bits)]) / 2 - centres[ranges]
+        np.add.at(series, ranges, self._moved(runs, move)[0].T)
+        sums = self._monomials(risk) @ series.T * risk[:, [cause]] * np.exp(-risk @ centres.T)
+        return np.where(risk @ np.diff(levels, axis=0).T <= _MAX_HAZARD, sums, np.nan)
+
+    def _table(self, cause: int, timing: Timing | None) -> Floats:
         key = (cause, None if timing is None else timing.name)
         if key not in self._tables:
             self._tables[key] = self._tabulate(cause, timing)
-        table = self._tables[key]
-        total = np.zeros((len(first), table.shape[1]))
-        for rows in slices(len(first), (1 << 18) // table.shape[2]):
-            risk = np.exp(log_risk[rows] + self.shift)
-            total[rows] = self._walk(cause, table, timing, risk, first[rows].copy(), stop[rows])
-        return total
+        return self._tables[key]
+
+    def _place(self, start: Ints, bits: Ints) -> Ints:
+        """Return where the table keeps the runs of ``2**bits`` anchors from `start`."""
+        return self._offsets[bits - _LEAF_BITS] + (start >> bits)
 
     def _walk(
         self, cause: int, table: Floats, timing: Timing | None, risk: Floats, at: Ints, stop: Ints
@@ -124,16 +151,13 @@ class CoxSums:
         rows = np.flatnonzero(at < stop)
         while rows.size:
             r, here = risk[rows], at[rows]
-            # A run starts at a multiple of its length, and ends within the range.
-            longest = np.minimum(np.where(here > 0, here & -here, stop[rows]), stop[rows] - here)
-            size = np.minimum(np.frexp(longest)[1] - 1, bits[rows])
-            size[size < _LEAF_BITS] = 0
+            size = _longest_run(here, stop[rows], bits[rows])
             before, after = _dot(r, self._levels[here]), _dot(r, self._levels[here + (1 << size)])
             # Once little survival is left, a coarser series loses no more of the sum.
             spent = np.minimum(before - origin[rows], 40.0)
             fits = (size > 0) & (after - before <= _MAX_HAZARD * np.exp(spent / 10))
-            run = self._offsets[size[fits] - _LEAF_BITS] + (here[fits] >> size[fits])
-            series = np.einsum("not,nt->no", table[run], powers[rows[fits]])
+            run = self._place(here[fits], size[fits])
+            series = np.einsum("not,nt->no", table.take(run, 0), powers.take(rows[fits], 0))
             scale = r[fits, cause] * np.exp(-(before[fits] + after[fits]) / 2)
             total[rows[fits]] += series * scale[:, None]
             if (lone := size == 0).any():
@@ -201,7 +225,7 @@ class CoxSums:
         """Return the coefficients of every run, of shape (n_runs, 1 or 2, n_terms)."""
         shortest = []
         for part in slices(self.n_anchors >> _LEAF_BITS << _LEAF_BITS, 1 << 12):
-            series = self._series_of_drops(cause, timing, part)
+            series = self._series_of_drops(cause, timing, np.arange(part.start, part.stop))
             for bits in range(_LEAF_BITS):
                 series = self._merge(series, part.start, 1 << bits)
             shortest.append(series)
@@ -210,9 +234,9 @@ class CoxSums:
             runs.append(self._merge(runs[-1], 0, 1 << bits))
         return np.ascontiguousarray(np.concatenate(runs, axis=2).transpose(2, 0, 1))
 
-    def _series_of_drops(self, cause: int, timing: Timing | None, part: slice) -> Floats:
+    def _series_of_drops(self, cause: int, timing: Timing | None, at: Ints) -> Floats:
         """Expand ``dA[cause] * integral of exp(-s r . dA)`` over s in (-1/2, 1/2), by anchor."""
-        jumps = np.diff(self._levels[part.start : part.stop + 1], axis=0)
+        jumps = self._levels[at + 1] - self._levels[at]
         terms = self._monomials(-jumps).T * jumps[:, cause]
         terms /= factorial(self._exponents).prod(axis=1, keepdims=True)
         order = np.arange(_DEGREE + 2)
@@ -220,7 +244,7 @@ class CoxSums:
         degree = self._exponents.sum(axis=1, keepdims=True)
         if timing is None:
             return (terms * moments[degree])[None]
-        when = moments[degree] * timing.middle[part] + moments[degree + 1] * timing.slope[part]
+        when = moments[degree] * timing.middle[at] + moments[degree + 1] * timing.slope[at]
         return np.stack([terms * moments[degree], terms * when])
 
     def _merge(self, series: Floats, start: int, length: int) -> Floats:
@@ -229,14 +253,36 @@ class CoxSums:
         edges = self._levels[start : start + n_runs * length + 1 : length]
         centres = (edges[:-1] + edges[1:]) / 2
         move = centres - np.repeat((edges[:-2:2] + edges[2::2]) / 2, 2, axis=0)
-        series = series[:, :, :n_runs]
+        series = self._moved(series[:, :, :n_runs], move)
+        return series[:, :, 0::2] + series[:, :, 1::2]
+
+    def _moved(self, series: Floats, move: Floats) -> Floats:
+        """Expand each run's series about a point that lies `move` before its centre."""
         for distance, raises in zip(move.T, self._raises, strict=True):
-            moved, factor = series.copy(), np.ones(n_runs)
+            moved, factor = series.copy(), np.ones(len(move))
             for power, (lower, higher) in enumerate(raises, start=1):
                 factor *= -distance / power
                 moved[:, higher] += series[:, lower] * factor
             series = moved
-        return series[:, :, 0::2] + series[:, :, 1::2]
+        return series
+
+
+def _longest_run(at: Ints, stop: Ints, limit: Ints | int = 62) -> Ints:
+    """Return the bits of the longest run from `at` that ends by `stop`; 0 for a lone anchor."""
+    # A run starts at a multiple of its length.
+    longest = np.minimum(np.where(at > 0, at & -at, stop), stop - at)
+    bits = np.minimum(np.frexp(longest)[1].astype(np.intp) - 1, limit)
+    return np.where(bits < _LEAF_BITS, 0, bits)
+
+
+def _runs_within(first: Ints, stop: Ints) -> Ints:
+    """Cut ranges into runs; return the range, first anchor and bits of each, as three rows."""
+    found, at = [np.empty((3, 0), dtype=np.intp)], first.copy()
+    while (ranges := np.flatnonzero(at < stop)).size:
+        bits = _longest_run(at[ranges], stop[ranges])
+        found.append(np.stack([ranges, at[ranges], bits]))
+        at[ranges] += 1 << bits
+    return np.hstack(found)
 
 
 def _dot(left: Floats, right: Floats) -> Floats:

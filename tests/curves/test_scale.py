@@ -79,6 +79,18 @@ def test_cause_specific_incidences_match_the_plain_sums(method, tail, n_causes):
         assert_allclose(fast.restricted_mean(700)[SOME], plain.restricted_mean(700), 0, 1e-9)
 
 
+def test_incidences_on_a_fine_grid_match_the_plain_sums():
+    many, few = (
+        combine_causes({str(k): cox(k, rows=rows) for k in (1, 2)}) for rows in (slice(None), SOME)
+    )
+    # Most rows cross each of these ranges by one series, and those of high risk do not.
+    edges = np.linspace(0, N_ANCHORS, 13).astype(int)
+    source = many._batch.source
+    assert 0.2 < np.isnan(source.sums.between(1, source.log_risks, edges)).mean() < 0.8
+    times = np.random.default_rng(0).permutation(many.times[[*edges[:-1], 500, 500, -1]])
+    assert_allclose(many.incidence(times, 2)[SOME], few.incidence(times, 2), 0, 1e-12)
+
+
 def test_no_question_reads_every_anchor_of_every_row(monkeypatch):
     n, read = 6000, []
 
