@@ -7,9 +7,7 @@ import numpy as np
 
 from skinterp._data._checks import Bools, Floats, Ints
 from skinterp._data._outcome import Outcome
-
-# In a longer grid, searches at random miss the cache, and it pays to sort them first.
-_SHORT_GRID = 2000
+from skinterp._data._times import count_up_to
 
 
 class RiskSets:
@@ -34,11 +32,11 @@ class RiskSets:
             self.times, position = np.unique(outcome.time, return_inverse=True)
             self.stop: Ints = position + 1
         else:
-            self.times, self.stop = times, _count_up_to(times, outcome.time)
+            self.times, self.stop = times, count_up_to(times, outcome.time)
         self.has_entry = outcome.entry is not None
         self.first: Ints = np.zeros(len(outcome), dtype=np.intp)
         if outcome.entry is not None:
-            self.first = _count_up_to(self.times, outcome.entry)
+            self.first = count_up_to(self.times, outcome.entry)
 
     def leaving(self, values: Floats) -> Floats:
         """Sum values of rows at the last time of the grid that each has reached."""
@@ -146,15 +144,6 @@ class EventSets(RiskSets):
         return np.where(seen, np.cumsum(spanning == 0)[self.first], -1)
 
 
-def _count_up_to(grid: Floats, times: Floats) -> Ints:
-    """Count the points of an increasing grid at or before each time."""
-    if len(grid) <= _SHORT_GRID:
-        return np.searchsorted(grid, times, side="right")
-    order, counts = np.argsort(times), np.empty(len(times), dtype=np.intp)
-    counts[order] = np.searchsorted(grid, times[order], side="right")
-    return counts
-
-
 def _on_one_line(outcome: Outcome) -> tuple[Outcome, Floats]:
     """Lay the strata end to end on a made-up clock, and return where on it each begins.
 
@@ -165,7 +154,7 @@ def _on_one_line(outcome: Outcome) -> tuple[Outcome, Floats]:
     distinct, rank = np.unique(outcome.time, return_inverse=True)
     stratum = np.zeros(len(outcome)) if outcome.stratum is None else outcome.stratum
     span = len(distinct) + 1.0
-    entered = 0 if outcome.entry is None else _count_up_to(distinct, outcome.entry)
+    entered = 0 if outcome.entry is None else count_up_to(distinct, outcome.entry)
     line = replace(outcome, time=stratum * span + rank + 1, entry=stratum * span + entered + 0.5)
     return line, np.arange(stratum.max() + 1) * span + 0.5
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats
+from skinterp._data._checks import Floats, Ints
 from skinterp._data._outcome import Outcome
 
 # Relative gap below which two numbers are one: far above the error of a change of unit or
@@ -14,6 +14,18 @@ ROUNDING = 1e-12
 # The same for durations, which are differences of larger numbers: a day between two decimal
 # calendar years is off by 2e-10 of itself.
 TIED_TIMES = 1e-9
+# In a longer grid, searches at random miss the cache, and it pays to sort them first.
+_SHORT_GRID = 2000
+
+
+def count_up_to(grid: Floats, times: Floats) -> Ints:
+    """Count the points of an increasing grid at or before each time."""
+    if len(grid) <= _SHORT_GRID:
+        return np.searchsorted(grid, times, side="right")
+    flat = np.ravel(times)
+    order, counts = np.argsort(flat), np.empty(len(flat), dtype=np.intp)
+    counts[order] = np.searchsorted(grid, flat[order], side="right")
+    return counts.reshape(np.shape(times))
 
 
 def weighted_quantile(values: Floats, weight: Floats, levels: ArrayLike) -> Floats:
@@ -31,7 +43,7 @@ def snap(grid: Floats, times: Floats, tolerance: float = ROUNDING) -> Floats:
     A grid point that equals an observed time in days can fall on either side of it in
     years, which would move that subject to another interval.
     """
-    above = np.minimum(np.searchsorted(times, grid), len(times) - 1)
+    above = np.minimum(count_up_to(times, grid), len(times) - 1)
     lower, upper = times[np.maximum(above - 1, 0)], times[above]
     nearest = np.where(np.abs(upper - grid) <= np.abs(grid - lower), upper, lower)
     return np.where(np.abs(nearest - grid) <= tolerance * nearest, nearest, grid)

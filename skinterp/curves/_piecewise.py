@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skinterp._data._checks import Floats, Ints, check_choice
-from skinterp._data._times import ROUNDING, TIED_TIMES, snap
+from skinterp._data._times import ROUNDING, TIED_TIMES, count_up_to, snap
 from skinterp.curves._clock import Clock, Clocked
 from skinterp.curves._methods import METHODS, Method, Segments, decay_area, log_drop, tangent
 from skinterp.curves._sources import Source
@@ -76,7 +76,7 @@ class Grid:
                 "extrapolation='raise'. Ask for earlier times or choose another extrapolation."
             )
         inside = np.minimum(times, self.knots[-1])
-        interval = np.searchsorted(self.knots[:-1], inside, side="right") - 1
+        interval = count_up_to(self.knots[:-1], inside) - 1
         u = (inside - self.knots[interval]) / self.widths[interval]
         return Position(times, interval, u, times - inside)
 
