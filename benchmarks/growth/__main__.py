@@ -53,10 +53,10 @@ def left_out(operations: list[Operation]) -> list[str]:
     return [name for name in names if name not in covered and not WITHOUT_ROWS.match(name)]
 
 
-def seconds(operation: Operation, study: Study, at_least: float) -> float:
-    """Return the best CPU time of up to five calls, stopping once `at_least` seconds are spent."""
+def seconds(operation: Operation, study: Study, calls: int, at_least: float) -> float:
+    """Return the best CPU time of up to `calls`, stopping once `at_least` seconds are spent."""
     spent: list[float] = []
-    while len(spent) < 5 and sum(spent) < at_least:
+    while len(spent) < calls and sum(spent) < at_least:
         work = operation.prepare(study)  # anew, so that no call finds the results of the last
         start = time.process_time()
         work()
@@ -79,8 +79,8 @@ def measure(operation: Operation, small: Study, large: Study) -> dict[str, float
     sizes = {"small": small, "large": large}
     row = {f"mb_{size}": megabytes(operation.prepare(study)) for size, study in sizes.items()}
     # One slow call may be noise, so a high ratio is measured again at more length.
-    for at_least in (0.05, 2.0):
-        row |= {f"seconds_{size}": seconds(operation, s, at_least) for size, s in sizes.items()}
+    for effort in ((5, 0.05), (25, 5.0)):
+        row |= {f"seconds_{size}": seconds(operation, s, *effort) for size, s in sizes.items()}
         if row["seconds_large"] <= MAX_TIME * row["seconds_small"]:
             break
     # The garbage collector would otherwise visit every object so far, during some later call.

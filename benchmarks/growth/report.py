@@ -75,7 +75,7 @@ Seconds and MB are those of {10 * n:,} rows. `benchmarks/results/growth.csv` has
 `CauseSpecific(DeepSurv())` and lifelines' Weibull model predict every fiftieth row, the stacked \
 plot draws every tenth, and `explain` takes every thousandth.
 - Time is CPU time on one thread, the best of up to five calls; a ratio over the limit is \
-measured once more, with more calls. A ratio well under 10 means that \
+measured once more, with up to 25. A ratio well under 10 means that \
 fixed costs dominate, or that a shortcut starts between the two sizes.
 - Memory is the peak that Python and NumPy allocate during the call, by `tracemalloc`. That leaves \
 out torch's tensors and scikit-learn's tree builder; the pages of the [networks](neural.md) and of \
