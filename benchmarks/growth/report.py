@@ -81,8 +81,11 @@ fixed costs dominate, or that a shortcut starts between the two sizes.
 out torch's tensors and scikit-learn's tree builder; the pages of the [networks](neural.md) and of \
 [the forest](accuracy.md) measure whole processes.
 - Curves of a few thousand rows keep their values between questions, and larger ones ask the model \
-again. So from 5,000 to 50,000 rows, `conditional` on a forest or a network steps up once, by \
-about 25 times.
+again. Where that step falls between the two sizes, `conditional` on a forest or a network takes \
+twice the work per row.
+- A tree sorts its rows at every level, and grows deeper with them. Incidences of Cox models take \
+steps in proportion to the logarithm of the rows. Both lie near the limit, and pass it when the \
+larger arrays miss the processor's cache.
 - Models are small and networks train for three epochs, so the seconds are not those of the \
 defaults.
 - Curves are read at ten times. The matrix of all anchors of a Cox model is itself quadratic, and \
