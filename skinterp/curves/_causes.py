@@ -187,15 +187,14 @@ class CoxSplit(Split):
     def _gains(self, cause: int, first: Ints, stop: Ints) -> Floats:
         # From each end to the next, so that the gain cannot fall and no run is crossed twice.
         n_rows, n_ends = self.source.n_rows, stop.shape[-1]
-        sums, log_risks, order = self.source.sums, self.source.log_risks, np.argsort(stop)
-        first, ends = (
-            np.minimum(intervals + self.offset, len(self.grid.times))
-            for intervals in (np.broadcast_to(first, (n_rows, 1)), np.sort(stop))
-        )
-        edges, parts = (
-            np.hstack([first, np.maximum(ends, first)]),
-            np.full((n_rows, n_ends), np.nan),
-        )
+        sums, log_risks = self.source.sums, self.source.log_risks
+        n_anchors = len(self.grid.times)
+        first = np.minimum(np.broadcast_to(first, (n_rows, 1)) + self.offset, n_anchors)
+        order = np.argsort(stop)
+        ends = np.minimum(np.take_along_axis(stop, order, axis=-1) + self.offset, n_anchors)
+        edges = np.hstack([first, np.maximum(ends, first)])
+        # NaN marks the ranges that no shared series covers, which are then walked row by row.
+        parts = np.full((n_rows, n_ends), np.nan)
         if stop.ndim == 1 and n_ends > 1:
             parts[:, 1:] = np.where(first > ends[:-1], np.nan, sums.between(cause, log_risks, ends))
         parts[edges[:, :-1] == edges[:, 1:]] = 0.0
