@@ -72,6 +72,14 @@ def test_a_column_that_orders_the_times_perfectly(model):
     assert_valid_curves(model.predict_survival_function(rows).values)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_huge_column_that_orders_the_times_overflows_nothing(seed):
+    rows = np.sort(np.random.default_rng(seed).uniform(1e99, 6e99, (2, 1)), axis=0)[::-1]
+    fitted = RidgeCox(1.0).fit(rows, make_target([1, 1], [1, 0]))
+    assert_allclose(fitted.predict_survival_function(rows)(1), [[np.exp(-1)], [1]], atol=1e-9)
+
+
 def test_events_at_time_zero_count(model):
     y = make_target([0] * 30 + [*range(1, 31)], [1] * 30 + [0] * 28 + [1, 0])
     curves = model.fit(X[:60], y).predict_survival_function(X[:60])

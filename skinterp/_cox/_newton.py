@@ -26,6 +26,8 @@ _SHORT_STEP = 0.05
 _LONG_STEP = 0.5
 _FLAT_GAIN = 1e-9
 _FLAT_STEPS = 3
+# A direction that moves a log-risk further than this is shortened before it is squared.
+_FAR_DIRECTION = 1e50
 # How far products in single precision are followed.
 _ROUGH_TOL = 1e-4
 _ROUGH_STEPS = 40
@@ -143,8 +145,13 @@ class NewtonSolver:
 
     def _newton_step(self, direction: Floats, descent: Floats, alpha: float) -> Step:
         change = self._forward(direction)
-        curvature = self.point.curvature(change) + np.vecdot(alpha * direction, direction)
         extent = np.maximum(change.max(axis=1), -change.min(axis=1))
+        if extent.max() > _FAR_DIRECTION:
+            # The step does not depend on the direction's length, whose square could overflow.
+            shrink = 1 / np.maximum(extent, 1)
+            direction, change = shrink[:, None] * direction, shrink[:, None] * change
+            descent, extent = shrink * descent, shrink * extent
+        curvature = self.point.curvature(change) + np.vecdot(alpha * direction, direction)
         # Where the curvature has all but vanished, Newton's step can be of any size.
         limit = 30 + 10 * np.maximum(self.point.predictor.max(1), -self.point.predictor.min(1))
         length = _ratio(descent, np.maximum(curvature, np.abs(descent) * extent / limit))
