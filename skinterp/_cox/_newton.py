@@ -28,6 +28,8 @@ _FLAT_GAIN = 1e-9
 _FLAT_STEPS = 3
 # A direction that moves a log-risk further than this is shortened before it is squared.
 _FAR_DIRECTION = 1e50
+# A move this nearly orthogonal to the gradient's turn is forgotten: dividing by it overflows.
+_RIGHT_ANGLE = 1e-50
 # How far products in single precision are followed.
 _ROUGH_TOL = 1e-4
 _ROUGH_STEPS = 40
@@ -133,7 +135,8 @@ class NewtonSolver:
         coefs, gradients = np.array(history).swapaxes(0, 1)
         moves, turns = coefs[1:] - coefs[:-1], gradients[1:] - gradients[:-1]
         curvature = np.vecdot(moves, turns)[..., None]
-        duals = _ratio(moves, curvature)
+        size = np.abs(moves).max(2, keepdims=True) * np.abs(turns).max(2, keepdims=True)
+        duals = _ratio(moves, curvature * (curvature > _RIGHT_ANGLE * size))
         direction, shares = -gradients[-1], []
         for dual, turn in zip(duals[::-1], turns[::-1], strict=True):
             shares.append(np.vecdot(dual, direction)[:, None])

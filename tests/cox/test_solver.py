@@ -1,5 +1,8 @@
 """Every route ends at the optimum, as judged by a literal Newton step."""
 
+from collections import deque
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -113,6 +116,14 @@ def test_an_infinite_coefficient_warns_and_stays_finite(group, n_columns):
         model = RidgeCox(0).fit(X, y)
     assert 10 < abs(model.coef_[1]) < 100
     assert_allclose(-model.log_likelihood_, loss(y, np.ones(400), model.predict(X), "breslow"))
+
+
+def test_a_move_at_a_right_angle_to_the_turn_is_forgotten():
+    solver = SimpleNamespace(preconditioner=SimpleNamespace(solve=np.copy))
+    coefs = np.array([[[0, 0, 0]], [[1, 1e-125, 0]]])
+    gradients = np.array([[[1, 0, 0]], [[1, 1e-125, 1]]])
+    history = deque(zip(coefs, gradients, strict=True))
+    assert_allclose(NewtonSolver._direction(solver, history), -gradients[-1])
 
 
 def test_running_out_of_steps_warns():
