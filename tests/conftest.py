@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import textwrap
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,9 @@ from tests._cohorts import simulate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whichever local modules a worker has imported so far,
+# so a seed alone does not fix the examples. It has no setting that turns this off.
+patch("hypothesis.internal.conjecture.providers.is_local_module_file", lambda path: False).start()
 
 
 @pytest.fixture
