@@ -25,7 +25,7 @@ from skinterp import (
     predict_survival_function,
     tabular_pipeline,
 )
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataQualityWarning, ModelFailedWarning
 from tests._cohorts import assert_valid_curves, simulate
 from tests._estimators import FOREIGN, SMALL, WITH_LIFELINES, each_of, needs_lifelines
 
@@ -206,6 +206,8 @@ def test_awkward_cohorts_give_curves_or_a_named_cause(name, cohort):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", r".*Column 'x\d' holds 1e\+12", DataQualityWarning)
+        in_a_fold = "The member 'cox' failed .* ValueError: (Every time in y is 0|X holds values)"
+        warnings.filterwarnings("ignore", in_a_fold, ModelFailedWarning)
         try:
             estimator.fit(rows, y)
         except ValueError as error:
