@@ -9,4 +9,4 @@ os.environ["MPLBACKEND"] = "Agg"
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
-collect_ignore = [] if find_spec("lifelines") else ["skinterp/meta/_lifelines.py"]
+collect_ignore = [] if find_spec("lifelines") else ["skinterp/adapters/_lifelines.py"]

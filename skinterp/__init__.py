@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 # only. Every worker that unpickles one of our estimators passes through here.
 import sksurv  # noqa: F401
 
-from skinterp._data._version import __version__
+from skinterp import _old_modules  # noqa: F401
+from skinterp._utils._version import __version__
 
 if TYPE_CHECKING:
-    from skinterp._wrappers import predict_survival_function as predict_survival_function
+    from skinterp._nesting import predict_survival_function as predict_survival_function
+    from skinterp.adapters._lifelines import LifelinesSurvival as LifelinesSurvival
     from skinterp.comparison import compare as compare
     from skinterp.comparison import validate as validate
     from skinterp.curves import CumulativeHazards as CumulativeHazards
     from skinterp.curves import SurvivalCurves as SurvivalCurves
-    from skinterp.forest import SurvivalForest as SurvivalForest
     from skinterp.linear import RandomProjectionCox as RandomProjectionCox
     from skinterp.linear import RidgeCox as RidgeCox
     from skinterp.meta._bootstrapped import BootstrappedSurvival as BootstrappedSurvival
     from skinterp.meta._cause_specific import CauseSpecific as CauseSpecific
     from skinterp.meta._fine_gray import FineGray as FineGray
     from skinterp.meta._interpolated import InterpolatedSurvival as InterpolatedSurvival
-    from skinterp.meta._lifelines import LifelinesSurvival as LifelinesSurvival
     from skinterp.meta._recalibrated import RecalibratedSurvival as RecalibratedSurvival
     from skinterp.meta._stacked import StackedSurvival as StackedSurvival
     from skinterp.meta._stratified import StratifiedSurvival as StratifiedSurvival
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     )
     from skinterp.preprocessing._tabular import tabular_pipeline as tabular_pipeline
     from skinterp.target import make_target as make_target
+    from skinterp.trees import SurvivalForest as SurvivalForest
 
 # Each name is imported on first use, so that serving one model loads little else.
 _HOMES = {
@@ -50,7 +51,7 @@ _HOMES = {
     "FineGray": "meta._fine_gray",
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric",
-    "LifelinesSurvival": "meta._lifelines",
+    "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural",
     "RandomNonlinearProjection": "preprocessing._projection",
     "RandomProjectionCox": "linear",
@@ -59,12 +60,12 @@ _HOMES = {
     "StackedSurvival": "meta._stacked",
     "StratifiedSurvival": "meta._stratified",
     "SurvivalCurves": "curves",
-    "SurvivalForest": "forest",
+    "SurvivalForest": "trees",
     "compare": "comparison",
     "describe": "persistence",
     "load": "persistence",
     "make_target": "target",
-    "predict_survival_function": "_wrappers",
+    "predict_survival_function": "_nesting",
     "save": "persistence",
     "tabular_pipeline": "preprocessing._tabular",
     "validate": "comparison",

@@ -10,7 +10,7 @@ from typing import Any
 
 _HOMES = {
     "AalenJohansen": "nonparametric._aalen_johansen",
-    "BoostedHazards": "forest._boosting",
+    "BoostedHazards": "trees._boosting",
     "BootstrappedSurvival": "meta._bootstrapped",
     "CauseSpecific": "meta._cause_specific",
     "DeepSurv": "neural._deepsurv",
@@ -18,6 +18,7 @@ _HOMES = {
     "HorizonRisk": "inspection._horizon_risk",
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric._kaplan_meier",
+    "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural._discrete",
     "RandomNonlinearProjection": "preprocessing._projection",
     "RandomProjectionCox": "linear._projection_cox",
@@ -26,7 +27,7 @@ _HOMES = {
     "RidgeCox": "linear._ridge_cox",
     "StackedSurvival": "meta._stacked",
     "StratifiedSurvival": "meta._stratified",
-    "SurvivalForest": "forest._forest",
+    "SurvivalForest": "trees._forest",
     "SurvivalKFold": "model_selection._split",
     "SurvivalScorer": "metrics._scorer",
     "TablePreparer": "preprocessing._tabular",

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Floats, check_weights, count_rows
-from skinterp._data._cohort import Cohort, check_learnable, merge_rows
-from skinterp._data._migration import Migrating
-from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._row_labels import row_labels
-from skinterp._data._sentinels import warn_of_coded_times
-from skinterp._wrappers import predicted_cause
+from skinterp._nesting import predicted_cause
+from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._sentinels import warn_of_coded_times
+from skinterp._utils._arguments import Floats, check_weights, count_rows
+from skinterp._utils._migration import Migrating
+from skinterp._utils._row_labels import row_labels
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.preprocessing._columns import validate_features
 

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from skinterp._data._intervals import check_intervals
-from skinterp._data._outcome import Outcome
-from skinterp._data._reading import (
+from skinterp._outcome._intervals import check_intervals
+from skinterp._outcome._reading import (
     as_column,
     check_complete,
     count_moved_rows,
@@ -17,8 +16,9 @@ from skinterp._data._reading import (
     read_labels,
     read_time,
 )
-from skinterp._data._status import check_name, listed, name_causes, read_status
-from skinterp._data._times import tie_outcome
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._status import check_name, listed, name_causes, read_status
+from skinterp._outcome._times import tie_outcome
 
 __all__ = ["make_target"]
 

@@ -10,8 +10,8 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import RidgeCox
 from skinterp._cox import RidgeProblem, follow_splits
-from skinterp._data._cohort import merge_rows
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._cohort import merge_rows
+from skinterp._outcome._reading import check_outcome
 
 
 def deviance_of(y) -> CoxDeviance:

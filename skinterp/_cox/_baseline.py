@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._cohort import Cohort
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import Cohort
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints
 
 
 def log_baseline_hazard(

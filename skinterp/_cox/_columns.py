@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 _BLOCK_VALUES = 1 << 20
 _CACHED_VALUES = 1 << 17

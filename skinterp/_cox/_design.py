@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from skinterp._cox._columns import Columns, DenseColumns, SparseColumns, sparse_squares, widened
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 
 _ROWS_SAMPLED = 33
 _LARGEST_SUM_OF_SQUARES = 1e200

@@ -11,9 +11,9 @@ from skinterp._cox._folds import Folds
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._newton import FEW_COLUMNS, NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
-from skinterp._data._checks import Floats
-from skinterp._data._cohort import Cohort
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._cohort import Cohort
+from skinterp._outcome._risk_sets import EventSets
+from skinterp._utils._arguments import Floats
 
 # Sizes of X at which a copy in single precision saves time, and is worth its memory.
 _ROUGH_VALUES = range(1 << 19, 1 << 27)

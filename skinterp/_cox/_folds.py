@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._cohort import Cohort, feature_patterns
+from skinterp._outcome._cohort import Cohort, feature_patterns
+from skinterp._utils._arguments import Bools, Floats, Ints
 
 _MOST_CARDS = 1e9
 

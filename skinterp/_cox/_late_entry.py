@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from skinterp._data._cohort import Cohort
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._cohort import Cohort
+from skinterp._outcome._risk_sets import EventSets
 from skinterp.exceptions import DataQualityWarning
 
 # A risk set is tiny if a later one is this many times as large.

@@ -12,9 +12,9 @@ the tied subjects' risk out of the denominator.
 import numpy as np
 
 from skinterp._cox._sums import Layout, RunningSums, Sums, TreeSums
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import EventSets
+from skinterp._utils._arguments import Floats, Ints
 
 TIES = ("breslow", "efron")
 

@@ -13,7 +13,7 @@ import numpy as np
 from skinterp._cox._columns import Columns
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._preconditioner import choose_preconditioner
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 # Up to here an exact Hessian costs little more than the steps that it saves.
 FEW_COLUMNS = 64

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from skinterp._cox._columns import Columns, DenseColumns, SparseColumns, thin
 from skinterp._cox._likelihood import Evaluation
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 # Multiplying n rows of this many columns by themselves costs about one step of the solver.
 _COLUMNS_PER_PRODUCT = 50

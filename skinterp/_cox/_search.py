@@ -10,9 +10,9 @@ from skinterp._cox._columns import Columns, widened
 from skinterp._cox._folds import Folds, count_cards
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
-from skinterp._data._checks import Floats
-from skinterp._data._cohort import Cohort
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._cohort import Cohort
+from skinterp._outcome._risk_sets import EventSets
+from skinterp._utils._arguments import Floats
 
 _STEPS_PER_DECADE = 3
 # A fall of the log-likelihood, at unit weights, that marks overfitting.

@@ -10,8 +10,8 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._risk_sets import EventSets
+from skinterp._utils._arguments import Floats, Ints
 
 # Stands for the log of an empty sum, and unlike -inf can be subtracted from itself.
 _LOG_ZERO = -1e300

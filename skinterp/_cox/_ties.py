@@ -8,9 +8,9 @@ from contextvars import ContextVar
 import numpy as np
 
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import weighted_quantile
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import weighted_quantile
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.exceptions import DataQualityWarning
 
 # A shortfall of the mean risk counts from here, and from the size of its sampling error.

@@ -9,8 +9,8 @@ from skinterp._cox._baseline import read_baseline
 from skinterp._cox._design import unpenalised_design
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats
 
 _TOL = 1e-7
 _MAX_ITER = 100

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from scipy.sparse import issparse
 
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
 from skinterp.linear import RidgeCox
 from skinterp.meta._cause_specific import CauseSpecific
 from skinterp.nonparametric import AalenJohansen, KaplanMeier

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints, check_dense_size, check_seed
-from skinterp._data._outcome import Outcome
-from skinterp._wrappers import is_frozen, seeded_clone
+from skinterp._nesting import is_frozen, seeded_clone
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints, check_dense_size, check_seed
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
 from skinterp.comparison._estimates import Scored, tabulate
 from skinterp.comparison._folds import Design, gather, plan_design, question

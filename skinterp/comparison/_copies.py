@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import poisson
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._cohort import feature_patterns
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import feature_patterns
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.model_selection._units import _sort_keys
 
 _MATERIAL = 0.01  # of the tested rows

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction
 from skinterp.metrics._intervals import Estimate, contrast_table, estimate_of, interval_table
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._wrappers import unwrap
+from skinterp._nesting import unwrap
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison._estimates import Scored, independent_units, score
 from skinterp.metrics._evaluation import Evaluation, Prediction
 from skinterp.metrics._intervals import Estimate

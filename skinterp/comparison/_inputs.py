@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats, check_weights
-from skinterp._data._outcome import Outcome, spell_code
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._sentinels import warn_of_coded_times
-from skinterp._wrappers import descendants
+from skinterp._nesting import descendants
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._record import Outcome, spell_code
+from skinterp._outcome._sentinels import warn_of_coded_times
+from skinterp._utils._arguments import Floats, check_weights
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray

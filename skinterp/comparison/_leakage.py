@@ -9,9 +9,9 @@ import pandas as pd
 from scipy.sparse import issparse
 from scipy.stats import hypergeom, rankdata
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._spelling import plain_spelling
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._spelling import plain_spelling
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.comparison._copies import find_copies
 from skinterp.preprocessing._columns import as_pandas, is_frame
 

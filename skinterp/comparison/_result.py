@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._reading import check_outcome
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
 from skinterp.comparison._estimates import tables_from_risks
 from skinterp.comparison._study import PLAIN_STUDY, make_exhibits

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._data._environment import library_versions
-from skinterp._data._product_limit import censoring_survival, cumulative_incidence, step_values
-from skinterp._data._risk_sets import RiskSets
+from skinterp._outcome._product_limit import censoring_survival, cumulative_incidence, step_values
+from skinterp._outcome._risk_sets import RiskSets
+from skinterp._utils._environment import library_versions
 from skinterp.comparison.report import Calibration, Exhibits
 from skinterp.metrics._calibration import calibration_groups, observed_risk
 from skinterp.metrics._evaluation import Evaluation

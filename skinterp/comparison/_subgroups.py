@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._reading import as_column, check_pairing
-from skinterp._data._spelling import plain_spelling
+from skinterp._outcome._reading import as_column, check_pairing
+from skinterp._outcome._spelling import plain_spelling
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison._estimates import independent_units
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation

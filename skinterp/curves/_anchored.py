@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.curves._batch import Batch, Resampled
 from skinterp.curves._causes import CoxSplit, PlainSplit, SharedSplit, SharedSums, Split, timing_of
 from skinterp.curves._clock import Clock

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints, check_choice, check_number, check_times
-from skinterp._data._outcome import Outcome
-from skinterp._data._risk_sets import risk_table
-from skinterp._data._times import ROUNDING, TIED_TIMES, snap, weighted_quantile
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import risk_table
+from skinterp._outcome._times import ROUNDING, TIED_TIMES, snap, weighted_quantile
+from skinterp._utils._arguments import Floats, Ints, check_choice, check_number, check_times
 
 RULES = ("quantile", "uniform")
 # The rows at risk from which a cohort's curve is known well enough to call a gap in it too wide.

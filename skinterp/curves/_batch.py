@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._clock import Clock
 from skinterp.curves._sources import Rows, Source, as_shares, blocks_of, rises
 

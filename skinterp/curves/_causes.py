@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._cox_sums import Timing
 from skinterp.curves._piecewise import Block, Grid, Position, row_sums

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._times import TIED_TIMES, snap
+from skinterp._outcome._times import TIED_TIMES, snap
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._methods import METHODS, Method, Segments, log_drop
 from skinterp.curves._sources import slices
 

@@ -6,9 +6,9 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._product_limit import step_values
-from skinterp._data._times import tie_close
+from skinterp._outcome._product_limit import step_values
+from skinterp._outcome._times import tie_close
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch, Resampled
 from skinterp.curves._clock import Clock

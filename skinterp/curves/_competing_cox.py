@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._cox_sums import CoxSums
 from skinterp.curves._sources import ProportionalHazards, Rows, Source, as_shares
 

@@ -6,8 +6,8 @@ from functools import reduce
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._times import ROUNDING, TIED_TIMES, snap
+from skinterp._outcome._times import ROUNDING, TIED_TIMES, snap
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._anchored import as_steps
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock

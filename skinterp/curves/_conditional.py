@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from skinterp._data._checks import Floats
-from skinterp._data._times import TIED_TIMES
+from skinterp._outcome._times import TIED_TIMES
+from skinterp._utils._arguments import Floats
 from skinterp.curves._anchored import as_steps
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.special import factorial
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._sources import slices
 
 # Below this many rows times anchors, the plain sums are as quick.

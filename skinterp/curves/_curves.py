@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_times
+from skinterp._utils._arguments import Floats, check_times
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock

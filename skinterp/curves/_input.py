@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, as_floats, check_times
-from skinterp._data._outcome import spell_code
+from skinterp._outcome._record import spell_code
+from skinterp._utils._arguments import Floats, as_floats, check_times
 from skinterp.curves._clock import Clock
 from skinterp.curves._sources import Rows
 from skinterp.curves._views import SubjectCurve, is_one_row

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 
 _BISECTIONS = 55
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints, check_choice
-from skinterp._data._times import ROUNDING, TIED_TIMES, count_up_to, snap
+from skinterp._outcome._times import ROUNDING, TIED_TIMES, count_up_to, snap
+from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp.curves._clock import Clock, Clocked
 from skinterp.curves._methods import METHODS, Method, Segments, decay_area, log_drop, tangent
 from skinterp.curves._sources import Source

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_dense_size, check_non_negative, check_times
-from skinterp._data._outcome import spell_code
+from skinterp._outcome._record import spell_code
+from skinterp._utils._arguments import Floats, check_dense_size, check_non_negative, check_times
 from skinterp.curves._batch import Batch
 from skinterp.curves._sources import blocks_of
 

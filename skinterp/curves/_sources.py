@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 
 Rows = slice | Ints
 

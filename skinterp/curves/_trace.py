@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints, check_number
-from skinterp._data._times import TIED_TIMES
+from skinterp._outcome._times import TIED_TIMES
+from skinterp._utils._arguments import Floats, Ints, check_number
 
 TRACE_OPTIONS = ("spread", "max_time", "cause", "stacked")
 _N_POINTS = 400

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 if TYPE_CHECKING:
     from skinterp.curves._curves import SurvivalCurves

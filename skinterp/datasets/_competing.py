@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from skinterp._data._checks import Floats, check_number, check_seed, check_times
+from skinterp._utils._arguments import Floats, check_number, check_seed, check_times
 from skinterp.target import make_target
 
 _RATE = 0.2  # of all causes together, where every log hazard ratio is 0

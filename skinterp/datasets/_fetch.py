@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import fetch_file
 
-from skinterp._data._checks import import_extra
+from skinterp._utils._arguments import import_extra
 from skinterp.target import make_target
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import check_choice, check_number, check_seed
+from skinterp._utils._arguments import check_choice, check_number, check_seed
 from skinterp.target import make_target
 
 _RISK_FUNCTIONS = {

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from skinterp._data._checks import Floats, check_choice
-from skinterp._data._product_limit import cumulative_incidence, step_values
+from skinterp._outcome._product_limit import cumulative_incidence, step_values
+from skinterp._utils._arguments import Floats, check_choice
 from skinterp.inference._effects import Effect, Precision, list_effects
 from skinterp.inference._reach import CoxFit, find_fit
 from skinterp.inference._shared import chi_square

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import spell_code
-from skinterp._data._spelling import plain_spelling
+from skinterp._outcome._record import spell_code
+from skinterp._outcome._spelling import plain_spelling
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._reach import CoxFit
 from skinterp.preprocessing._levels import MISSING, RARE

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
-from skinterp._data._checks import Floats
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._reading import check_outcome
+from skinterp._utils._arguments import Floats
 from skinterp.inference._assumption import require_classical, score_tests
 from skinterp.inference._effects import Effect, Precision, list_effects
 from skinterp.inference._reach import CoxFit, find_fit

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from skinterp._data._checks import Floats
-from skinterp._data._reading import check_pairing
+from skinterp._outcome._reading import check_pairing
+from skinterp._utils._arguments import Floats
 from skinterp.inference._effects import Effect, Precision, list_effects
 from skinterp.inference._reach import CoxFit, find_fit
 from skinterp.inference._shared import chi_square, normal_quantile

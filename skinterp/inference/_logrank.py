@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from skinterp._data._reading import check_outcome
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._reading import check_outcome
+from skinterp._outcome._risk_sets import EventSets
 from skinterp.inference._shared import (
     PUBLIC_FIELDS,
     check_few_groups,

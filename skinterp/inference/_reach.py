@@ -12,11 +12,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._cox import Derivatives
-from skinterp._data._checks import Floats, check_weights, count_rows
-from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._wrappers import descendants, is_search
-from skinterp._wrappers._reach import inside, is_shell
+from skinterp._nesting import descendants, is_search
+from skinterp._nesting._unwrap import inside, is_shell
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_weights, count_rows
 from skinterp.inference._shared import PUBLIC_FIELDS
 from skinterp.linear import RidgeCox
 from skinterp.meta._base import as_table

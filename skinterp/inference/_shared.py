@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from skinterp._data._checks import Floats, Ints, check_number
-from skinterp._data._reading import as_column, check_pairing
-from skinterp._data._spelling import plain_spelling
+from skinterp._outcome._reading import as_column, check_pairing
+from skinterp._outcome._spelling import plain_spelling
+from skinterp._utils._arguments import Floats, Ints, check_number
 from skinterp.exceptions import DataQualityWarning
 from skinterp.preprocessing._levels import learn_levels
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints, check_times, check_weights
-from skinterp._data._cohort import as_listed
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import cumulative_incidence, kaplan_meier, step_values
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._risk_sets import RiskSets, risk_table
-from skinterp._data._times import TIED_TIMES, snap
+from skinterp._outcome._cohort import as_listed
+from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import RiskSets, risk_table
+from skinterp._outcome._times import TIED_TIMES, snap
+from skinterp._utils._arguments import Floats, Ints, check_times, check_weights
 from skinterp.inference._shared import (
     PUBLIC_FIELDS,
     check_few_groups,

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import spell_code
+from skinterp._outcome._record import spell_code
+from skinterp._utils._arguments import Floats
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._reach import CoxFit
 from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, check_seed, import_extra
-from skinterp._wrappers import predict_survival_function
+from skinterp._nesting import predict_survival_function
+from skinterp._utils._arguments import Floats, check_seed, import_extra
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
 from skinterp.inspection._coded_table import CodedTable, as_rows
 from skinterp.inspection._horizon_risk import HorizonRisk

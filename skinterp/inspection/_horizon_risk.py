@@ -8,15 +8,15 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Floats, check_weights
-from skinterp._data._migration import Migrating
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._sentinels import warn_of_coded_times
-from skinterp._wrappers import (
+from skinterp._nesting import (
     check_gives_curves,
     innermost,
     predict_survival_function,
 )
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._sentinels import warn_of_coded_times
+from skinterp._utils._arguments import Floats, check_weights
+from skinterp._utils._migration import Migrating
 from skinterp.metrics import brier_score
 from skinterp.metrics._inputs import read_horizon
 from skinterp.model_selection._refit import fit_rows

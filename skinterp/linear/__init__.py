@@ -1,7 +1,6 @@
-"""Models with a linear predictor, and the one without any."""
+"""Models with a linear predictor."""
 
-from skinterp.linear._kaplan_meier import KaplanMeier
 from skinterp.linear._projection_cox import RandomProjectionCox
 from skinterp.linear._ridge_cox import RidgeCox
 
-__all__ = ["KaplanMeier", "RandomProjectionCox", "RidgeCox"]
+__all__ = ["RandomProjectionCox", "RidgeCox"]

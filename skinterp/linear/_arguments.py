@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._cox import Folds, deal_folds, follow_splits, is_bulky
-from skinterp._data._checks import Floats, check_non_negative, check_number
-from skinterp._data._cohort import Cohort, as_listed, merge_rows
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import Cohort, as_listed, merge_rows
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_non_negative, check_number
 
 COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from skinterp._data._checks import Floats
-from skinterp._data._cohort import canonical
+from skinterp._outcome._cohort import canonical
+from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.linear._arguments import COX_FIELDS, validate_training

@@ -20,8 +20,8 @@ from skinterp._cox import (
     require_baseline,
     warn_of_thin_start,
 )
-from skinterp._data._checks import Floats, check_choice, check_number
-from skinterp._data._cohort import Cohort
+from skinterp._outcome._cohort import Cohort
+from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import ProportionalHazards

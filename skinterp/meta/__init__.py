@@ -1,6 +1,1 @@
-"""Estimators that wrap other models."""
-
-from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.meta._lifelines import LifelinesSurvival
-
-__all__ = ["InterpolatedSurvival", "LifelinesSurvival"]
+"""Estimators that wrap other models. The public names are offered by the top-level package."""

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import FIELDS, Outcome
-from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
+from skinterp._nesting import check_gives_curves, innermost, predict_survival_function
+from skinterp._outcome._record import FIELDS, Outcome
+from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.linear import RidgeCox

@@ -8,8 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, check_dense_size, check_number, check_times, count_rows
-from skinterp._wrappers import layers, predict_survival_function, seeded_clone
+from skinterp._nesting import layers, predict_survival_function, seeded_clone
+from skinterp._utils._arguments import (
+    Floats,
+    check_dense_size,
+    check_number,
+    check_times,
+    count_rows,
+)
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
-from skinterp._data._checks import Floats, check_weights
-from skinterp._data._outcome import Outcome
-from skinterp._wrappers import descendants, innermost, is_frozen, model_curves, unwrap
+from skinterp._nesting import descendants, innermost, is_frozen, model_curves, unwrap
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_weights
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import thin_anchors

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from skinterp._wrappers import final_models
+from skinterp._nesting import final_models
 from skinterp.meta._base import SurvivalWrapper
 
 _COX_TYPES = "a Cox-type model (RidgeCox, RandomProjectionCox or DeepSurv)"

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, count_rows
-from skinterp._wrappers import innermost, model_curves, unwrap
+from skinterp._nesting import innermost, model_curves, unwrap
+from skinterp._utils._arguments import Floats, count_rows
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared
 from skinterp.exceptions import DataQualityWarning

@@ -10,11 +10,12 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from skinterp._data._checks import Floats, check_choice, check_number, check_weights
-from skinterp._data._environment import library_versions
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import kaplan_meier
-from skinterp._wrappers import final_step, model_curves, seeded_clone, unwrap
+from skinterp._nesting import final_step, model_curves, seeded_clone, unwrap
+from skinterp._outcome._product_limit import kaplan_meier
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
+from skinterp._utils._environment import library_versions
+from skinterp.adapters._lifelines import LifelinesSurvival
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
@@ -22,7 +23,6 @@ from skinterp.curves._clock import Clock
 from skinterp.curves._combine import is_blend
 from skinterp.curves._piecewise import check_shape
 from skinterp.meta._base import SurvivalWrapper
-from skinterp.meta._lifelines import LifelinesSurvival
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection._refit import fit_rows
 from skinterp.neural import NeuralDiscreteSurvival

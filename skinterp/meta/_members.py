@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats
-from skinterp._data._cohort import Cohort
-from skinterp.forest import SurvivalForest
-from skinterp.forest._base import HazardMultiplier
-from skinterp.forest._boosting import BoostedHazards
-from skinterp.forest._hazards import Baseline
-from skinterp.forest._ranks import rank_knots, ranks
-from skinterp.forest._ridge import log_risks, ridge_coefficients
+from skinterp._outcome._cohort import Cohort
+from skinterp._utils._arguments import Floats
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.neural import NeuralDiscreteSurvival
+from skinterp.trees import SurvivalForest
+from skinterp.trees._base import HazardMultiplier
+from skinterp.trees._boosting import BoostedHazards
+from skinterp.trees._hazards import Baseline
+from skinterp.trees._ranks import rank_knots, ranks
+from skinterp.trees._ridge import log_risks, ridge_coefficients
 
 # The scale of each cosine of a column's rank, from the smoothest on. Under one ridge penalty,
 # a smaller scale is a stronger pull toward 0.

@@ -11,10 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from skinterp._cox import fit_unpenalised
-from skinterp._data._checks import Floats, Ints, check_choice
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import weighted_quantile
-from skinterp._wrappers import layers, predict_survival_function
+from skinterp._nesting import layers, predict_survival_function
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import weighted_quantile
+from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import combine_causes
 from skinterp.curves._sources import ProportionalHazards

@@ -11,9 +11,9 @@ from scipy import optimize, sparse
 from sklearn.utils import _safe_indexing
 
 from skinterp._cox._folds import count_cards, deal_folds
-from skinterp._data._checks import Floats, Ints, check_weights
-from skinterp._data._cohort import Cohort, merge_rows
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import Cohort, merge_rows
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._predictions import survival_of

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags, _safe_indexing, get_tags
 
-from skinterp._data._checks import Floats, check_choice, check_non_negative, check_number
-from skinterp._data._outcome import Outcome
-from skinterp._wrappers import (
+from skinterp._nesting import (
     check_gives_curves,
     innermost,
     is_frozen,
@@ -20,7 +18,9 @@ from skinterp._wrappers import (
     seeded_clone,
     unwrap,
 )
-from skinterp._wrappers._children import is_estimator
+from skinterp._nesting._children import is_estimator
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_choice, check_non_negative, check_number
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import mix
 from skinterp.exceptions import LeakageWarning

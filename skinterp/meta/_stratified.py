@@ -10,10 +10,10 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skinterp._cox import stratum_baselines
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._cohort import merge_rows
-from skinterp._data._outcome import FIELDS, Outcome
-from skinterp._wrappers import final_step, innermost, unwrap
+from skinterp._nesting import final_step, innermost, unwrap
+from skinterp._outcome._cohort import merge_rows
+from skinterp._outcome._record import FIELDS, Outcome
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.curves._sources import Average, ProportionalHazards

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skinterp._data._checks import Bools, Ints
+from skinterp._utils._arguments import Bools, Ints
 from skinterp.exceptions import DataQualityWarning
 from skinterp.preprocessing._columns import as_pandas, is_frame
 from skinterp.preprocessing._levels import MISSING, learn_levels, match_levels, spell_cells

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints, check_times
+from skinterp._utils._arguments import Floats, Ints, check_times
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import holds_curves, read_curves, read_risks
 from skinterp.metrics._plausibility import warn_if_falling

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_times
-from skinterp._data._times import snap
+from skinterp._outcome._times import snap
+from skinterp._utils._arguments import Floats, check_times
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import read_survival

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from skinterp._data._checks import Floats, Ints, check_number
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import cumulative_incidence, kaplan_meier, step_values
-from skinterp._data._risk_sets import risk_table
-from skinterp._data._times import weighted_quantile
+from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import risk_table
+from skinterp._outcome._times import weighted_quantile
+from skinterp._utils._arguments import Floats, Ints, check_number
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import read_horizon
 from skinterp.metrics._predictions import read_survival

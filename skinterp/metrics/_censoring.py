@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import censoring_survival, step_values
-from skinterp._data._risk_sets import RiskSets
+from skinterp._outcome._product_limit import censoring_survival, step_values
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import RiskSets
+from skinterp._utils._arguments import Floats, Ints
 
 
 class Censoring:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_number
+from skinterp._utils._arguments import Floats, check_number
 from skinterp.metrics._follow_up import FollowUp, read_follow_up, resolve_cause
 from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome
 from skinterp.metrics._pairs import harrell, leads_a_pair, uno

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
-from skinterp._data._checks import Bools, Floats, check_number
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import ROUNDING
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import ROUNDING
+from skinterp._utils._arguments import Bools, Floats, check_number
 from skinterp.curves import SurvivalCurves
 from skinterp.metrics._follow_up import TAKEN, FollowUp, resolve_cause
 from skinterp.metrics._inputs import read_curves, read_outcome

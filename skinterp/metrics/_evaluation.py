@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, Ints, check_times
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import weighted_quantile
-from skinterp._wrappers import model_curves
+from skinterp._nesting import model_curves
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import weighted_quantile
+from skinterp._utils._arguments import Floats, Ints, check_times
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._auc import auc_over_time

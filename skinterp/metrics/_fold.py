@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import snap
-from skinterp._wrappers import model_curves
+from skinterp._nesting import model_curves
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import snap
+from skinterp._utils._arguments import Floats
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._follow_up import FollowUp, resolve_cause

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._outcome import FIELDS, Outcome, spell_code
-from skinterp._data._product_limit import cumulative_incidence, step_values
-from skinterp._data._reading import check_outcome
-from skinterp._data._times import TIED_TIMES, snap
+from skinterp._outcome._product_limit import cumulative_incidence, step_values
+from skinterp._outcome._reading import check_outcome
+from skinterp._outcome._record import FIELDS, Outcome, spell_code
+from skinterp._outcome._times import TIED_TIMES, snap
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._inputs import read_outcome
 from skinterp.metrics._window import Window, find_window

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._brier import brier_over_time
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._score import Score

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri, stdtr, stdtrit
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.metrics._catalogue import HORIZON_SCORES
 from skinterp.metrics._score import Score
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_non_negative
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import ROUNDING
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import ROUNDING
+from skinterp._utils._arguments import Floats, check_non_negative
 from skinterp.metrics._calibration import observed_risk, read_horizon_risk
 from skinterp.metrics._inputs import read_horizon
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_times
+from skinterp._utils._arguments import Floats, check_times
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time, with_default_times
 from skinterp.metrics._follow_up import read_follow_up

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._follow_up import FollowUp, ranked_sets
 from skinterp.metrics._ranks import mass_later, mass_later_and_below, rank_risks
 from skinterp.metrics._score import Score, undefined

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, LeakageWarning
 from skinterp.metrics._follow_up import FollowUp

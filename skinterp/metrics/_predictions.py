@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._data._checks import Floats, check_dense_size
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import TIED_TIMES, snap
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import TIED_TIMES, snap
+from skinterp._utils._arguments import Floats, check_dense_size
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._follow_up import FollowUp

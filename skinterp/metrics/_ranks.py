@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._times import ROUNDING
+from skinterp._outcome._times import ROUNDING
+from skinterp._utils._arguments import Bools, Floats, Ints
 
 # Rows looked at first, to see cheaply that an order no longer holds.
 _PROBES = 256

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 
 class Score(NamedTuple):

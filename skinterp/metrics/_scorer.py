@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skinterp._data._checks import check_choice, check_times
-from skinterp._data._migration import Migrating
-from skinterp._data._outcome import spell_code
-from skinterp._wrappers import unwrap
+from skinterp._nesting import unwrap
+from skinterp._outcome._record import spell_code
+from skinterp._utils._arguments import check_choice, check_times
+from skinterp._utils._migration import Migrating
 from skinterp.metrics._catalogue import SCORERS
 from skinterp.metrics._fold import Fold
 from skinterp.metrics._inputs import read_outcome

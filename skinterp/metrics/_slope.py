@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._score import Score, undefined
 

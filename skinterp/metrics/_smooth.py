@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import softmax
 
 from skinterp._cox import UnpenalisedFit, fit_unpenalised
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import weighted_quantile
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import weighted_quantile
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.metrics._calibration import observed_over_expected
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._score import Score, undefined

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
-from skinterp._data._times import snap
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._times import snap
+from skinterp._utils._arguments import Floats
 
 N_DEFAULT_TIMES = 100
 DEFAULT_PERCENTILES = (0.1, 0.9)

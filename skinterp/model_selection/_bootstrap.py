@@ -3,8 +3,8 @@
 import warnings
 from typing import Any
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.model_selection._cross_fit import Question, cross_fit, warn_once
 from skinterp.model_selection._units import Resamples

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._wrappers import check_gives_curves, innermost, predict_survival_function
+from skinterp._nesting import check_gives_curves, innermost, predict_survival_function
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves import SurvivalCurves
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._split import Split

@@ -8,10 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Ints
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._sentinels import warn_of_coded_times
-from skinterp._wrappers import (
+from skinterp._nesting import (
     check_gives_curves,
     innermost,
     is_frozen,
@@ -19,6 +16,9 @@ from skinterp._wrappers import (
     seeded_clone,
     unwrap,
 )
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._sentinels import warn_of_coded_times
+from skinterp._utils._arguments import Ints
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.model_selection._bootstrap import refit_resamples

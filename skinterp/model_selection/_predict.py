@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import (
+from skinterp._nesting import check_gives_curves, innermost, is_frozen
+from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._sentinels import warn_of_coded_times
+from skinterp._utils._arguments import (
     Floats,
     check_dense_size,
     check_times,
     check_weights,
 )
-from skinterp._data._reading import check_outcome, check_pairing
-from skinterp._data._row_labels import row_labels
-from skinterp._data._sentinels import warn_of_coded_times
-from skinterp._wrappers import check_gives_curves, innermost, is_frozen
+from skinterp._utils._row_labels import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.exceptions import LeakageWarning

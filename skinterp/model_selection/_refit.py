@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._wrappers import descendants, final_models, fit_outcome, is_search, layers
+from skinterp._nesting import descendants, final_models, fit_outcome, is_search, layers
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.model_selection._split import SurvivalKFold, list_splits
 
 NOT_REFITTED = (

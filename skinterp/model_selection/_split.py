@@ -21,10 +21,10 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from skinterp._data._checks import Bools, Ints, check_number, check_seed, count_rows
-from skinterp._data._migration import Migrating
-from skinterp._data._outcome import Outcome
-from skinterp._data._reading import as_column, check_outcome
+from skinterp._outcome._reading import as_column, check_outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Bools, Ints, check_number, check_seed, count_rows
+from skinterp._utils._migration import Migrating
 
 Split = tuple[Ints, Ints]
 

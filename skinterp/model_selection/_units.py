@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skinterp._data._checks import Floats, Ints, check_number, check_seed
-from skinterp._data._cohort import merge_rows
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import merge_rows
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints, check_number, check_seed
 from skinterp.model_selection._split import Split, SurvivalKFold, final_rows, make_folds
 from skinterp.preprocessing._columns import as_pandas, is_frame
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from skinterp._cox import warn_of_thin_start
-from skinterp._data._checks import Floats, Ints, check_choice, check_number, check_seed
-from skinterp._data._cohort import Cohort
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import Cohort
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, Ints, check_choice, check_number, check_seed
 from skinterp.base import SurvivalEstimator
 from skinterp.neural._labels import map_columns
 from skinterp.neural._splits import split_units

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from skinterp._data._checks import Ints
+from skinterp._utils._arguments import Ints
 from skinterp.neural._labels import map_columns
 
 Batch = tuple[Tensor, Any]

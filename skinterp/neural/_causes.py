@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import logsumexp
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.neural._labels import Labels, map_columns
 from skinterp.neural._losses import DeepHit, DiscreteLoss, Loss, MultiTaskLogistic
 

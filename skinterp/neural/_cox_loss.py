@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skinterp._data._checks import Floats
-from skinterp._data._outcome import Outcome
-from skinterp._data._risk_sets import EventSets
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import EventSets
+from skinterp._utils._arguments import Floats
 from skinterp.neural._network import OutputLoss
 
 _TINY = 1e-300

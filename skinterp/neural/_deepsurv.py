@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._cox import TIES, log_baseline_hazard, require_baseline, warn_of_heavy_ties
-from skinterp._data._checks import Floats, check_choice
-from skinterp._data._cohort import Cohort
+from skinterp._outcome._cohort import Cohort
+from skinterp._utils._arguments import Floats, check_choice
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Average, ProportionalHazards
 from skinterp.neural._base import NeuralSurvivalEstimator

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, check_choice, check_number
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import choose_anchors
 from skinterp.curves._sources import Average, Computed, Dense, Source

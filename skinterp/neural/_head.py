@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.neural._labels import Labels, map_columns
 from skinterp.neural._losses import DiscreteLoss, Loss
 from skinterp.neural._network import Dropout, Objective, OutputLoss, Stack

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from skinterp._data._checks import Bools, Floats
-from skinterp._data._risk_sets import RiskSets
+from skinterp._outcome._risk_sets import RiskSets
+from skinterp._utils._arguments import Bools, Floats
 from skinterp.neural._time_axis import CohortHazard
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])

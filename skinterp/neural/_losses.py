@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from scipy.special import logit, softmax
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.neural._labels import Labels
 
 if TYPE_CHECKING:

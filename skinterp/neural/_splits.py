@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 
 # Neighbours in time among which the held-out rows are drawn.
 _STRATUM_ROWS = 20

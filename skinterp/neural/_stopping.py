@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 
 # A model without covariates loses at most about 10 per subject, at the most anchors allowed.
 _ABSURD_LOSS = 25.0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import step_values
-from skinterp._data._risk_sets import RiskSets, risk_table
+from skinterp._outcome._product_limit import step_values
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import RiskSets, risk_table
+from skinterp._utils._arguments import Floats, Ints
 
 # An interval without events needs a finite logit. Summed over the most anchors allowed,
 # this floor moves a curve by 1e-5.

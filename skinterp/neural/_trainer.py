@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skinterp._data._checks import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
 from skinterp.neural._network import Dropout, Layout, Objective, Stack, flatten

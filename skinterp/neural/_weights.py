@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.preprocessing._scaling import weighted_moments
 
 _BLOCK_VALUES = 1 << 18

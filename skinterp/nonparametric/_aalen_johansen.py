@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._product_limit import cumulative_incidence, kaplan_meier
+from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from skinterp._data._product_limit import kaplan_meier
+from skinterp._outcome._product_limit import kaplan_meier
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from skinterp import _stored
-from skinterp._data._environment import library_versions
+from skinterp._utils._environment import library_versions
 
 FORMAT_VERSION = 2
 _MANIFEST, _SCHEMA = "skinterp.json", "schema.json"

@@ -8,7 +8,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._environment import library_versions
+from skinterp._utils._environment import library_versions
 from skinterp.exceptions import VersionMismatchWarning
 from skinterp.persistence._archive import Archive, read_archive, write_archive, write_atomically
 from skinterp.persistence._plain import NotPlainError, read_plain, recorded_columns

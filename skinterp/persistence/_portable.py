@@ -9,8 +9,8 @@ import narwhals as nw
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from skinterp._data._migration import default_arguments
-from skinterp._wrappers import descendants
+from skinterp._nesting import descendants
+from skinterp._utils._migration import default_arguments
 
 _INDEX, _FRAME_LIBRARY = "skinterp:pandas.Index", "skinterp:narwhals.Implementation"
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.plot._canvas import Display, literal_legend, style
 
 # Okabe and Ito's colours for colour-blind readers; the dashes tell the groups apart in grey.

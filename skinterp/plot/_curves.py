@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skinterp._wrappers import as_curves, predict_survival_function
+from skinterp._nesting import as_curves, predict_survival_function
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.curves._trace import Trace, trace
 from skinterp.curves._views import SubjectCurve

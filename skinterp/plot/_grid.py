@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import check_choice
+from skinterp._utils._arguments import check_choice
 from skinterp.plot._canvas import Display, literal_ticks
 
 _PREFIX = "mean_test_"

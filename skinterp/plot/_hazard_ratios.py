@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 from skinterp.plot._canvas import GUIDE, Display
 
 _COLUMNS = ["hazard_ratio", "lower", "upper", "pvalue"]

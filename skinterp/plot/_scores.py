@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._data._checks import Floats, as_floats, check_choice, check_times
+from skinterp._utils._arguments import Floats, as_floats, check_choice, check_times
 from skinterp.metrics._over_time import score_over_time
 from skinterp.plot._canvas import show_legend, style
 from skinterp.plot._fitted import PredictionDisplay

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import check_choice
+from skinterp._utils._arguments import check_choice
 from skinterp.metrics._catalogue import HORIZON_LABELS
 from skinterp.plot._canvas import (
     GUIDE,

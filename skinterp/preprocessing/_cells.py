@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from skinterp._data._checks import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.preprocessing._columns import (
     as_pandas,
     column_kind,

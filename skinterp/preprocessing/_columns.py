@@ -10,8 +10,8 @@ from scipy.sparse import csr_array, issparse
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from skinterp._data._checks import Floats
-from skinterp._data._sentinels import warn_of_coded_values
+from skinterp._outcome._sentinels import warn_of_coded_values
+from skinterp._utils._arguments import Floats
 from skinterp.preprocessing._quality import warn_if_far_outside
 
 Kind = Literal["number", "category", "date"]

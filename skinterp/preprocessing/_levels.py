@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._data._checks import Ints
-from skinterp._data._spelling import are_strays, case_matters, plain_spelling, tidy_spelling
+from skinterp._outcome._spelling import are_strays, case_matters, plain_spelling, tidy_spelling
+from skinterp._utils._arguments import Ints
 
 MISSING = "(missing)"
 RARE = "(rare)"

@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import (
+from skinterp._outcome._cohort import canonical
+from skinterp._utils._arguments import (
     MAX_DENSE_VALUES,
     Floats,
     check_choice,
@@ -18,8 +19,7 @@ from skinterp._data._checks import (
     check_seed,
     check_weights,
 )
-from skinterp._data._cohort import canonical
-from skinterp._data._migration import Migrating
+from skinterp._utils._migration import Migrating
 from skinterp.preprocessing._columns import validate_features
 from skinterp.preprocessing._scaling import weighted_moments
 

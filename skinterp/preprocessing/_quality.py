@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from skinterp._data._checks import Floats, Ints
-from skinterp._data._sentinels import find_codes, is_usual_code
-from skinterp._data._spelling import RARE_ROWS, plain_spelling
+from skinterp._outcome._sentinels import find_codes, is_usual_code
+from skinterp._outcome._spelling import RARE_ROWS, plain_spelling
+from skinterp._utils._arguments import Floats, Ints
 from skinterp.exceptions import DataQualityWarning
 
 Namer = Callable[[Any], str]  # from a column's position to its name

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 _BLOCK_VALUES = 1 << 20
 

@@ -5,7 +5,7 @@ A column's terms are fixed sums of truncated powers, so its spline is two small 
 
 import numpy as np
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 _QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
 N_KNOTS = len(_QUANTILES)

@@ -13,13 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._data._checks import Bools, Floats, Ints
-from skinterp._data._migration import Migrating
-from skinterp._data._reading import check_pairing
-from skinterp._data._row_labels import carry_labels
-from skinterp._data._sentinels import warn_of_coded_values
-from skinterp._data._spelling import RARE_ROWS
-from skinterp._wrappers import descendants
+from skinterp._nesting import descendants
+from skinterp._outcome._reading import check_pairing
+from skinterp._outcome._sentinels import warn_of_coded_values
+from skinterp._outcome._spelling import RARE_ROWS
+from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._utils._migration import Migrating
+from skinterp._utils._row_labels import carry_labels
 from skinterp.preprocessing import _quality, _splines
 from skinterp.preprocessing._cells import Table, column_of, read_numbers, read_table
 from skinterp.preprocessing._columns import column_kind, refuse_dates

@@ -4,7 +4,7 @@ import pytest
 from scipy import sparse
 
 from skinterp import make_target
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._reading import check_outcome
 from skinterp.comparison._leakage import find_copies
 
 

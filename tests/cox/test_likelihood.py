@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from skinterp import make_target
 from skinterp._cox import TIES, log_baseline_hazard
 from skinterp._cox._likelihood import PartialLikelihood
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._reading import check_outcome
 from tests.cox import _oracles
 
 pytestmark = pytest.mark.parametrize("ties", TIES)

@@ -9,8 +9,8 @@ from scipy.special import logsumexp
 
 from skinterp._cox import TIES, PartialLikelihood, fit_unpenalised
 from skinterp._cox._sums import RunningSums, TreeSums
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import cumulative_incidence
+from skinterp._outcome._product_limit import cumulative_incidence
+from skinterp._outcome._record import Outcome
 
 FIELDS = ["entry", "stratum", "competing", "entry stratum", "entry stratum competing"]
 

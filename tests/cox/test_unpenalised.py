@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp._cox import TIES, fit_unpenalised
-from skinterp._data._product_limit import kaplan_meier, step_values
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._product_limit import kaplan_meier, step_values
+from skinterp._outcome._reading import check_outcome
 from tests._reference import COLUMNS, EXPECTED, design
 
 pytestmark = pytest.mark.parametrize("ties", TIES)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import kaplan_meier, step_values
-from skinterp._data._risk_sets import risk_table
+from skinterp._outcome._product_limit import kaplan_meier, step_values
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._risk_sets import risk_table
 from skinterp.curves._anchors import choose_anchors, nearest_anchors
 
 

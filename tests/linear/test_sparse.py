@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from skinterp import RandomNonlinearProjection, RandomProjectionCox, RidgeCox, make_target
-from skinterp._data._cohort import merge_rows
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._cohort import merge_rows
+from skinterp._outcome._record import Outcome
 from skinterp.linear import _projection_cox
 
 

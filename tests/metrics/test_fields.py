@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import RidgeCox, SurvivalCurves, make_target, metrics
-from skinterp._data._outcome import Outcome
-from skinterp._data._reading import check_outcome
+from skinterp._outcome._reading import check_outcome
+from skinterp._outcome._record import Outcome
 from skinterp.exceptions import EvaluationWindowWarning, LeakageWarning
 from skinterp.metrics import make_survival_scorer
 from tests._reference import design

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from skinterp._data._outcome import Outcome
+from skinterp._outcome._record import Outcome
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction
 from tests.metrics import _oracles as oracle
 

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp._cox import Derivatives
-from skinterp._data._outcome import Outcome
-from skinterp._data._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._outcome._record import Outcome
 from skinterp.neural._causes import with_causes
 from skinterp.neural._labels import interval_labels, map_columns
 from skinterp.neural._losses import LOSSES, DeepHit

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from skinterp._data._checks import Floats
+from skinterp._utils._arguments import Floats
 
 
 @dataclass(frozen=True, kw_only=True)

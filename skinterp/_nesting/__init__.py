@@ -1,0 +1,33 @@
+"""What lies inside an estimator, and all that follows from knowing it."""
+
+from skinterp._nesting._children import children, descendants, is_frozen, is_search
+from skinterp._nesting._curves import (
+    as_curves,
+    check_gives_curves,
+    model_curves,
+    predict_survival_function,
+    predicted_cause,
+)
+from skinterp._nesting._fitting import fit_outcome, fit_weighted
+from skinterp._nesting._seeding import seeded_clone
+from skinterp._nesting._unwrap import final_models, final_step, innermost, layers, unwrap
+
+__all__ = [
+    "as_curves",
+    "check_gives_curves",
+    "children",
+    "descendants",
+    "final_models",
+    "final_step",
+    "fit_outcome",
+    "fit_weighted",
+    "innermost",
+    "is_frozen",
+    "is_search",
+    "layers",
+    "model_curves",
+    "predict_survival_function",
+    "predicted_cause",
+    "seeded_clone",
+    "unwrap",
+]

@@ -1,0 +1,72 @@
+"""Fitting any model, with the outcome and the weights in the form that it takes."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from skinterp._nesting._children import descendants, is_search
+from skinterp._nesting._unwrap import final_models, innermost, is_shell
+from skinterp._outcome._record import Outcome
+from skinterp._outcome._sentinels import times_checked
+from skinterp._utils._arguments import Floats
+
+
+def fit_outcome(estimator: Any, X: Any, outcome: Outcome, sample_weight: Floats | None) -> Any:
+    """Fit to an outcome record; a model of another library refuses all but time and event."""
+    for model in final_models(estimator):
+        if not (isinstance(model, FrozenEstimator) or hasattr(model, "_takes")):
+            outcome.refuse_beyond((), type(model).__name__)
+            outcome = replace(outcome, group=None)
+    # Pipelines, searches and scikit-survival's models take the outcome only as an array.
+    with times_checked():
+        return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
+
+
+def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -> Any:
+    """Fit, with the weights sent to the model inside, with or without metadata routing."""
+    if sample_weight is None or isinstance(estimator, FrozenEstimator):
+        return estimator.fit(X, y)
+    model = innermost(estimator)
+    if not has_fit_parameter(model, "sample_weight"):
+        raise ValueError(
+            f"sample_weight was given, but {type(model).__name__}.fit does not take weights."
+        )
+    if not get_config()["enable_metadata_routing"]:
+        return estimator.fit(X, y, **{_weight_argument(estimator): sample_weight})
+    _request_weights(estimator)
+    return estimator.fit(X, y, sample_weight=sample_weight)
+
+
+def _weight_argument(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        return f"{estimator.steps[-1][0]}__{_weight_argument(estimator[-1])}"
+    if not is_shell(estimator) or isinstance(estimator, FrozenEstimator):
+        return "sample_weight"
+    argument = _weight_argument(estimator.estimator)
+    if is_search(estimator) and argument != "sample_weight":
+        warnings.warn(
+            "A search around a Pipeline fits with sample_weight, but scores without it. Put the "
+            "search inside the Pipeline, or call sklearn.set_config(enable_metadata_routing=True).",
+            stacklevel=2,
+        )
+    return argument
+
+
+def _request_weights(estimator: Any) -> None:
+    """Route as without routing: to the models, and to other steps only if they asked."""
+    for model in final_models(estimator):
+        if not isinstance(model, FrozenEstimator):
+            model.set_fit_request(sample_weight=True)
+            if hasattr(model, "set_score_request"):
+                model.set_score_request(sample_weight=True)  # for an inner search
+    for step in descendants(estimator, thaw=False):
+        if hasattr(type(step), "set_fit_request") and not hasattr(step, "_takes"):
+            requests = get_routing_for_object(step)
+            if hasattr(requests, "fit") and requests.fit.requests.get("sample_weight", 0) is None:
+                step.set_fit_request(sample_weight=False)

@@ -1,0 +1,1 @@
+"""The outcome record, risk sets, the training cohort and product limits."""

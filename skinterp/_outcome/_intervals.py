@@ -1,0 +1,39 @@
+"""Checks of entry times, and of the (start, stop] rows of subjects."""
+
+import numpy as np
+
+from skinterp._outcome._record import Outcome
+
+
+def check_intervals(outcome: Outcome) -> None:
+    """Refuse rows that are never at risk, that overlap, or that follow their subject's event."""
+    if outcome.entry is not None and (empty := outcome.entry >= outcome.time).any():
+        raise ValueError(
+            f"entry is not before time in {empty.sum()} row(s), the first at position "
+            f"{empty.argmax()}. A row is at risk on (entry, time], with both on one clock: pass "
+            "time=entry + follow-up, and drop rows without follow-up."
+        )
+    if outcome.subject is None:
+        return
+    entry = np.full(len(outcome), -np.inf) if outcome.entry is None else outcome.entry
+    order = np.lexsort((entry, outcome.subject))
+    earlier, later = order[:-1], order[1:]
+    same = outcome.subject[earlier] == outcome.subject[later]
+    faults = {
+        "overlap an earlier row of their subject": (
+            entry[later] < outcome.time[earlier],
+            "Give each row its start as entry= and its stop as time. To keep other related rows "
+            "in one fold, pass groups= instead of subject=.",
+        ),
+        "follow their subject's event": (
+            outcome.ended[earlier],
+            "Follow-up ends at the first event: mark it on the subject's last row only, and "
+            "drop the rows after it.",
+        ),
+    }
+    for fault, (found, remedy) in faults.items():
+        if (rows := later[same & found]).size:
+            raise ValueError(
+                f"{rows.size} row(s) {fault}, the first at position {rows.min()} (subject "
+                f"{outcome.subject[rows.min()].item()!r}). {remedy}"
+            )

@@ -1,0 +1,1 @@
+"""Checks of arguments, versions and migration: nothing particular to survival analysis."""

@@ -1,0 +1,5 @@
+"""Survival models on scikit-learn's regression trees."""
+
+from skinterp.trees._forest import SurvivalForest
+
+__all__ = ["SurvivalForest"]
