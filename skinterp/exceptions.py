@@ -1,6 +1,7 @@
-"""Warnings, each of its own class so that it can be filtered alone."""
+"""The error for data that cannot answer, and warnings that can each be filtered alone."""
 
 __all__ = [
+    "DataError",
     "DataQualityWarning",
     "EvaluationWindowWarning",
     "LeakageWarning",
@@ -8,6 +9,10 @@ __all__ = [
     "UncensoredTargetWarning",
     "VersionMismatchWarning",
 ]
+
+
+class DataError(ValueError):
+    """The input is ambiguous, or the data cannot answer what was asked of them."""
 
 
 class UncensoredTargetWarning(UserWarning):

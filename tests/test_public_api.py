@@ -39,7 +39,7 @@ def public_objects():
 
 
 def describe(name, value):
-    if not callable(value) or (inspect.isclass(value) and issubclass(value, Warning)):
+    if not callable(value) or (inspect.isclass(value) and issubclass(value, Exception)):
         return name
     parameters = inspect.signature(value).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
