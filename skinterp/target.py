@@ -16,7 +16,7 @@ from skinterp._outcome._reading import (
     read_labels,
     read_time,
 )
-from skinterp._outcome._record import Outcome
+from skinterp._outcome._record import Outcome, count_labels
 from skinterp._outcome._status import check_name, listed, name_causes, read_status
 from skinterp._outcome._times import tie_outcome
 
@@ -32,6 +32,7 @@ def make_target(
     censored_value: Any = None,
     entry: ArrayLike | None = None,
     subject: ArrayLike | None = None,
+    group: ArrayLike | None = None,
 ) -> NDArray[np.void]:
     """Join follow-up times and event codes into the outcome ``y``.
 
@@ -58,13 +59,17 @@ def make_target(
     subject : array-like of shape (n_samples,), default=None
         The person to whom each ``(entry, time]`` row belongs, where features change over time.
         A person's rows must not overlap, and only the last may end in an event.
+    group : array-like of shape (n_samples,), default=None
+        Labels of related rows, such as a patient's two eyes, a family or a patient's landmarks.
+        Every fold, resample and standard error keeps a group together.
 
     Returns
     -------
     ndarray of shape (n_samples,)
         Structured array with the fields ``event`` (bool, of any cause) and ``time`` (float),
         which scikit-survival takes too. Then come, if asked for, ``entry``, ``subject`` with
-        ``subject_rows`` (that person's number of rows), and a boolean ``cause:<name>`` per cause.
+        ``subject_rows`` (that person's number of rows), ``group`` with ``group_rows``, and a
+        boolean ``cause:<name>`` per cause.
 
     Examples
     --------
@@ -77,7 +82,7 @@ def make_target(
     >>> y.dtype.names
     ('event', 'time', 'entry', 'cause:relapse', 'cause:death')
     """
-    columns = _aligned(time=time, event=event, entry=entry, subject=subject)
+    columns = _aligned(time=time, event=event, entry=entry, subject=subject, group=group)
     durations, status = read_time(columns["time"], "time"), columns["event"]
     if event_value is None and causes is None and censored_value is None:
         outcome = Outcome(durations, read_event(status, "event"))
@@ -89,8 +94,10 @@ def make_target(
         outcome = replace(outcome, entry=read_time(columns["entry"], "entry"))
     if subject is not None:
         labels = read_labels(columns["subject"], "subject")
-        _, person, n_rows = np.unique(labels, return_inverse=True, return_counts=True)
-        outcome = replace(outcome, subject=labels, subject_rows=n_rows[person])
+        outcome = replace(outcome, subject=labels, subject_rows=count_labels(labels))
+    if group is not None:
+        labels = read_labels(columns["group"], "group")
+        outcome = replace(outcome, group=labels, group_rows=count_labels(labels))
     check_intervals(tie_outcome(outcome))
     return outcome.to_array()
 

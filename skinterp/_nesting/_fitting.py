@@ -1,7 +1,6 @@
 """Fitting any model, with the outcome and the weights in the form that it takes."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 from sklearn import get_config
@@ -22,7 +21,7 @@ def fit_outcome(estimator: Any, X: Any, outcome: Outcome, sample_weight: Floats 
     for model in final_models(estimator):
         if not (isinstance(model, FrozenEstimator) or hasattr(model, "_takes")):
             outcome.refuse_beyond((), type(model).__name__)
-            outcome = replace(outcome, group=None)
+            outcome = outcome.with_group(None)
     # Pipelines, searches and scikit-survival's models take the outcome only as an array.
     with times_checked():
         return fit_weighted(estimator, X, outcome.to_array(), sample_weight)

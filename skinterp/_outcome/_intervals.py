@@ -23,7 +23,7 @@ def check_intervals(outcome: Outcome) -> None:
         "overlap an earlier row of their subject": (
             entry[later] < outcome.time[earlier],
             "Give each row its start as entry= and its stop as time. To keep other related rows "
-            "in one fold, pass groups= instead of subject=.",
+            "in one fold, pass group= instead of subject=.",
         ),
         "follow their subject's event": (
             outcome.ended[earlier],
@@ -31,6 +31,11 @@ def check_intervals(outcome: Outcome) -> None:
             "drop the rows after it.",
         ),
     }
+    if outcome.group is not None:
+        faults["lie in another group than their subject's earlier rows"] = (
+            outcome.group[earlier] != outcome.group[later],
+            "No fold could keep both whole: give all rows of a subject one group.",
+        )
     for fault, (found, remedy) in faults.items():
         if (rows := later[same & found]).size:
             raise ValueError(

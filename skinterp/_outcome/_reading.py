@@ -93,10 +93,10 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
         raise ValueError(
             f"{name} must have two columns, a time and an event; it has {len(columns)}: "
             f"{list(columns)[:CODES_SHOWN]}. Build it with make_target(time, event), which also "
-            "takes entry=, subject= and causes=."
+            "takes entry=, subject=, group= and causes=."
         )
     outcome = _time_and_event(columns["event"], columns["time"], name)
-    readers = {"entry": read_time, "subject": read_labels}
+    readers = {"entry": read_time, "subject": read_labels, "group": read_labels}
     extras: dict[str, Any] = {
         field: readers[field](columns[label], f"The {field} in {name}")
         if field in readers
@@ -117,7 +117,7 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
 
 
 def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
-    """Return the labels of subjects as integers or as text, which a structured array can hold."""
+    """Return the labels of subjects or groups as integers or text, which an array can hold."""
     if column.dtype.kind in "iu":
         return column.to_numpy()
     codes, names = pd.factorize(column)
@@ -125,7 +125,7 @@ def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
     if (missing := labels == "").any():
         raise ValueError(
             f"{name} holds {missing.sum()} missing value(s), the first at position "
-            f"{missing.argmax()}; give every row its subject."
+            f"{missing.argmax()}; give every row its label."
         )
     return labels
 

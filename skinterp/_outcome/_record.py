@@ -17,9 +17,10 @@ ARRAY_NAMES = {
     "entry": "entry",
     "subject": "subject",
     "subject_rows": "subject_rows",
+    "group": "group",
+    "group_rows": "group_rows",
     "stratum": "_stratum",
     "competing": "_competing",
-    "group": "_group",
 }
 
 # What a model or a score may be unable to use, and what the user can do about it.
@@ -74,8 +75,11 @@ class Outcome:
         Rows meet only those of their own stratum in a Cox likelihood.
     competing : ndarray of bool
         Set by `focus`: follow-up ended by another cause, and `event` is false.
-    group : ndarray of int
-        Rows that an inner split must keep together. Only splits read it.
+    group : ndarray of int or str
+        Related rows, which every fold, resample and standard error keeps together. It changes
+        no estimate, so nothing refuses it. Read it through `units`.
+    group_rows : ndarray of int
+        How many rows that group had when the outcome was made; None unless the user made it.
     causes : tuple of str
         Names of the causes, the one of interest first. Empty for one kind of event.
     """
@@ -88,7 +92,8 @@ class Outcome:
     cause: Ints | None = None
     stratum: Ints | None = None
     competing: Bools | None = None
-    group: Ints | None = None
+    group: NDArray[Any] | None = None
+    group_rows: Ints | None = None
     causes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -126,6 +131,10 @@ class Outcome:
         """Label from 0 the sets of rows that belong together; None if each row stands alone."""
         labels = self.subject if self.group is None else self.group
         return None if labels is None else np.unique(labels, return_inverse=True)[1]
+
+    def with_group(self, group: NDArray[Any] | None) -> "Outcome":
+        """Replace the groups, or drop them, and forget the sizes that were recorded."""
+        return replace(self, group=group, group_rows=None)
 
     def cause_name(self, cause: Any) -> str | None:
         """Return the name that a ``cause=`` argument means; None without causes."""
@@ -171,3 +180,9 @@ class Outcome:
 def spell_code(code: Any) -> str:
     """Name a code; one missing value turns a column of integers into floats, so 1.0 is "1"."""
     return str(int(code) if isinstance(code, float | np.floating) and code.is_integer() else code)
+
+
+def count_labels(labels: NDArray[Any]) -> Ints:
+    """Return, for each row, the number of rows that have its label."""
+    _, position, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return counts[position]

@@ -30,7 +30,7 @@ def fit_rows(
         X, outcome = _safe_indexing(X, rows), take_rows(outcome, rows)
         weight = None if weight is None else weight[rows]
     if outcome.group is not None and len(np.unique(outcome.group)) in (1, len(outcome)):
-        outcome = replace(outcome, group=None)
+        outcome = outcome.with_group(None)
     if (unit := outcome.units()) is not None:
         _group_inner_folds(estimator, X, outcome, unit)
     return fit_outcome(estimator, X, outcome, weight)
@@ -42,7 +42,7 @@ def take_rows(outcome: Outcome, rows: Ints) -> Outcome:
     if np.bincount(rows, minlength=1).max() <= 1:
         return taken
     unit = taken.units()
-    taken = replace(taken, group=rows if unit is None else unit)
+    taken = taken.with_group(rows if unit is None else unit)
     if taken.subject is None:
         return taken
     copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()

@@ -1,7 +1,6 @@
 """Folds that are alike in events and in follow-up."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -25,6 +24,7 @@ from skinterp._outcome._reading import as_column, check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Ints, check_number, check_seed, count_rows
 from skinterp._utils._migration import Migrating
+from skinterp.exceptions import DataError
 
 Split = tuple[Ints, Ints]
 
@@ -152,18 +152,25 @@ def read_groups(groups: Any, n_rows: int) -> Ints:
 
 
 def with_groups(outcome: Outcome, groups: Any) -> Outcome:
-    """Record a user's `groups` in the outcome, where every inner split finds them."""
+    """Record a user's `groups` in the outcome; of these and its own, the coarser hold."""
     if groups is None:
         return outcome
     group = read_groups(groups, len(outcome))
-    if outcome.subject is not None:
-        _, first, person = np.unique(outcome.subject, return_index=True, return_inverse=True)
-        if (strays := group != group[first][person]).any():
-            raise ValueError(
-                f"{len(np.unique(person[strays]))} subject(s) have rows in several groups, so no "
-                "fold could keep both whole. Give all rows of a subject one group."
-            )
-    return replace(outcome, group=group)
+    if (unit := outcome.units()) is None or not _count_split(unit, group):
+        return outcome.with_group(group)
+    if outcome.group is not None and not _count_split(group, unit):
+        return outcome
+    noun = _noun(outcome, None)
+    raise DataError(
+        f"{_count_split(unit, group)} {noun}(s) of y have rows in several groups of groups=, so no "
+        f"fold could keep both whole. Give all rows of a {noun} one label in groups=."
+    )
+
+
+def _count_split(inner: Ints, outer: Ints) -> int:
+    """Count the `inner` labels whose rows have several `outer` labels."""
+    first = np.unique(inner, return_index=True)[1]
+    return len(np.unique(inner[outer != outer[first][inner]]))
 
 
 def make_folds(
