@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints, are_counts
 
 # Gives the values of some rows in one column to sort by.
 Key = Callable[[Ints], NDArray[Any]]
@@ -36,6 +36,8 @@ class Cohort:
         Their number, which Efron's tie rule needs.
     index : ndarray of shape (n_samples,)
         The merged row of each row given, or -1 where its weight was 0.
+    has_counts : bool
+        Whether the weights given were all whole numbers. Those of merged rows cannot tell.
     """
 
     X: Floats
@@ -43,6 +45,7 @@ class Cohort:
     weight: Floats
     count: Ints
     index: Ints
+    has_counts: bool
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -90,7 +93,7 @@ def merge_rows(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
     kept = order[first]
     summed = np.bincount(merged, weight[order]).astype(np.float64, copy=False)
     rows = X[kept] if sparse.issparse(X) else np.ascontiguousarray(X[kept])
-    return Cohort(rows, outcome[kept], summed, np.bincount(merged), index)
+    return Cohort(rows, outcome[kept], summed, np.bincount(merged), index, are_counts(weight))
 
 
 def as_listed(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
@@ -100,7 +103,8 @@ def as_listed(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
     """
     view = X.view()
     view.flags.writeable = False
-    return Cohort(view, outcome, weight, np.ones(len(X), np.intp), np.arange(len(X)))
+    count = np.ones(len(X), np.intp)
+    return Cohort(view, outcome, weight, count, np.arange(len(X)), are_counts(weight))
 
 
 def feature_patterns(X: Floats) -> Ints:

@@ -95,6 +95,11 @@ def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     return weight
 
 
+def are_counts(weight: Floats) -> bool:
+    """Tell whether case weights count subjects. If any is fractional, all are sampling weights."""
+    return bool((np.rint(weight) == weight).all())
+
+
 def count_rows(X: Any) -> int:
     """Return the number of rows of a table of any kind; a sparse one has no length."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
