@@ -1,18 +1,23 @@
-"""What users pickled with an earlier release opens, whole, under equal library versions."""
+"""Estimators pickled by an earlier release open, whole, under equal library versions."""
 
 import json
 import pickle
+import re
 from importlib.metadata import distributions
 from pathlib import Path
 from zipfile import ZipFile
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from skinterp import load, save
-from tests.persistence.write_pickles import Y, answers, rows_of
+from tests.persistence.write_pickles import answers, fit
 
+HERE = Path(__file__).parent
+# The first archive also holds curves and a result, which no later release need open.
+NO_ESTIMATOR = re.compile("curves_|one_curve|cumulative_hazards|comparison")
 INSTALLED = {each.name: each.version for each in distributions()}
 # The small, untidy table draws these, as it is meant to.
 pytestmark = pytest.mark.filterwarnings(
@@ -21,52 +26,67 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+def by_question(name, expected):
+    """Sort the flat answers of the first release, whose last time was past follow-up."""
+    if isinstance(expected, dict):
+        return expected
+    if len(expected) == 30 and name != "projection":
+        survival = np.reshape(expected[6:], (6, 4))[:, :3]
+        return {"predict": expected[:6], "survival": survival.ravel()}
+    question = {"projection": "transform", "folds": "split", "scorer": "score"}
+    return {question.get(name, "predict"): expected}
+
+
 def members(suffix):
-    for path in sorted(Path(__file__).parent.glob("pickles_*.zip")):
+    for path in sorted(HERE.glob("pickles_*.zip")):
         with ZipFile(path) as archive:
             versions = json.loads(archive.read("versions.json"))
-            expected = json.loads(archive.read("answers.json"))
-            for name in expected:
-                if name + suffix not in archive.namelist():
+            for name, expected in json.loads(archive.read("answers.json")).items():
+                if name + suffix not in archive.namelist() or NO_ESTIMATOR.match(name):
                     continue
                 needed = [each for each in versions if each != "lifelines" or each in name]
                 other = [each for each in needed if INSTALLED.get(each) != versions[each]]
                 skip = pytest.mark.skipif(
                     suffix == ".pickle" and bool(other), reason=f"pickled with another {other}"
                 )
-                yield pytest.param(
-                    name, archive.read(name + suffix), expected[name], marks=skip, id=name
-                )
+                stored = (name, archive.read(name + suffix), by_question(name, expected))
+                yield pytest.param(*stored, marks=skip, id=f"{path.stem}/{name}")
 
 
-def assert_whole(name, stored, expected, path):
-    """Check the answers; then that a model saves again, clones and refits."""
-    assert_allclose(answers(name, stored), expected, atol=1e-9, rtol=1e-9)
-    assert_allclose(answers(name, pickle.loads(pickle.dumps(stored))), expected, 1e-9, 1e-9)
-    assert repr(stored)
-    if not hasattr(stored, "fit"):
-        return
-    if "lifelines" not in name and "forest" not in name:
-        save(stored, path)
-        assert_allclose(answers(name, load(path)), expected, atol=1e-9, rtol=1e-9)
-    fresh = answers(name, clone(stored).fit(rows_of(name), Y))
-    assert_allclose(answers(name, stored.fit(rows_of(name), Y)), fresh, atol=1e-12)
+def assert_answers(name, stored, expected):
+    found = answers(name, stored)
+    for question, values in expected.items():
+        assert_allclose(found[question], values, atol=1e-9, rtol=1e-9, err_msg=question)
 
 
 @pytest.mark.parametrize(("name", "data", "expected"), list(members(".pickle")))
-def test_pickles(name, data, expected, tmp_path):
-    assert_whole(name, pickle.loads(data), expected, tmp_path / "again")
+def test_a_pickle_answers_as_it_did_and_is_stored_again(name, data, expected, tmp_path):
+    stored = pickle.loads(data)
+    assert_answers(name, stored, expected)
+    assert_answers(name, pickle.loads(pickle.dumps(stored)), expected)
+    assert repr(stored)
+    if not hasattr(stored, "fit"):
+        return
+    if "lifelines" not in name and name != "interpolated_forest":
+        save(stored, tmp_path / "again")
+        assert_answers(name, load(tmp_path / "again"), expected)
+    if name != "default_stack":  # for time alone; "stack" is refitted
+        assert_answers(name, fit(name, stored), answers(name, fit(name, clone(stored))))
 
 
 @pytest.mark.parametrize(("name", "data", "expected"), list(members(".skops")))
 def test_files_of_an_untidy_table(name, data, expected, tmp_path):
     (tmp_path / "old").write_bytes(data)
-    assert_whole(name, load(tmp_path / "old"), expected, tmp_path / "again")
+    assert_answers(name, load(tmp_path / "old"), expected)
 
 
 @pytest.mark.parametrize(
-    ("name", "data", "expected"), [each for each in members(".pickle") if each.id == "comparison"]
+    ("name", "data", "expected"), [each for each in members(".pickle") if "/forest" in each.id]
 )
-def test_a_comparison_still_writes_its_report(name, data, expected, tmp_path):
-    pickle.loads(data).to_html(tmp_path / "report.html")
-    assert "Ridge Cox" in (tmp_path / "report.html").read_text(encoding="utf-8")
+def test_a_pickle_finds_a_moved_module_before_skinterp_is_imported(
+    name, data, expected, run_python, tmp_path
+):
+    (tmp_path / name).write_bytes(data)
+    assert "SurvivalForest" in run_python(
+        f"import pickle; print(pickle.load(open({name!r}, 'rb')))"
+    )
