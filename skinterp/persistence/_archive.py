@@ -7,12 +7,14 @@ import shutil
 import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from skinterp import _stored
 from skinterp._utils._environment import library_versions
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# A file may unpack to this many bytes, or to this many times its own size if that is more.
+_MOST_BYTES, _MOST_TIMES = 100_000_000, 100
 _MANIFEST, _SCHEMA = "skinterp.json", "schema.json"
 _FOREIGN = "it was not written by skinterp.save"
 _DAMAGED = "it is truncated or damaged; copy it again"
@@ -21,10 +23,13 @@ _DAMAGED = "it is truncated or damaged; copy it again"
 class Archive(NamedTuple):
     """A file that is whole and ours. Nothing in it has been built."""
 
-    data: bytes
     manifest: dict[str, Any]
     schema: dict[str, Any]
     arrays: dict[str, bytes]
+
+    def for_skops(self) -> bytes:
+        """Pack what has been checked, so that skops unpacks nothing else."""
+        return _pack({_SCHEMA: json.dumps(self.schema).encode()} | self.arrays, ZIP_STORED)
 
 
 def write_archive(skops_archive: bytes, description: Any, columns: list[str] | None) -> bytes:
@@ -45,26 +50,20 @@ def write_archive(skops_archive: bytes, description: Any, columns: list[str] | N
         "description": description,
         "columns": columns,
     }
-    buffer = io.BytesIO()
-    with ZipFile(io.BytesIO(skops_archive)) as old, ZipFile(buffer, "w", ZIP_DEFLATED) as new:
-        new.writestr(_MANIFEST, json.dumps(manifest))
-        new.writestr(_SCHEMA, json.dumps(json.loads(old.read(_SCHEMA), object_hook=rename)))
-        for member in old.namelist():
-            if member != _SCHEMA:
-                new.writestr(member, old.read(member))
-    return buffer.getvalue()
+    with ZipFile(io.BytesIO(skops_archive)) as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    members[_SCHEMA] = json.dumps(json.loads(members[_SCHEMA], object_hook=rename)).encode()
+    members = {_MANIFEST: json.dumps(manifest).encode()} | members
+    data = _pack(members, ZIP_DEFLATED)
+    within_limit = sum(map(len, members.values())) <= _limit(data)
+    return data if within_limit else _pack(members, ZIP_STORED)
 
 
 def read_archive(data: bytes) -> Archive:
     """Check that an archive is whole and ours, and that this release knows its format."""
     if not (data[:2] in (b"P", b"PK") or _MANIFEST.encode() in data[:64]):
         raise ValueError(_FOREIGN if data else "it is empty")
-    try:
-        with ZipFile(io.BytesIO(data)) as archive:
-            # Reading a member checks its checksum.
-            members = {name: archive.read(name) for name in archive.namelist()}
-    except Exception as error:  # a changed header can make zipfile raise almost anything
-        raise ValueError(_DAMAGED) from error
+    members = _unpack(data)
     if _MANIFEST not in members:
         ours = _stored.__name__.encode() in members.get(_SCHEMA, b"")
         raise ValueError(_DAMAGED if ours else _FOREIGN)
@@ -79,7 +78,41 @@ def read_archive(data: bytes) -> Archive:
         schema = dict(json.loads(members.pop(_SCHEMA), object_hook=check_member))
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(_DAMAGED) from error
-    return Archive(data, manifest, schema, members)
+    return Archive(manifest, schema, members)
+
+
+def _limit(data: bytes) -> int:
+    return max(_MOST_BYTES, _MOST_TIMES * len(data))
+
+
+def _pack(members: dict[str, bytes], compression: int) -> bytes:
+    with ZipFile(buffer := io.BytesIO(), "w", compression) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def _unpack(data: bytes) -> dict[str, bytes]:
+    try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            listed = archive.infolist()
+            size = sum(member.file_size for member in listed)
+            # Only these two methods stop at the size that is asked for.
+            if any(member.compress_type not in (ZIP_DEFLATED, ZIP_STORED) for member in listed):
+                raise ValueError(_DAMAGED)
+            if size <= _limit(data):
+                # Reading to a member's stated end checks its checksum.
+                return {
+                    member.filename: archive.open(member).read(member.file_size + 1)
+                    for member in listed
+                }
+    except Exception as error:  # a changed header can make zipfile raise almost anything
+        raise ValueError(_DAMAGED) from error
+    raise ValueError(
+        f"it would unpack to {size / 1e6:,.0f} MB, and the limit is {_MOST_BYTES / 1e6:.0f} MB or "
+        f"{_MOST_TIMES} times the file's size, whichever is more. skinterp.save writes no such "
+        f"file, so {_DAMAGED}"
+    )
 
 
 def _read_manifest(text: bytes) -> dict[str, Any]:

@@ -87,8 +87,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is damaged, was not written by `save`, has a newer format, or holds a
-        type outside the list.
+        If the file is damaged, was not written by `save`, has a newer format, holds a type
+        outside the list, or would unpack to more than 100 MB and 100 times its own size.
     """
     archive = _open(path)
     versions = archive.manifest["versions"]
@@ -168,7 +168,7 @@ def _build(archive: Archive) -> Any:
     try:
         estimator = read_plain(archive)
     except NotPlainError:
-        estimator = read_with_skops(archive.data)
+        estimator = read_with_skops(archive.for_skops())
     return restore(estimator)
 
 

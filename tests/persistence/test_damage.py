@@ -1,5 +1,6 @@
 """A damaged file gives our own error, or the model that was saved."""
 
+import tracemalloc
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -7,7 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 import pytest
 
-from skinterp import describe, load
+from skinterp import KaplanMeier, describe, load, save
 from tests.persistence.write_files import predictions
 
 HERE = Path(__file__).parent
@@ -52,6 +53,30 @@ def test_our_error_or_the_original(name, damage, tmp_path):
         path.write_bytes(data)
         if (found := outcome_of(path)) != original:
             reason = "it is truncated or damaged; copy it again" if data else "it is empty"
-            assert found == f"{path} cannot be opened: {reason}."
+            assert found.startswith(f"{path} cannot be opened: ")
+            assert found.endswith(f"{reason}.")
             n_refused += 1
     assert n_refused >= 5
+
+
+@pytest.mark.parametrize("read", [load, describe])
+def test_a_file_that_unpacks_past_the_limit_is_refused_unread(read, tmp_path):
+    path = tmp_path / "model"
+    path.write_bytes((HERE / "format_2/ridge_cox.skops").read_bytes())
+    with ZipFile(path, "a", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("zeros.npy", bytes(101_000_000))
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match="unpack to 101 MB, and the limit is 100 MB"):
+            read(path)
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_model_that_would_compress_past_the_limit_is_saved_uncompressed(
+    cohort, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("skinterp.persistence._archive._MOST_BYTES", 1000)
+    save(KaplanMeier().fit(*cohort), tmp_path / "model", description=" " * 2_000_000)
+    assert len(describe(tmp_path / "model")["description"]) == 2_000_000

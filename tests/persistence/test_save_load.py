@@ -181,7 +181,7 @@ def test_describe_builds_no_model(saved):
     rewrite(saved, "schema.json", lambda text: text.replace("skinterp._stored", "elsewhere"))
     about = describe(saved)
     assert about.pop("versions")["numpy"] == np.__version__
-    assert about == {"format": 2, "description": note, "columns": list(X)}
+    assert about == {"format": 3, "description": note, "columns": list(X)}
 
 
 @pytest.mark.parametrize("description", [{1: "one"}, {"rows": np.arange(2)}, Path("notes")])

@@ -45,7 +45,7 @@ from skinterp.trees._boosting import BoostedHazards
 from tests._cohorts import simulate
 
 ROWS = pd.DataFrame({"age": [-1.0, 0.5, np.nan], "dose": [0.0, 1, 2], "site": ["a", "b", "a"]})
-TIMES = [0.5, 7, 30, 500]
+TIMES = [0.5, 7, 30]  # within follow-up
 SMALL = {"hidden_layer_sizes": (8,), "n_estimators": 2, "max_epochs": 4, "random_state": 0}
 OLDEST = ["spline_cox", "causes_network", "search"]
 
@@ -61,9 +61,9 @@ def predictions(model):
     return np.column_stack(parts).tolist()
 
 
-def cohort(name):
+def cohort(name, seed=0):
     """Return the training rows of a file; the first word of its name can add to the outcome."""
-    X, y = simulate(60)
+    X, y = simulate(60, seed)
     X = pd.DataFrame({"age": X[:, 0], "dose": X[:, 1], "site": np.where(X[:, 2] > 0, "a", "b")})
     X.loc[5, "age"] = np.nan
     if name.startswith("causes_"):
@@ -101,7 +101,7 @@ def models():
         "spline_cox": tabular_pipeline(cox, splines=True),
         "stratified": StratifiedSurvival(raw_cox, by="site"),
         "bootstrapped": BootstrappedSurvival(raw_cox, n_resamples=4, random_state=0),
-        "recalibrated": RecalibratedSurvival(FrozenEstimator(clone(raw_cox).fit(*cohort("")))),
+        "recalibrated": RecalibratedSurvival(FrozenEstimator(clone(raw_cox).fit(*cohort("", 1)))),
         "causes_specific": CauseSpecific(raw_cox),
         "causes_fine_gray": FineGray(StratifiedSurvival(raw_cox, by="site"), cause="b"),
         "causes_recalibrated": RecalibratedSurvival(
