@@ -19,9 +19,11 @@ from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_survival
 from skinterp.curves._sources import Computed, Dense, ProportionalHazards, Source
+from skinterp.exceptions import DataError
 from skinterp.preprocessing._scaling import weighted_moments
 
 _TIME, _EVENT, _WEIGHT, _ENTRY = "__time__", "__event__", "__weight__", "__entry__"
+_GROUP = "__group__"
 _MOST_REPEATED_ROWS = 1_000_000
 _RESCUE_PENALIZER = 0.01
 
@@ -31,7 +33,12 @@ class LifelinesSurvival(SurvivalEstimator):
 
     lifelines' fitters cannot be cloned or tuned themselves. This needs the ``lifelines``
     extra. Constant columns are left out. Whole-number weights become repeated rows, up to a
-    million; other weights go to lifelines' ``weights_col``, scaled to a mean of 1.
+    million. Other weights, and any under ``fit_params={"robust": True}``, are sampling weights:
+    they go to lifelines' ``weights_col``, scaled to a mean of 1.
+
+    A Cox model's ``summary`` has robust errors if there are sampling weights, or groups in ``y``.
+    lifelines cannot compute those with entry times or for a parametric fitter, whose errors
+    therefore take the rows as independent and equally sampled; use `hazard_ratios` for such data.
 
     Entry times in ``y`` go to lifelines' ``entry_col``; a Cox model's baseline hazard, for which
     lifelines ignores them, is then computed here. A parametric curve is the fitter's own at any
@@ -117,11 +124,11 @@ class LifelinesSurvival(SurvivalEstimator):
         cohort = merge_rows(features, outcome, weight)
         self._varying = np.isfinite(weighted_moments(cohort.X, cohort.weight)[1])
         self._varying &= given.columns != options.get("entry_col")
-        table = self._training_table(cohort)
+        table, options = self._training_input(fitter, cohort)
         try:
-            self.fitter_ = self._solve(fitter, table)
+            self.fitter_ = self._solve(fitter, table, options)
         except ArithmeticError as error:
-            self.fitter_ = self._rescue(table, error)
+            self.fitter_ = self._rescue(table, options, error)
         self._log_baseline = self._own_baseline(cohort)
         self.unique_times_ = np.unique(cohort.outcome.time)
         return self
@@ -196,32 +203,43 @@ class LifelinesSurvival(SurvivalEstimator):
                 setattr(fitter, name, float(getattr(self, name)))
         return fitter
 
-    def _training_table(self, cohort: Cohort) -> pd.DataFrame:
+    def _training_input(self, fitter: Any, cohort: Cohort) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """Return the table for the fitter's ``fit``, and its further arguments."""
+        outcome, options = cohort.outcome, dict(self.fit_params or {})
         table = pd.DataFrame(cohort.X[:, self._varying], columns=self._names())
-        table[_TIME], table[_EVENT] = cohort.outcome.time, cohort.outcome.event
-        if cohort.outcome.entry is not None:
-            table[_ENTRY] = cohort.outcome.entry
+        table[_TIME], table[_EVENT] = outcome.time, outcome.event
+        if outcome.entry is not None:
+            table[_ENTRY], options["entry_col"] = outcome.entry, _ENTRY
         # lifelines counts rows in its tie rule and its penalty, so merged rows are split again.
-        repeats = cohort.count
-        if (cohort.weight % 1 == 0).all() and cohort.weight.sum() <= _MOST_REPEATED_ROWS:
+        repeats, are_sampled = cohort.count, not cohort.has_counts or options.get("robust")
+        if not are_sampled and cohort.weight.sum() <= _MOST_REPEATED_ROWS:
             repeats = cohort.weight.astype(np.intp)
         if (repeats != cohort.weight).any():
+            if options.get("weights_col") is not None:
+                raise ValueError("Give sample_weight or fit_params['weights_col'], not both.")
             # At a mean of 1 they meet the penalty as repeated rows would.
             table[_WEIGHT] = cohort.weight / repeats * (repeats.sum() / cohort.weight.sum())
-        return table.loc[table.index.repeat(repeats)].reset_index(drop=True)
+            options["weights_col"] = _WEIGHT
+        if _is_semiparametric(fitter):
+            if outcome.entry is None:
+                options.setdefault("robust", not cohort.has_counts)
+                if outcome.group is not None and options.get("cluster_col") is None:
+                    table[_GROUP], options["cluster_col"] = outcome.units(), _GROUP
+            elif options.get("robust") or options.get("cluster_col") is not None:
+                raise DataError(
+                    "lifelines' robust errors ignore entry times, which y has. Leave robust and "
+                    "cluster_col out of fit_params, and take the errors from "
+                    "skinterp.inference.hazard_ratios of a RidgeCox(alpha=0)."
+                )
+        return table.loc[table.index.repeat(repeats)].reset_index(drop=True), options
 
-    def _solve(self, fitter: Any, table: pd.DataFrame) -> Any:
+    def _solve(self, fitter: Any, table: pd.DataFrame, options: dict[str, Any]) -> Any:
         """Fit, and raise an ArithmeticError for each way in which lifelines finds no solution."""
         errors = import_extra("lifelines.exceptions", "lifelines")
-        ours = {"weights_col": _WEIGHT, "entry_col": _ENTRY}
-        options = {
-            key: value for key, value in (self.fit_params or {}).items() if key != "entry_col"
-        }
-        columns = {argument: name for argument, name in ours.items() if name in table}
         try:
             with warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
                 warnings.simplefilter("always")
-                fitter.fit(table, _TIME, _EVENT, **columns, **options)
+                fitter.fit(table, _TIME, _EVENT, **options)
         except (errors.ConvergenceError, np.linalg.LinAlgError) as error:
             raise ArithmeticError(str(error).strip()) from error
         except KeyError as error:
@@ -238,7 +256,7 @@ class LifelinesSurvival(SurvivalEstimator):
             warnings.warn(str(warning.message), category, stacklevel=3)
         return fitter
 
-    def _rescue(self, table: pd.DataFrame, error: ArithmeticError) -> Any:
+    def _rescue(self, table: pd.DataFrame, options: dict[str, Any], error: ArithmeticError) -> Any:
         fitter = self._new_fitter()
         failure = (
             f"{type(fitter).__name__} found no solution, as happens when columns of X are "
@@ -253,7 +271,7 @@ class LifelinesSurvival(SurvivalEstimator):
                 stacklevel=3,
             )
             try:
-                return self._solve(fitter, table)
+                return self._solve(fitter, table, options)
             except ArithmeticError as second:
                 error = second
         raise ValueError(f"{failure} Raise penalizer. lifelines said: {error}") from error
@@ -270,10 +288,15 @@ class LifelinesSurvival(SurvivalEstimator):
         return np.array(self.fitter_.predict_log_partial_hazard(table), dtype=np.float64)
 
     def _has_steps(self) -> bool:
-        return getattr(self.fitter_, "baseline_estimation_method", None) == "breslow"
+        return _is_semiparametric(self.fitter_)
 
     def _is_proportional(self) -> bool:
         return self._has_steps() and not self.fitter_.strata
+
+
+def _is_semiparametric(fitter: Any) -> bool:
+    cox = import_extra("lifelines", "lifelines").CoxPHFitter
+    return isinstance(fitter, cox) and fitter.baseline_estimation_method == "breslow"
 
 
 def _read_fitter(fitter: Any, names: list[str], times: Floats, rows: Floats) -> Source:

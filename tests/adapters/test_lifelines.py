@@ -61,11 +61,32 @@ def test_a_parametric_curve_is_read_exactly_between_training_times():
 
 def test_fractional_weights_go_to_lifelines():
     weight = 1.5 + X["a"].abs() / 3
-    with pytest.warns(lifelines.exceptions.StatisticalWarning):
-        model = LifelinesSurvival().fit(X, Y, sample_weight=weight)
+    model = LifelinesSurvival().fit(X, Y, sample_weight=weight)
     direct = lifelines.CoxPHFitter()
     direct.fit(TABLE.assign(w=weight), "time", "event", weights_col="w", robust=True)
     assert_allclose(model.fitter_.params_, direct.params_, atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("scale", "fit_params", "group"),
+    [(1, {"robust": True}, None), (0.3, None, None), (0.3, None, np.arange(len(Y)) // 4)],
+)
+def test_sampling_weights_and_groups_get_lifelines_own_robust_errors(scale, fit_params, group):
+    time = Y["time"] + np.arange(len(Y)) / 1000  # lifelines' sandwich depends on the order of ties
+    weight = scale * np.random.default_rng(0).integers(1, 10, len(Y))
+    y = make_target(time, Y["event"], group=group)
+    model = LifelinesSurvival(fit_params=fit_params).fit(X, y, weight)
+    table, options = TABLE.assign(time=time, w=weight), {"weights_col": "w", "robust": True}
+    if group is not None:
+        table["g"], options["cluster_col"] = group, "g"
+    direct = lifelines.CoxPHFitter().fit(table, "time", "event", **options)
+    assert_allclose(model.fitter_.summary["se(coef)"], direct.summary["se(coef)"], rtol=1e-5)
+    assert_valid_curves(model.predict_survival_function(X).values)
+
+
+def test_robust_errors_with_entry_are_refused():
+    with pytest.raises(ValueError, match="ignore entry times"):
+        LifelinesSurvival(fit_params={"robust": True}).fit(*design("entry")[:2])
 
 
 def test_the_penalty_is_tuned():
@@ -104,7 +125,6 @@ def test_refusals(model, y, message):
         model.fit(X, y)
 
 
-@pytest.mark.filterwarnings("ignore:.*weights are not integers")
 def test_the_penalty_does_not_jump_when_a_weight_is_not_whole():
     y = make_target(Y["time"] + np.arange(len(Y)) / 1000, Y["event"])
     whole = np.full(len(y), 5.0)
