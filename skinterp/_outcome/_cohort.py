@@ -1,7 +1,7 @@
 """Training rows in a form that does not depend on how they were listed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -49,6 +49,12 @@ class Cohort:
 
     def __len__(self) -> int:
         return len(self.weight)
+
+    def with_unit_weights(self) -> "Cohort":
+        """Scale sampling weights to a mean of 1, as their sum says nothing; counts stay."""
+        if self.has_counts:
+            return self
+        return replace(self, weight=self.weight * (self.count.sum() / self.weight.sum()))
 
     def subject_weight(self) -> Floats:
         """Share each subject's weight among its (start, stop] rows, by their lengths.

@@ -74,7 +74,7 @@ def cross_validated_weights(
     warn_once(one for member in fits for one in member.raised)
     rows, survival = _shared_folds(dict(zip(members, fits, strict=True)), len(splits))
     follow_ups = [FollowUp(outcome, counted, cause) for cause in scored]
-    n_subjects = count_cards(cohort).sum() * counted[rows].sum() / counted.sum()
+    n_subjects = count_cards(cohort.with_unit_weights()).sum() * counted[rows].sum() / counted.sum()
     return simplex_weights(_error_products(survival, rows, follow_ups, times), n_subjects)
 
 
@@ -108,11 +108,15 @@ def _deal(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:
 
     A row that stands for several subjects is listed once for each fold that tests some of them.
     """
-    held = cohort.weight - deal_folds(cohort, n_folds).train.weight
+    scaled = cohort.with_unit_weights()
+    held = (1 - deal_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
+    if cohort.has_counts:
+        # Rounding must not turn counts into sampling weights.
+        held = np.rint(held)
     fold, merged = np.nonzero(held)
     weight = held[fold, merged]
     if not weighted:
-        copies = np.rint(weight).astype(np.intp)
+        copies = weight.astype(np.intp)
         fold, merged = fold.repeat(copies), merged.repeat(copies)
     listed = np.flatnonzero(cohort.index >= 0)
     source = np.empty(len(cohort), dtype=np.intp)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from operator import itemgetter
@@ -96,13 +95,6 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
         device = find_device(self.device)
-        if cohort.weight.sum() < len(cohort) / 10 and self.alpha:
-            warnings.warn(
-                f"sample_weight sums to {cohort.weight.sum():g} over {len(cohort)} distinct rows. "
-                "Weights count subjects, so the penalty will flatten the network; scale them to "
-                "sum to the number of subjects.",
-                stacklevel=3,
-            )
         warn_of_thin_start(cohort)
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)

@@ -146,7 +146,8 @@ class DeepSurv(NeuralSurvivalEstimator):
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
             Times and events, with entry times and subjects if there are any; see `make_target`.
         sample_weight : array-like of shape (n_samples,), default=None
-            Case weights. Under Breslow's rule, a weight of 2 counts as the row given twice.
+            Case weights. Whole numbers are counts: a weight of 2 is the row given twice. If any
+            is fractional they are sampling weights, whose sum does not matter.
 
         Returns
         -------
@@ -161,7 +162,7 @@ class DeepSurv(NeuralSurvivalEstimator):
                 "batch_size must be at least 2 for DeepSurv, whose loss compares the rows of a "
                 "batch with each other; got 1."
             )
-        cohort = self._validate_cohort(X, y, sample_weight)
+        cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
 
         from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
 

@@ -101,6 +101,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         The causes of ``y``; empty for one kind of event.
     loss_ : str
         The loss that was trained.
+    method_ : str
+        How the anchors are joined: ``"linear"``, or ``"pwe"`` for ``"pc_hazard"``.
     offset_ : ndarray of shape (n_intervals,)
         The outputs at which training started; with causes, one such run per cause with events.
     basis_ : ndarray of shape (time_basis, n_intervals) or None
@@ -204,7 +206,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
             Times and events, with causes, entry times and subjects if there are any; see
             `make_target`.
         sample_weight : array-like of shape (n_samples,), default=None
-            Case weights: a weight of 2 counts as the row given twice.
+            Case weights. Whole numbers are counts: a weight of 2 is the row given twice. If any
+            is fractional they are sampling weights, whose sum does not matter.
 
         Returns
         -------
@@ -213,7 +216,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         """
         self._forget_fit()
         self._check_arguments()
-        cohort = self._validate_cohort(X, y, sample_weight)
+        cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
         outcome, observed_causes = _as_trained(cohort.outcome)
         anchors = choose_anchors(outcome, cohort.weight, self.n_anchors, self.anchors)
         # Events at time 0 get an interval of their own, so that the curve starts below 1.
@@ -242,9 +245,15 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         head = partial(choose_head, model, offset, basis, labels)
         self._train(cohort, labels, pieces, n_outputs, head)
         self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
+        self.method_ = loss.method
         self.causes_, self._observed_causes = cohort.outcome.causes, observed_causes
         self.anchors_, self.unique_times_ = anchors, ends
         return self
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        if "loss_" in state:
+            state.setdefault("method_", "pwe" if state["loss_"] == "pc_hazard" else "step_fwd")
+        return state
 
     def _check_arguments(self) -> None:
         check_choice("loss", self.loss, LOSSES)
@@ -278,7 +287,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         return SurvivalCurves._from_source(
             self.unique_times_,
             Computed(members, rows, *shape),
-            method=loss.method,
+            method=self.method_,
             causes=self.causes_,
         )
 

@@ -38,7 +38,7 @@ class Loss(Protocol):
 class DiscreteLoss(Loss, ABC):
     """A model with one output per interval between anchors."""
 
-    method = "step_fwd"
+    method = "linear"
     # Whether part of an interval takes that part of its chance, and not of its hazard.
     by_mass = False
 

@@ -38,14 +38,15 @@ class HazardMultiplier(SurvivalEstimator):
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
             Times and events, with any causes, entry times and subjects; see ``make_target``.
         sample_weight : array-like of shape (n_samples,), default=None
-            Case weights: a weight of 2 counts as the row given twice.
+            Case weights. Whole numbers are counts: a weight of 2 is the row given twice. If any
+            is fractional they are sampling weights, whose sum does not matter.
 
         Returns
         -------
         self
             The fitted model.
         """
-        cohort = self._validate_cohort(X, y, sample_weight)
+        cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
         self._check_arguments()
         self.causes_ = cohort.outcome.causes
         self.mean_, self.scale_ = _column_scales(cohort)

@@ -119,6 +119,25 @@ def test_a_table_of_counts_gives_the_stack_of_its_rows():
     assert_allclose(counted.predict(coarse), listed.predict(coarse))
 
 
+def test_the_sum_of_sampling_weights_does_not_matter():
+    weight = np.random.default_rng(0).uniform(0.2, 1.8, len(Y))
+    stack = StackedSurvival([("none", KaplanMeier()), ("forest", FOREST)])
+    small, large = (clone(stack).fit(X.round(), Y, weight * mean) for mean in (0.01, 1000))
+    assert_allclose(small.weights_, large.weights_, atol=1e-6)
+    assert_allclose(small.predict(X), large.predict(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("cv", [5, SurvivalKFold(3)])
+def test_folds_keep_a_group_whole(cv):
+    rng, group = np.random.default_rng(0), np.arange(400) // 5
+    noise = rng.normal(size=(80, 5))[group] + rng.normal(0, 0.01, (400, 5))
+    time, event = rng.exponential(size=80)[group], (rng.random(80) < 0.8)[group]
+    members = [("none", KaplanMeier()), ("forest", FOREST)]
+    stack = StackedSurvival(members, cv=cv)
+    assert stack.fit(noise, make_target(time, event)).weights_[1] > 0.75
+    assert stack.fit(noise, make_target(time, event, group=group)).weights_[1] < 0.5
+
+
 def test_members_may_prepare_a_raw_frame_themselves(gbsg2):
     X, y = gbsg2[0][:200].astype({"tgrade": object}), gbsg2[1][:200]
     X.loc[::7, ["tgrade", "tsize"]] = np.nan

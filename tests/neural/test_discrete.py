@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sksurv.datasets import load_gbsg2
 from sksurv.preprocessing import OneHotEncoder
 
-from skinterp import KaplanMeier, NeuralDiscreteSurvival, RidgeCox, make_target
+from skinterp import KaplanMeier, NeuralDiscreteSurvival, RidgeCox, make_target, tabular_pipeline
 from tests.neural._oracles import cohort
 
 each_loss = pytest.mark.parametrize("loss", ["logistic_hazard", "mtlr", "deephit", "pc_hazard"])
@@ -26,7 +26,7 @@ def test_training_starts_at_kaplan_meier(loss, time_basis):
     expected = KaplanMeier().fit(X, Y).predict_survival_function(X, times=anchors)
     curves = model.fit(X, Y).predict_survival_function(X)
     assert_allclose(curves.values, expected, atol=1e-6)
-    assert curves.method == ("pwe" if loss == "pc_hazard" else "step_fwd")
+    assert curves.method == ("pwe" if loss == "pc_hazard" else "linear")
 
 
 @each_loss
@@ -107,6 +107,14 @@ def test_five_year_risk_hardly_moves_with_the_seed():
     models = (NeuralDiscreteSurvival(random_state=seed).fit(features, y) for seed in range(5))
     survival = [model.predict_survival_function(features, times=[1825]) for model in models]
     assert np.median(np.ptp(survival, axis=0)) <= 0.04
+
+
+def test_the_bare_network_follows_kaplan_meier_between_its_anchors():
+    X, y = load_gbsg2()
+    model = tabular_pipeline(NeuralDiscreteSurvival(random_state=0)).fit(X, y)
+    risk = 1 - model.predict_survival_function(X, times=[180, 2190]).mean(axis=0)
+    assert risk[0] == pytest.approx(0.018, abs=0.007)
+    assert risk[1] == pytest.approx(0.581, abs=0.03)
 
 
 def test_tied_times_leave_fewer_anchors_and_a_network_of_that_size():

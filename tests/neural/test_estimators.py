@@ -225,6 +225,8 @@ def test_efrons_rule_learns_from_a_table_of_counts():
 
 
 @each_class
-def test_weights_that_sum_to_one_are_questioned(make):
-    with pytest.warns(UserWarning, match="sample_weight sums to 1 "):
-        make().fit(X, Y, np.full(len(Y), 1 / len(Y)))
+@pytest.mark.parametrize("mean", [1 / len(Y), 1000])
+def test_the_sum_of_sampling_weights_does_not_matter(make, mean):
+    weight = np.random.default_rng(0).uniform(0.2, 1.8, len(Y))
+    scaled, plain = (values(make().fit(X, Y, w)) for w in (weight * mean, weight))
+    assert_allclose(scaled, plain, atol=1e-6)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from skinterp import (
@@ -153,6 +154,7 @@ def test_early_stopping_holds_out_whole_groups(run, model, monkeypatch):
 
     monkeypatch.setattr(Trainer, "run", record)
     run(model, X, y, cv=2, groups=groups)
-    assert shared == [0] * 4
+    clone(model).fit(X, make_target(y["time"], y["event"], group=groups))
+    assert shared == [0] * 6
     run(model, X, y, cv=2)
-    assert min(shared[4:]) > 0
+    assert min(shared[6:]) > 0
