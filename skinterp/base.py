@@ -14,6 +14,7 @@ from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights, count_rows
+from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp._utils._row_labels import row_labels
 from skinterp.curves import CumulativeHazards, SurvivalCurves
@@ -104,7 +105,10 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         return self._read(CumulativeHazards(self._labelled_curves(X)), times, return_array)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return Harrell's concordance index of ``predict(X)``.
+        """Return Harrell's concordance index of ``predict(X)``; with causes, Wolbers'.
+
+        Like the scorers, it gives a number for any fold: rows without a pair to rank score 0.5,
+        with a warning, and no row is refused as unfamiliar.
 
         Parameters
         ----------
@@ -121,18 +125,12 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
             0.5 is chance and 1 a perfect ranking.
         """
         # Imported here, so that a process that only predicts starts sooner.
-        from skinterp.metrics import concordance_index
+        from skinterp.metrics import make_survival_scorer
 
         check_is_fitted(self)
-        check_pairing(X, y)
-        outcome = check_outcome(y)
-        cause = predicted_cause(self, X) if outcome.causes else None
-        return concordance_index(
-            outcome,
-            self.predict(X),
-            sample_weight=sample_weight,
-            cause=cause,
-        )
+        with scoring_held_out():
+            cause = predicted_cause(self, X) if check_outcome(y).causes else None
+            return make_survival_scorer("concordance", cause=cause)(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import is_frozen, seeded_clone
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_dense_size, check_seed
+from skinterp._utils._warnings import Raised, without_counts
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
 from skinterp.comparison._estimates import Scored, tabulate
 from skinterp.comparison._folds import Design, gather, plan_design, question
@@ -22,7 +23,7 @@ from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
 from skinterp.metrics._concordance import leads_a_pair
 from skinterp.metrics._evaluation import Evaluation, plan_evaluation
-from skinterp.model_selection._cross_fit import Fits, Raised, cross_fit, gist
+from skinterp.model_selection._cross_fit import Fits, cross_fit
 from skinterp.model_selection._refit import NOT_REFITTED
 from skinterp.model_selection._split import Split, make_folds
 
@@ -261,7 +262,7 @@ def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
     kinds: dict[Raised, tuple[str, dict[str, None]]] = {}
     for name, heard in raised.items():
         for category, text in heard:
-            kinds.setdefault((category, gist(text)), (text, {}))[1][f"'{name}'"] = None
+            kinds.setdefault((category, without_counts(text)), (text, {}))[1][f"'{name}'"] = None
     messages = []
     for (category, _), (text, names) in kinds.items():
         messages.append(f"{text} (from {', '.join(names)})")

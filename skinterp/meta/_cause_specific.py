@@ -5,11 +5,12 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
-from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._nesting import descendants, innermost, is_frozen, model_curves, unwrap
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights
+from skinterp._utils._warnings import warn_once
+from skinterp._utils._workers import run_tasks
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import thin_anchors
@@ -104,10 +105,9 @@ class CauseSpecific(SurvivalWrapper):
         each = {cause: outcome.censor_others(cause) for cause in outcome.causes}
         each = each or {"event": outcome}
         seen = _with_events(each, weight)
-        fitted = Parallel(n_jobs=self.n_jobs)(
-            delayed(_fit_cause)(self._inner(), X, each[cause], given_weight, cause)
-            for cause in seen
-        )
+        tasks = ((self._inner(), X, each[cause], given_weight, cause) for cause in seen)
+        fitted, raised = zip(*run_tasks(_fit_cause, tasks, self.n_jobs), strict=True)
+        warn_once(one for of_cause in raised for one in of_cause)
         self.causes_ = outcome.causes
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
         first = self._combine(_safe_indexing(X, [0]), None)

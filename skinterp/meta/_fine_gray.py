@@ -121,28 +121,6 @@ class FineGray(SurvivalWrapper):
             return np.zeros(count_rows(rows))
         return np.asarray(self.estimator_.predict(rows))
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return Wolbers' concordance index of ``predict(X)`` for the cause.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows to score.
-        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Their times and causes.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Case weights.
-
-        Returns
-        -------
-        float
-            0.5 is chance and 1 a perfect ranking.
-        """
-        from skinterp.metrics import concordance_index
-
-        risk = self.predict(X)
-        return concordance_index(y, risk, cause=self.cause_, sample_weight=sample_weight)
-
     def _curves(self, X: Any) -> SurvivalCurves:
         rows = self._wrapped_rows(X)
         if self.estimator_ is None:

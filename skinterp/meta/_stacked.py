@@ -21,12 +21,13 @@ from skinterp._nesting import (
 from skinterp._nesting._children import is_estimator
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_non_negative, check_number
+from skinterp._utils._warnings import warn_once
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import mix
 from skinterp.exceptions import LeakageWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._members import default_members
-from skinterp.model_selection._cross_fit import cross_fit, the_model, warn_once
+from skinterp.model_selection._cross_fit import cross_fit, the_model
 from skinterp.model_selection._refit import NOT_REFITTED
 
 _ARGUMENTS = ("estimators", "weights", "cv", "n_jobs", "random_state", "verbose")

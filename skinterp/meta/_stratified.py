@@ -125,27 +125,6 @@ class StratifiedSurvival(SurvivalWrapper):
         self._fit_baselines(features, outcome, counted.astype(float) if weight is None else weight)
         return self
 
-    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """Return Harrell's concordance index of ``predict(X)``, over pairs from any strata.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows to score.
-        y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-            Their times and events.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Case weights.
-
-        Returns
-        -------
-        float
-            0.5 is chance and 1 a perfect ranking.
-        """
-        from skinterp.metrics import make_survival_scorer
-
-        return make_survival_scorer("concordance")(self, X, y, sample_weight=sample_weight)
-
     @property
     def _reads_raw_columns(self) -> bool:
         return self.by is not None

@@ -5,8 +5,9 @@ from typing import Any
 
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats
+from skinterp._utils._warnings import ignoring, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
-from skinterp.model_selection._cross_fit import Question, cross_fit, warn_once
+from skinterp.model_selection._cross_fit import Question, cross_fit
 from skinterp.model_selection._units import Resamples
 
 
@@ -20,10 +21,8 @@ def refit_resamples(
     n_jobs: int | None,
 ) -> list[Any]:
     """Return the answer of each resample that could be fitted, and report the others."""
-    with warnings.catch_warnings():
-        # The fit to all rows has judged the table. A resample has ties and lacks rare levels.
-        for category in (DataQualityWarning, EvaluationWindowWarning):
-            warnings.simplefilter("ignore", category)
+    # The fit to all rows has judged the table. A resample has ties and lacks rare levels.
+    with ignoring(DataQualityWarning, EvaluationWindowWarning):
         jobs = [(estimator, X)]
         (fits,) = cross_fit(
             jobs,
@@ -35,7 +34,7 @@ def refit_resamples(
             progress="Resampling",
             keep_going=True,
         )
-    warn_once(fits.raised)
+        warn_once(fits.raised)
     if fits.failures:
         report = (
             f"{len(fits.failures)} of {len(resamples)} resamples failed, the first with "

@@ -1,24 +1,22 @@
 """The one routine that fits models to folds or resamples, and asks each fit a question."""
 
-import re
-import threading
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sklearn.utils import _safe_indexing
-from sklearn.utils.parallel import Parallel, delayed
 
 from skinterp._nesting import check_gives_curves, innermost, predict_survival_function
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._held_out import scoring_held_out
+from skinterp._utils._warnings import Raised, warn_once
+from skinterp._utils._workers import run_tasks
 from skinterp.curves import SurvivalCurves
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._split import Split
 from skinterp.model_selection._units import Resamples
 
-Raised = tuple[type[Warning], str]
-# Called in the worker as ask(fitted, X, train, test), with all the rows of X.
+# Called in the worker, under the held-out switch, as ask(fitted, X, train, test) with all of X.
 Question = Callable[[Any, Any, Ints, Ints], Any]
 
 
@@ -49,18 +47,18 @@ def cross_fit(
     """
     from tqdm import tqdm
 
-    parallel = _ParallelWithBar(n_jobs=n_jobs)
     n_fits = len(jobs) * len(splits)
     # Left unset, tqdm's own switch TQDM_DISABLE applies.
     shown: dict[str, Any] = {"desc": progress} if progress else {"disable": True}
+    tasks = (
+        (estimator, X, outcome, w, (train, test), ask, keep_going)
+        for estimator, X in jobs
+        for train, test, w in _with_weights(splits, weight)
+    )
     with tqdm(total=n_fits, unit="fit", leave=False, **shown) as bar:
-        parallel.bar = bar
-        done = parallel(
-            delayed(_listen)(estimator, X, outcome, w, (train, test), ask, keep_going)
-            for estimator, X in jobs
-            for train, test, w in _with_weights(splits, weight)
-        )
-    fits = [_merge(done[start : start + len(splits)]) for start in range(0, n_fits, len(splits))]
+        done = run_tasks(_fit_and_ask, tasks, n_jobs, bar)
+    each = [Fits(answers, failures, raised) for (answers, failures), raised in done]
+    fits = [_merge(each[start : start + len(splits)]) for start in range(0, n_fits, len(splits))]
     if not keep_going:
         warn_once(one for model in fits for one in model.raised)
     return fits
@@ -77,43 +75,10 @@ def the_model(fitted: Any, X: Any, train: Ints, test: Ints) -> Any:
     return fitted
 
 
-def gist(text: str) -> str:
-    """Return a message without its counts; digits in a name stay."""
-    return re.sub(r"(?<![\w'])\d[\d.,]*(?![\w'])", "", text)
-
-
-def warn_once(raised: Iterable[Raised]) -> None:
-    """Raise the first of the warnings that differ in their counts alone."""
-    first: dict[Raised, str] = {}
-    for category, text in raised:
-        first.setdefault((category, gist(text)), text)
-    for (category, _), text in first.items():
-        warnings.warn(text, category, stacklevel=4)
-
-
-class _ParallelWithBar(Parallel):
-    """Report to a progress bar on any joblib backend; not all can yield results as they come."""
-
-    bar: Any
-
-    def print_progress(self) -> None:
-        self.bar.update(self.n_completed_tasks - self.bar.n)
-
-
 def _with_weights(
     splits: Sequence[Split] | Resamples, weight: Floats | None
 ) -> Iterable[tuple[Ints, Ints, Floats | None]]:
     return splits if isinstance(splits, Resamples) else ((*split, weight) for split in splits)
-
-
-def _listen(*task: Any) -> Fits:
-    """Keep a fit's warnings, to be raised once in the caller's process and not once per fit."""
-    if threading.current_thread() is not threading.main_thread():
-        # Recording swaps state that all threads share, so it could swallow another's warnings.
-        return _fit_and_ask(*task)
-    with warnings.catch_warnings(record=True) as heard:
-        fits = _fit_and_ask(*task)
-    return fits._replace(raised=[(one.category, str(one.message)) for one in heard])
 
 
 def _fit_and_ask(
@@ -124,15 +89,18 @@ def _fit_and_ask(
     split: Split,
     ask: Question,
     keep_going: bool,
-) -> Fits:
+) -> tuple[list[Any], list[str]]:
+    """Return a list of one answer, or of one failure."""
     try:
         check_gives_curves(innermost(estimator))
-        return Fits([ask(fit_rows(estimator, X, outcome, weight, split[0]), X, *split)], [], [])
+        fitted = fit_rows(estimator, X, outcome, weight, split[0])
+        with scoring_held_out():
+            return [ask(fitted, X, *split)], []
     except Exception as error:
         if not keep_going:
             raise
         # As text, since an exception of another library may not survive the way back.
-        return Fits([], [f"{type(error).__name__}: {error}"], [])
+        return [], [f"{type(error).__name__}: {error}"]
 
 
 def _merge(parts: list[Fits]) -> Fits:
