@@ -4,9 +4,9 @@ from skinterp._cox._baseline import log_baseline_hazard, require_baseline, strat
 from skinterp._cox._fit import RidgeProblem, is_bulky
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
 from skinterp._cox._late_entry import warn_of_thin_start
-from skinterp._cox._likelihood import TIES, PartialLikelihood
+from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
-from skinterp._cox._ties import check_ties, ignore_heavy_ties, warn_of_heavy_ties
+from skinterp._cox._ties import TIES, efron_terms, resolve_ties
 from skinterp._cox._unpenalised import Derivatives, UnpenalisedFit, fit_unpenalised
 
 __all__ = [
@@ -18,15 +18,14 @@ __all__ = [
     "Trial",
     "UnpenalisedFit",
     "best_trial",
-    "check_ties",
     "deal_folds",
+    "efron_terms",
     "fit_unpenalised",
     "follow_splits",
-    "ignore_heavy_ties",
     "is_bulky",
     "log_baseline_hazard",
     "require_baseline",
+    "resolve_ties",
     "stratum_baselines",
-    "warn_of_heavy_ties",
     "warn_of_thin_start",
 ]

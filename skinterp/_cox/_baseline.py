@@ -5,9 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
+from skinterp._cox._ties import resolve_ties
 from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints, are_counts
 
 
 def log_baseline_hazard(
@@ -19,6 +20,7 @@ def log_baseline_hazard(
     event and finite from there on, however far apart the risks. Rows may be in any order.
     With strata there is no one baseline, and the hazard is an empty array.
     """
+    ties = resolve_ties(ties, are_counts(weight))
     return read_baseline(
         outcome, PartialLikelihood(outcome, weight, count, ties).at(log_risk[None])
     )
@@ -49,7 +51,7 @@ def stratum_baselines(cohort: Cohort, ties: str) -> tuple[Ints, Floats, Floats]:
     log_hazards : ndarray of shape (n_members, n_positions)
         The log of its cumulative hazard there, at a log-risk of 0.
     """
-    outcome = cohort.outcome
+    outcome, ties = cohort.outcome, resolve_ties(ties, cohort.has_counts)
     likelihood = PartialLikelihood(outcome, cohort.weight, cohort.count, ties)
     sets = likelihood.sets
     steps = np.vstack([likelihood.at(row[None]).log_hazard_steps() for row in cohort.X.T])

@@ -11,6 +11,7 @@ from skinterp._cox._folds import Folds
 from skinterp._cox._likelihood import Evaluation, PartialLikelihood
 from skinterp._cox._newton import FEW_COLUMNS, NewtonSolver
 from skinterp._cox._search import FoldFits, Trial, search_path
+from skinterp._cox._ties import resolve_ties
 from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._risk_sets import EventSets
 from skinterp._utils._arguments import Floats
@@ -49,7 +50,7 @@ class RidgeProblem:
     def __init__(
         self, cohort: Cohort, ties: str, tol: float, max_iter: int, *, once: bool = False
     ) -> None:
-        self.ties = ties
+        self.ties = resolve_ties(ties, cohort.has_counts)
         self.tol = tol
         self.max_iter = max_iter
         self._share = cohort.subject_weight()

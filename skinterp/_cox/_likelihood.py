@@ -5,18 +5,19 @@ differ only in their weights, which lets all folds of a search advance together.
 
 `EventSets` says who is at risk at each *slot*, a stratum and time with an event. The
 likelihood is a sum of *terms* ``weight * log(denominator)``: one per slot under Breslow's
-rule, and one per event under Efron's, whose ``l``-th of ``m`` tied terms takes ``l / m`` of
-the tied subjects' risk out of the denominator.
+rule, and several under Efron's, each of which takes a `fraction` of the tied subjects' risk out
+of the denominator; see `_ties`.
 """
+
+from functools import cached_property
 
 import numpy as np
 
 from skinterp._cox._sums import Layout, RunningSums, Sums, TreeSums
+from skinterp._cox._ties import efron_terms
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import EventSets
 from skinterp._utils._arguments import Floats, Ints
-
-TIES = ("breslow", "efron")
 
 
 class PartialLikelihood:
@@ -30,7 +31,8 @@ class PartialLikelihood:
         Zero leaves a row out of that problem.
     count : ndarray of the same shape
         Subjects that each row stands for, zero where the weight is.
-    ties : {"breslow", "efron"}
+    ties : {"auto", "breslow", "efron"}
+        As `resolve_ties` gives it: ``"auto"`` counts the weights instead of `count`.
     sets : EventSets, default=None
         Those of `outcome`, if they are at hand. All problems share them.
     """
@@ -56,20 +58,20 @@ class PartialLikelihood:
         self.log_weight[:, unseen] = -np.inf
         self.slot_weight = self.term_weight = self.by_slot(self.event_weight)
         self.fraction: Floats | None = None
-        if ties == "efron":
+        if ties == "auto":
+            self._split_ties(np.rint(self.slot_weight))
+        elif ties == "efron":
             self._split_ties(self.by_slot(np.atleast_2d(count) * outcome.event.astype(float)))
         self.idle = self.term_weight == 0
 
     def _split_ties(self, n_tied: Floats) -> None:
-        self.term_sizes = np.maximum(n_tied.max(axis=0), 1).astype(np.intp)
-        if self.term_sizes.max() == 1:
+        is_tied = n_tied.max(axis=0) > 1
+        if not is_tied.any():
             return
-        self.term_starts = np.cumsum(self.term_sizes) - self.term_sizes
-        rank = np.arange(self.term_sizes.sum()) - np.repeat(self.term_starts, self.term_sizes)
-        n_terms = np.repeat(np.maximum(n_tied, 1), self.term_sizes, axis=1)
-        used = rank < n_terms
-        self.fraction = used * rank / n_terms
-        self.term_weight = used * self.to_terms(self.slot_weight) / n_terms
+        self.term_slot, self.fraction, share = efron_terms(n_tied)
+        self.term_weight = share * self.to_terms(self.slot_weight)
+        self.tied_rows = np.flatnonzero(self.event & is_tied[self.layout.last])
+        self.tied_slot = self.layout.last[self.tied_rows]
 
     def by_slot(self, values: Floats) -> Floats:
         """Sum values of rows at the last slot of each."""
@@ -81,13 +83,11 @@ class PartialLikelihood:
 
     def to_terms(self, values: Floats) -> Floats:
         """Give each term the value of its slot."""
-        return values if self.fraction is None else np.repeat(values, self.term_sizes, axis=1)
+        return values if self.fraction is None else values.take(self.term_slot, axis=1)
 
     def from_terms(self, values: Floats) -> Floats:
         """Sum values of terms within each slot."""
-        if self.fraction is None:
-            return values
-        return np.add.reduceat(values, self.term_starts, axis=1)
+        return values if self.fraction is None else self.layout.tally(self.term_slot, values)
 
     def at(self, predictor: Floats) -> "Evaluation":
         """Evaluate at linear predictors of shape (n_problems, n_rows)."""
@@ -104,7 +104,7 @@ class Evaluation:
         self.sums: Sums = running
         if ((running.totals < running.smallest_trusted()) & (likelihood.slot_weight > 0)).any():
             self.sums = TreeSums(likelihood.layout, predictor + likelihood.log_weight)
-        self.denominator = self._by_term(self.sums.totals, 1.0)
+        self.denominator = self._by_term(self.sums.totals)
         # A term without weight may have nobody at risk.
         np.copyto(self.denominator, 1.0, where=likelihood.idle)
         self._expected: Floats | None = None
@@ -154,15 +154,26 @@ class Evaluation:
         terms, values = self.likelihood, values / self.denominator
         sums = self.sums.scatter(terms.from_terms(values))
         if terms.fraction is not None:
-            gone = terms.to_rows(terms.from_terms(values * terms.fraction))
-            gone *= self.sums.risk * terms.event
-            sums -= gone
+            gone = terms.from_terms(values * terms.fraction).take(terms.tied_slot, axis=1)
+            gone *= self._tied_risk
+            for row, less in zip(sums, gone, strict=True):
+                row[terms.tied_rows] -= less
         return sums
 
-    def _by_term(self, sums: Floats, values: Floats | float) -> Floats:
-        """Turn sums of risk times `values` over slots into those over terms."""
+    @cached_property
+    def _tied_risk(self) -> Floats:
+        return self.sums.risk.take(self.likelihood.tied_rows, axis=1)
+
+    def _by_term(self, sums: Floats, values: Floats | None = None) -> Floats:
+        """Turn sums over slots, of the risks or of risks times `values`, into those over terms."""
         terms = self.likelihood
         if terms.fraction is None:
             return sums
-        tied = terms.by_slot(self.sums.risk * terms.event * values)
+        if values is None:
+            tied = terms.layout.tally(terms.tied_slot, self._tied_risk)
+            # Where all who are at risk fail, rounding must not leave them more than the whole.
+            sums = np.maximum(sums, tied)
+        else:
+            tied_values = self._tied_risk * values.take(terms.tied_rows, axis=1)
+            tied = terms.layout.tally(terms.tied_slot, tied_values)
         return terms.to_terms(sums) - terms.fraction * terms.to_terms(tied)

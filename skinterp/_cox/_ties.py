@@ -1,86 +1,87 @@
-"""The warning that Breslow's rule understates the risks of a cohort with heavily tied times."""
+"""Efron's rule for tied event times, for any number of them.
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+Where ``d`` events of total risk ``D`` tie in a risk set of risk ``R``, Breslow's rule takes
+``log(R)`` for each. Efron's lets them leave one after another, each taking an equal part of
+``D`` along, and so takes the mean of::
+
+    log(R - l / d * D),    l = 0, ..., d - 1.
+
+A weight of a million must not cost a million logarithms. The summand is smooth except near its
+end, so the last 16 terms are kept and the others are cut into runs that double in length. Each
+run is summed by an 8-point Gauss rule, to about twelve digits. Unlike the closed form in gamma
+functions, that cancels nothing, and the same points serve every derivative.
+
+Source: the formulas of ``tests/reference/README.md``, which R's ``coxph`` is checked against.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._cox._likelihood import Evaluation, PartialLikelihood
-from skinterp._outcome._record import Outcome
-from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.exceptions import DataQualityWarning
 
-# A shortfall of the mean risk counts from here, and from the size of its sampling error.
-_SMALLEST_GAP = 0.015
-_FEWEST_SUBJECTS = 100
-# Small tables without any censoring are toy data, such as the labels in scikit-learn's checks.
-_FEWEST_UNCENSORED = 500
-_LEVELS = np.linspace(0.05, 1, 20)
-_ROWS_SAMPLED = 2000
+TIES = ("auto", "breslow", "efron")
 
-_ignored: ContextVar[bool] = ContextVar("heavy_ties_ignored", default=False)
+_POINTS = 8
+# More tied events change the mean by less than rounding, and the last term would be lost in it.
+_MOST_TIED = 1e12
 
 
-@contextmanager
-def ignore_heavy_ties() -> Iterator[None]:
-    """Silence the warning for a fit whose tie rule is not the user's to choose."""
-    token = _ignored.set(True)
-    try:
-        yield
-    finally:
-        _ignored.reset(token)
+class EfronTerms(NamedTuple):
+    """The mean over each slot's events, as ``sum(share * log(R - fraction * D))`` over terms."""
+
+    slot: Ints
+    fraction: Floats
+    share: Floats
 
 
-def warn_of_heavy_ties(
-    outcome: Outcome, weight: Floats, log_risk: Floats, who: str, count: Ints | None = None
-) -> None:
-    """Warn if Efron's rule would clearly raise the mean risk that a fit by Breslow's predicts.
+def resolve_ties(ties: str, has_counts: bool) -> str:
+    """Return the rule to fit by: ``"auto"`` is ``"efron"`` unless the weights are counts.
 
-    `count` is the number of subjects that each row stands for.
+    The two differ only in ``d``, which is the summed weight of the tied events under ``"auto"``,
+    and their number of rows under ``"efron"``, as in R.
     """
-    count = (weight > 0).astype(np.intp) if count is None else count
-    point = PartialLikelihood(outcome, weight, count, "breslow").at(log_risk[None])
-    check_ties(point, outcome, weight, count, who)
+    return "efron" if ties == "auto" and not has_counts else ties
 
 
-def check_ties(point: Evaluation, outcome: Outcome, weight: Floats, count: Ints, who: str) -> None:
-    """Do what `warn_of_heavy_ties` does, from Breslow's likelihood at the fit."""
-    terms, n_subjects = point.likelihood, count.sum()
-    fewest = _FEWEST_UNCENSORED if outcome.event.all() else _FEWEST_SUBJECTS
-    if _ignored.get() or n_subjects < fewest:
-        return
-    n_tied = terms.by_slot((count * outcome.event).astype(float)[None])[0]
-    failing = (terms.by_slot(point.sums.risk * outcome.event) / point.denominator)[0]
-    # To first order, the share by which Efron's jumps exceed Breslow's; few cohorts get past it.
-    excess = np.average(failing * (n_tied - 1) / (2 * n_tied.clip(1)), weights=terms.slot_weight[0])
-    if excess < _SMALLEST_GAP / 3:
-        return
-    efron = PartialLikelihood(outcome, weight, count, "efron", terms.sets).at(point.predictor)
-    times = np.unique(weighted_quantile(outcome.time, weight * outcome.event, _LEVELS))
-    low, high = (_mean_risks(rule, outcome, weight, times) for rule in (point, efron))
-    worst = np.argmax(high - low)
-    if high[worst] - low[worst] > max(_SMALLEST_GAP, 0.5 / np.sqrt(n_subjects)):
-        warnings.warn(
-            f"The times are heavily tied: up to {n_tied.max():,.0f} of the {n_tied.sum():,.0f} "
-            f"events share one. Breslow's rule for ties, the default of {who}, then understates "
-            f"risks and effects: its mean risk by time {times[worst]:g} is {low[worst]:.1%}, where "
-            f'Efron\'s rule gives about {high[worst]:.1%}. Pass ties="efron".',
-            DataQualityWarning,
-            stacklevel=4,
-        )
+def efron_terms(n_tied: Floats) -> EfronTerms:
+    """Return the terms for whole numbers of events, of shape (..., n_slots).
+
+    Every slot has a term. Leading axes share the layout, and give unused terms the share 0.
+    """
+    n_tied = n_tied.clip(1, _MOST_TIED)
+    most = n_tied.reshape(-1, n_tied.shape[-1]).max(axis=0)
+    last_run = np.ceil(np.log2(most / _POINTS)).clip(0).astype(np.intp)
+    sizes = _POINTS * last_run + np.minimum(most - _before(last_run), _POINTS).astype(np.intp)
+    slot = np.repeat(np.arange(len(sizes)), sizes)
+    run, point = np.divmod(np.arange(len(slot)) - (np.cumsum(sizes) - sizes)[slot], _POINTS)
+
+    # Terms are counted from the end: `left` events have yet to leave the risk set.
+    d, before = n_tied.take(slot, axis=-1), _before(run)
+    length = (d - before).clip(0, np.maximum(before, _POINTS))
+    left, weight = np.broadcast_to(before + point + 1, d.shape).copy(), 1.0 * (point < length)
+    if (long := length > _POINTS).any():
+        lengths, which = np.unique(length[long], return_inverse=True)
+        nodes, weights = _gauss_rule(lengths)
+        point = np.broadcast_to(point, d.shape)[long]
+        left[long] += nodes[which, point] - (point + 1)
+        weight[long] = weights[which, point]
+    return EfronTerms(slot, (1 - left / d).clip(0), weight / d)
 
 
-def _mean_risks(point: Evaluation, outcome: Outcome, weight: Floats, times: Floats) -> Floats:
-    """Average the predicted risks by some times over a sample of the rows."""
-    sets, log_risk = point.likelihood.sets, point.predictor[0]
-    rows = np.flatnonzero(weight)
-    rows = rows[:: max(1, len(rows) // _ROWS_SAMPLED)]
-    stratum = np.zeros(len(rows), np.intp) if outcome.stratum is None else outcome.stratum[rows]
-    centre = np.median(log_risk[rows])
-    steps = np.exp(np.minimum(point.log_hazard_steps()[0] + centre, 200))
-    relative = np.exp(np.minimum(log_risk[rows] - centre, 200))
-    hazards = np.array([np.bincount(sets.stratum, steps * (sets.times <= t)) for t in times])
-    return np.average(-np.expm1(-hazards[:, stratum] * relative), axis=1, weights=weight[rows])
+def _before(run: Ints) -> Floats:
+    """Return the number of terms in the runs before each: 0, 8, 16, 32 and so on."""
+    return _POINTS * np.floor(2.0 ** (run - 1))
+
+
+def _gauss_rule(lengths: Floats) -> tuple[Floats, Floats]:
+    """Return the nodes and weights that stand for a sum over ``1, ..., length``.
+
+    They are the eigenvalues, and squared first components, of the recurrence matrix of the
+    polynomials that are orthogonal on those points (Golub and Welsch's method).
+    """
+    k, m = np.arange(1, _POINTS), lengths[:, None]
+    recurrence = np.zeros((len(lengths), _POINTS, _POINTS))
+    recurrence[:, k, k - 1] = k / 2 * np.sqrt((m**2 - k**2) / (4 * k**2 - 1))
+    nodes, vectors = np.linalg.eigh(recurrence)
+    return nodes + (m + 1) / 2, m * vectors[:, 0] ** 2

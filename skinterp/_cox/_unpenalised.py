@@ -9,8 +9,9 @@ from skinterp._cox._baseline import read_baseline
 from skinterp._cox._design import unpenalised_design
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._ties import resolve_ties
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Floats, are_counts
 
 _TOL = 1e-7
 _MAX_ITER = 100
@@ -109,7 +110,7 @@ def fit_unpenalised(
     outcome: Outcome,
     weight: Floats | None = None,
     *,
-    ties: str = "breslow",
+    ties: str = "auto",
     offset: Floats | None = None,
 ) -> UnpenalisedFit:
     """Maximise the partial likelihood of ``X @ coef + offset``, for rows in any order.
@@ -131,4 +132,5 @@ def fit_unpenalised(
 
 
 def _likelihood(outcome: Outcome, weight: Floats, ties: str) -> PartialLikelihood:
+    ties = resolve_ties(ties, are_counts(weight))
     return PartialLikelihood(outcome, weight, (weight > 0).astype(np.intp), ties)

@@ -37,8 +37,8 @@ class RandomProjectionCox(SurvivalEstimator):
         `RandomNonlinearProjection`.
     alpha : float, sequence of floats or "auto", default="auto"
         The ridge penalty, penalties to search, or a path scaled to the data. See `RidgeCox`.
-    ties : {"breslow", "efron"}, default="breslow"
-        Rule for tied event times.
+    ties : {"auto", "efron", "breslow"}, default="auto"
+        Rule for tied event times; see `RidgeCox`.
     cv : int, splitter or list of (train, test) indices, default=10
         Folds of the search for `alpha`.
     tol : float, default=1e-6
@@ -86,7 +86,7 @@ class RandomProjectionCox(SurvivalEstimator):
         activation: str = "sigmoid",
         projection: str = "mixed",
         alpha: float | ArrayLike | str = "auto",
-        ties: str = "breslow",
+        ties: str = "auto",
         cv: Any = 10,
         tol: float = 1e-6,
         max_iter: int = 1000,
@@ -134,7 +134,7 @@ class RandomProjectionCox(SurvivalEstimator):
         self.projection_ = projection._fit_rows(cohort.X, cohort.subject_weight())
         large = len(cohort) * self.n_components > _MOST_DOUBLES and len(cohort) > self.n_components
         projected = projection._project(cohort.X, np.float32 if large else np.float64)
-        self.cox_ = cox._fit_cohort(replace(cohort, X=projected), make_folds, type(self).__name__)
+        self.cox_ = cox._fit_cohort(replace(cohort, X=projected), make_folds)
         if hasattr(self, "feature_names_in_"):
             projection.feature_names_in_ = self.feature_names_in_
         self.alpha_, self.cv_results_, self.n_iter_ = cox.alpha_, cox.cv_results_, cox.n_iter_

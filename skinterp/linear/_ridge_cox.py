@@ -16,7 +16,6 @@ from skinterp._cox import (
     RidgeProblem,
     Trial,
     best_trial,
-    check_ties,
     require_baseline,
     warn_of_thin_start,
 )
@@ -43,9 +42,11 @@ class RidgeCox(SurvivalEstimator):
         A number is used as it is, and 0 gives the classical fit. A sequence is searched by
         cross-validated partial likelihood; unlike in scikit-survival, it is never one penalty
         per column. ``"auto"`` searches a path scaled to the data.
-    ties : {"breslow", "efron"}, default="breslow"
-        Rule for tied event times, in the likelihood and in the baseline hazard. Breslow's
-        warns where ties are heavy enough to bias the risks.
+    ties : {"auto", "efron", "breslow"}, default="auto"
+        Rule for tied event times, in the likelihood and in the baseline hazard. ``"auto"`` is
+        Efron's, with a whole-number weight counted as that many rows. ``"efron"`` is R's
+        weighted form, which ``"auto"`` also takes if any weight is fractional. ``"breslow"``,
+        scikit-survival's default, understates effects and risks where many times are tied.
     cv : int, splitter or list of (train, test) indices, default=10
         Folds of the search. An integer deals fixed folds by event and time, no more than
         there are events, and keeps a subject's rows together. scikit-learn's stratified
@@ -88,9 +89,9 @@ class RidgeCox(SurvivalEstimator):
     >>> y = make_target([1, 1, 6, 6, 8, 9], [1, 0, 1, 1, 0, 1])
     >>> model = RidgeCox(alpha=0).fit(X, y)
     >>> model.coef_.round(4)
-    array([1.4753])
+    array([1.6769])
     >>> model.predict_survival_function([[0]], times=[1, 6]).round(3)
-    array([[0.94 , 0.717]])
+    array([[0.949, 0.694]])
     """
 
     _takes = COX_FIELDS
@@ -99,7 +100,7 @@ class RidgeCox(SurvivalEstimator):
         self,
         alpha: float | ArrayLike | str = "auto",
         *,
-        ties: str = "breslow",
+        ties: str = "auto",
         cv: Any = 10,
         tol: float = 1e-6,
         max_iter: int = 1000,
@@ -170,9 +171,7 @@ class RidgeCox(SurvivalEstimator):
         alpha = read_alpha(self.alpha)
         return isinstance(alpha, float) and alpha > 0
 
-    def _fit_cohort(
-        self, cohort: Cohort, make_folds: Callable[[], Folds], who: str = "RidgeCox"
-    ) -> Self:
+    def _fit_cohort(self, cohort: Cohort, make_folds: Callable[[], Folds]) -> Self:
         """Fit validated rows, whose features it may overwrite."""
         problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter, once=self._fits_once())
         alpha, guess, trials = read_alpha(self.alpha), None, []
@@ -191,8 +190,6 @@ class RidgeCox(SurvivalEstimator):
             self._warn_unconverged(f"The Cox fit at alpha={alpha:.3g}", alpha)
         elif failed := [trial.alpha for trial in trials if not trial.converged]:
             self._warn_unconverged(f"A fold of the search at alpha={failed[0]:.3g}", failed[0])
-        if self.ties == "breslow":
-            check_ties(solution.point, cohort.outcome, cohort.weight, cohort.count, who)
         warn_of_thin_start(cohort, solution.point.likelihood.sets)
         return self
 

@@ -33,7 +33,7 @@ class RecalibratedSurvival(SurvivalWrapper):
 
     Each row gets a score z: the log of its mean cumulative hazard over the deciles of event
     time, which for a Cox model is the linear predictor plus a constant. The new cumulative
-    hazard is ``H0(t) * exp(slope * z)``, a Breslow Cox model on z alone, so the curves are
+    hazard is ``H0(t) * exp(slope * z)``, a Cox model on z alone, so the curves are
     proportional whatever the model's were. With competing causes each has a fit of its own;
     a `FineGray` model gets a Fine-Gray fit.
 

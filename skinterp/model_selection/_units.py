@@ -102,8 +102,7 @@ def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
 def _sort_keys(X: Any) -> Floats:
     """Return finite numbers that order the rows of any table as its own values do."""
     if sparse.issparse(X):
-        # Two projections tell rows apart without making the table dense.
-        return np.asarray(X @ np.random.default_rng(0).random((X.shape[1], 2)))
+        return X
     table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
     if all(dtype.kind in "biuf" for dtype in table.dtypes):
         return np.nan_to_num(table.to_numpy(np.float64, na_value=np.nan), nan=-np.finfo(float).max)

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import TIES, log_baseline_hazard, require_baseline, warn_of_heavy_ties
+from skinterp._cox import log_baseline_hazard, require_baseline
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice
 from skinterp.curves import SurvivalCurves
@@ -155,7 +155,7 @@ class DeepSurv(NeuralSurvivalEstimator):
             The fitted model.
         """
         self._forget_fit()
-        check_choice("ties", self.ties, TIES)
+        check_choice("ties", self.ties, ("breslow", "efron"))
         self._check_training_arguments()
         if self.batch_size == 1:
             raise ValueError(
@@ -180,9 +180,6 @@ class DeepSurv(NeuralSurvivalEstimator):
         ]
         self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
         self.unique_times_ = baselines[0][0]
-        if self.ties == "breslow":
-            mean = log_risks.mean(axis=0)
-            warn_of_heavy_ties(cohort.outcome, cohort.weight, mean, "DeepSurv", cohort.count)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -1,13 +1,9 @@
 """Slow, literal versions of the Cox formulas, and the data to try them on."""
 
 import numpy as np
-import pytest
 from scipy.special import logsumexp
 
 from skinterp import make_target
-
-# For tests of other things on `tied_cohort`, whose larger sizes rightly draw this warning.
-HEAVY_TIES = pytest.mark.filterwarnings("ignore:The times are heavily tied")
 
 # The data of Therneau's validation vignette: features, outcome and weights.
 SET_1 = (
@@ -30,37 +26,43 @@ def tied_cohort(n_rows=60, n_columns=3, seed=0):
     return X, make_target(time, rng.random(n_rows) < 0.7), rng.uniform(0.2, 3, n_rows)
 
 
-def terms(y, weight, log_risk, ties):
-    """Yield the time, weight and log denominator of each event's term."""
+def terms(y, weight, ties):
+    """Yield the time and weight of each event's term, and how much each row counts in it."""
+    counts = ties == "auto" and (weight % 1 == 0).all()
     for time in np.unique(y["time"][y["event"] & (weight > 0)]):
         tied = (y["time"] == time) & y["event"] & (weight > 0)
-        for rank in range(tied.sum()):
-            removed = rank / tied.sum() if ties == "efron" else 0
+        n_tied = int(weight[tied].sum() if counts else tied.sum())
+        for rank in range(n_tied):
+            removed = 0 if ties == "breslow" else rank / n_tied
             share = weight * (y["time"] >= time) * (1 - removed * tied)
-            yield time, weight[tied].mean(), logsumexp(log_risk[share > 0], b=share[share > 0])
+            yield time, weight[tied].sum() / n_tied, share
 
 
-def loss(y, weight, log_risk, ties):
+def log_sum(log_risk, share):
+    return logsumexp(log_risk[share > 0], b=share[share > 0])
+
+
+def loss(y, weight, log_risk, ties="auto"):
     own = np.sum(weight * y["event"] * log_risk)
-    return sum(w * log_sum for _, w, log_sum in terms(y, weight, log_risk, ties)) - own
+    return sum(w * log_sum(log_risk, share) for _, w, share in terms(y, weight, ties)) - own
 
 
 def log_cumulative_hazard(y, weight, log_risk, ties):
-    time, w, log_sum = np.array(list(terms(y, weight, log_risk, ties))).T
-    return [np.logaddexp.reduce((np.log(w) - log_sum)[time <= t]) for t in np.unique(y["time"])]
+    steps = [(t, np.log(w) - log_sum(log_risk, share)) for t, w, share in terms(y, weight, ties)]
+    time, step = np.array(steps).T
+    return [np.logaddexp.reduce(step[time <= t]) for t in np.unique(y["time"])]
 
 
-def derivatives(X, y, weight, coef):
-    """Return the gradient and Hessian of Breslow's loss, one event at a time."""
-    gradient, hessian = np.zeros(len(coef)), np.zeros((len(coef), len(coef)))
-    for i in np.flatnonzero(y["event"]):
-        at_risk = y["time"] >= y["time"][i]
-        log_risk = X[at_risk] @ coef
-        chance = weight[at_risk] * np.exp(log_risk - log_risk.max())
+def derivatives(X, y, weight, coef, ties="auto"):
+    """Return the gradient and Hessian of the loss, one term at a time."""
+    gradient, hessian = -(weight * y["event"]) @ X, np.zeros((len(coef), len(coef)))
+    for _, w, share in terms(y, weight, ties):
+        rows = X[share > 0]
+        chance = share[share > 0] * np.exp(rows @ coef - (rows @ coef).max())
         chance /= chance.sum()
-        mean = chance @ X[at_risk]
-        gradient += weight[i] * (mean - X[i])
-        hessian += weight[i] * (X[at_risk] - mean).T * chance @ (X[at_risk] - mean)
+        mean = chance @ rows
+        gradient += w * mean
+        hessian += w * (rows - mean).T * chance @ (rows - mean)
     return gradient, hessian
 
 

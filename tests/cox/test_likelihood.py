@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import make_target
-from skinterp._cox import TIES, log_baseline_hazard
+from skinterp._cox import log_baseline_hazard
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._outcome._reading import check_outcome
 from tests.cox import _oracles
 
-pytestmark = pytest.mark.parametrize("ties", TIES)
+pytestmark = pytest.mark.parametrize("ties", ["breslow", "efron"])
 
 
 def likelihood_of(y, weight, ties):
@@ -29,7 +29,7 @@ def test_three_tied_events_in_any_order(ties):
     likelihood = likelihood_of(make_target([2, 2, 2], [1, 1, 1]), np.ones(3), ties)
     for log_risk in permutations([0.0, 1.0, 2.0]):
         loss = likelihood.at(np.array([log_risk])).loss
-        assert_allclose(loss, {"breslow": 4.22282, "efron": 2.71874}[ties], atol=5e-6)
+        assert_allclose(loss, 4.22282 if ties == "breslow" else 2.71874, atol=5e-6)
 
 
 def test_each_problem_of_a_batch_has_its_literal_loss(case, ties):

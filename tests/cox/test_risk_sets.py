@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 
-from skinterp._cox import TIES, PartialLikelihood, fit_unpenalised
+from skinterp._cox import PartialLikelihood, fit_unpenalised
 from skinterp._cox._sums import RunningSums, TreeSums
 from skinterp._outcome._product_limit import cumulative_incidence
 from skinterp._outcome._record import Outcome
@@ -71,7 +71,7 @@ def assert_literal(outcome, weight, log_risk, ties):
     return point
 
 
-@pytest.mark.parametrize("ties", TIES)
+@pytest.mark.parametrize("ties", ["breslow", "efron"])
 @pytest.mark.parametrize("fields", FIELDS)
 @pytest.mark.parametrize(("spread", "route"), [(1, RunningSums), (900, TreeSums)])
 def test_both_routes_give_the_literal_derivatives(spread, route, fields, ties):
@@ -111,7 +111,7 @@ def test_without_covariates_fine_gray_steps_are_those_of_aalen_johansen():
         competing=np.append(outcome.competing & ~cut, outcome.competing),
     )
     weight = np.tile(weight, 2)
-    _, log_hazard = fit_unpenalised(np.zeros((180, 0)), waves, weight).baseline()
+    _, log_hazard = fit_unpenalised(np.zeros((180, 0)), waves, weight, ties="breslow").baseline()
     incidence = 1 - np.cumprod(1 - np.diff(np.exp(log_hazard), prepend=0))
     assert_allclose(incidence, cumulative_incidence(waves, weight)[1], atol=1e-12)
 

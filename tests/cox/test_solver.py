@@ -10,9 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import RandomNonlinearProjection, RidgeCox, make_target
 from skinterp._cox._newton import NewtonSolver
-from tests.cox._oracles import HEAVY_TIES, derivatives, distance_from_optimum, loss, tied_cohort
-
-pytestmark = HEAVY_TIES
+from tests.cox._oracles import derivatives, distance_from_optimum, loss, tied_cohort
 
 
 def assert_optimal(X, y, alpha, weight=None):
@@ -55,9 +53,7 @@ def test_line_search_rescues_a_step_that_overshoots():
     y = make_target(np.arange(1, 201), np.ones(200))
     weight = np.ones(200)
     gradient, hessian = derivatives(X, y, weight, np.zeros(1))
-    start, overshot = (
-        loss(y, weight, X @ coef, "breslow") for coef in (np.zeros(1), -gradient / hessian[0])
-    )
+    start, overshot = (loss(y, weight, X @ coef) for coef in (np.zeros(1), -gradient / hessian[0]))
     with pytest.warns(ConvergenceWarning):
         first_step = -RidgeCox(0, max_iter=1).fit(X, y).log_likelihood_
     assert first_step < start < overshot
@@ -115,7 +111,7 @@ def test_an_infinite_coefficient_warns_and_stays_finite(group, n_columns):
     with pytest.warns(ConvergenceWarning, match="may be infinite.*positive alpha"):
         model = RidgeCox(0).fit(X, y)
     assert 10 < abs(model.coef_[1]) < 100
-    assert_allclose(-model.log_likelihood_, loss(y, np.ones(400), model.predict(X), "breslow"))
+    assert_allclose(-model.log_likelihood_, loss(y, np.ones(400), model.predict(X)))
 
 
 def test_a_move_at_a_right_angle_to_the_turn_is_forgotten():

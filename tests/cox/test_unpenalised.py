@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skinterp._cox import TIES, fit_unpenalised
+from skinterp._cox import fit_unpenalised
 from skinterp._outcome._product_limit import kaplan_meier, step_values
 from skinterp._outcome._reading import check_outcome
 from tests._reference import COLUMNS, EXPECTED, design
 
-pytestmark = pytest.mark.parametrize("ties", TIES)
+pytestmark = pytest.mark.parametrize("ties", ["breslow", "efron"])
 
 
 def arrays(name, causes=False):

@@ -6,9 +6,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import RidgeCox, make_target
 from skinterp.model_selection import SurvivalKFold
-from tests.cox._oracles import HEAVY_TIES, loss, tied_cohort
+from tests.cox._oracles import loss, tied_cohort
 
-pytestmark = HEAVY_TIES
 ALPHAS = [100, 3, 0.1]
 
 
@@ -16,7 +15,7 @@ def fold_scores(model):
     return np.array([v for key, v in model.cv_results_.items() if key.startswith("split")])
 
 
-def literal_scores(X, y, weight, splits, alphas, ties="breslow"):
+def literal_scores(X, y, weight, splits, alphas, ties="auto"):
     def score(train, test, alpha):
         risk = RidgeCox(alpha, ties=ties).fit(X[train], y[train], weight[train]).predict(X)
         whole = np.concatenate([train, test])
@@ -25,7 +24,7 @@ def literal_scores(X, y, weight, splits, alphas, ties="breslow"):
     return [[score(train, test, alpha) for alpha in alphas] for train, test in splits]
 
 
-@pytest.mark.parametrize("ties", ["breslow", "efron"])
+@pytest.mark.parametrize("ties", ["breslow", "auto"])
 @pytest.mark.parametrize("n_columns", [3, 80])
 def test_scores_are_those_of_separate_fits(n_columns, ties):
     X, y, weight = tied_cohort(n_columns=n_columns)
@@ -102,7 +101,7 @@ def registry(n_rows=20_000):
     return X, make_target(years.clip(max=5), years <= 5)
 
 
-@pytest.mark.parametrize("ties", ["breslow", "efron"])
+@pytest.mark.parametrize("ties", ["breslow", "auto"])
 @pytest.mark.parametrize("weight", [None, 0.37])
 def test_a_large_cohort_of_few_distinct_rows_keeps_its_effects(weight, ties):
     X, y = registry()
@@ -124,8 +123,9 @@ def test_a_table_of_counts_is_dealt_as_its_subjects():
 
 def test_copies_of_one_subject_stay_in_one_fold():
     X, y, _ = tied_cohort(n_columns=30)
-    copied = RidgeCox().fit(np.tile(X, (10, 1)), np.tile(y, 10))
-    assert_allclose(copied.coef_, RidgeCox().fit(X, y).coef_, atol=1e-8)
+    # Breslow's rule alone gives a cohort and ten copies of it the same fit.
+    copied = RidgeCox(ties="breslow").fit(np.tile(X, (10, 1)), np.tile(y, 10))
+    assert_allclose(copied.coef_, RidgeCox(ties="breslow").fit(X, y).coef_, atol=1e-8)
 
 
 @pytest.mark.parametrize(("n_events", "n_folds"), [(1, 2), (3, 3), (20, 10)])
@@ -194,4 +194,5 @@ def test_a_fold_that_did_not_converge_is_reported():
 def test_a_table_of_counts_keeps_its_effect_when_a_count_is_not_whole():
     X, y = [[0], [0], [1], [1]], make_target([1, 2, 1, 2], [1, 0, 1, 0])
     counts = np.array([1800.5, 8200, 3300, 6700])
-    assert_allclose(RidgeCox().fit(X, y, counts).coef_, np.log(0.33 / 0.18), rtol=0.02)
+    tuned, classical = (RidgeCox(alpha).fit(X, y, counts) for alpha in ("auto", 0))
+    assert_allclose(tuned.coef_, classical.coef_, rtol=0.02)

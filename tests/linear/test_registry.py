@@ -22,7 +22,6 @@ from skinterp.metrics import concordance_index
 from skinterp.model_selection import SurvivalKFold
 from tests._reference import COLUMNS, EXPECTED, TIMES, design, table
 
-pytestmark = pytest.mark.filterwarnings("ignore:The times are heavily tied")
 MODELS = [
     RidgeCox(0, ties="efron"),
     RidgeCox(),

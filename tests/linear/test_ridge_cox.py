@@ -83,7 +83,7 @@ def test_coefficients_agree_with_scikit_survival(real, ties, alpha):
 
 def test_curves_agree_with_scikit_survival(real):
     X, y = real
-    ours, theirs = RidgeCox(1).fit(X, y), CoxPHSurvivalAnalysis(1).fit(X, y)
+    ours, theirs = RidgeCox(1, ties="breslow").fit(X, y), CoxPHSurvivalAnalysis(1).fit(X, y)
     assert_array_equal(ours.unique_times_, theirs.unique_times_)
     curves = (model.predict_survival_function(X, return_array=True) for model in (ours, theirs))
     assert_allclose(*curves, atol=1e-7)

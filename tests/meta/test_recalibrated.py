@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.frozen import FrozenEstimator
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -102,3 +103,10 @@ def test_refusals():
         RecalibratedSurvival(single).fit(X, y)
     with pytest.raises(ValueError, match="method must be one of"):
         RecalibratedSurvival(method="isotonic").fit(PREDICTOR, Y)
+
+
+def test_sparse_and_dense_rows_give_one_slope():
+    X, y, _ = proportional(150, 0, n_columns=12)
+    X, y = X * (np.abs(X) > 0.7), make_target(np.ceil(y["time"]), y["event"])
+    dense, packed = (RecalibratedSurvival(RidgeCox(1)).fit(x, y) for x in (X, sparse.csr_array(X)))
+    assert packed.slope_ == pytest.approx(dense.slope_, rel=1e-6)

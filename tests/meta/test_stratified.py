@@ -27,7 +27,6 @@ from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics import concordance_index, make_survival_scorer
 from tests._reference import COLUMNS, EXPECTED, TIMES, design, table
 
-pytestmark = pytest.mark.filterwarnings("ignore:The times are heavily tied")
 CENTRES = {1: "North", 2: "South", 3: "West"}
 
 
