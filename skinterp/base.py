@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._nesting import predicted_cause
+from skinterp._nesting import Declared, SurvivalTags, predicted_cause
 from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
@@ -23,10 +23,11 @@ from skinterp.preprocessing._columns import validate_features
 __all__: list[str] = []
 
 
-class SurvivalEstimator(Migrating, BaseEstimator, ABC):
+class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     """A model that gives a survival curve per row.
 
-    A subclass sets ``unique_times_`` last in ``fit`` and implements ``_curves``.
+    A subclass states its ``_survival_tags``, sets ``unique_times_`` last in ``fit`` and implements
+    ``_curves``.
     """
 
     unique_times_: Floats
@@ -36,6 +37,10 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
     # Case weights that are routed to a Pipeline or a search are meant for its model.
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
+
+    @property
+    def _survival_tags(self) -> SurvivalTags:
+        return SurvivalTags(self._takes, cox_type="stratum" in self._takes)
 
     @abstractmethod
     def _curves(self, X: Any) -> SurvivalCurves:
@@ -168,7 +173,7 @@ class SurvivalEstimator(Migrating, BaseEstimator, ABC):
         self, y: Any, sample_weight: ArrayLike | None, X: Any
     ) -> tuple[Outcome, Floats]:
         outcome = check_outcome(y)
-        outcome.refuse_beyond(self._takes, type(self).__name__)
+        outcome.refuse_beyond(self._survival_tags.fields, type(self).__name__)
         weight = check_weights(sample_weight, len(outcome))
         check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
         check_pairing(X, y)

@@ -1,6 +1,6 @@
 """What lies inside an estimator, and all that follows from knowing it."""
 
-from skinterp._nesting._children import children, descendants, is_frozen, is_search
+from skinterp._nesting._children import children, descendants, is_estimator, is_frozen, is_search
 from skinterp._nesting._curves import (
     as_curves,
     check_gives_curves,
@@ -8,11 +8,23 @@ from skinterp._nesting._curves import (
     predict_survival_function,
     predicted_cause,
 )
-from skinterp._nesting._fitting import fit_outcome, fit_weighted
+from skinterp._nesting._declared import Declared, InnerFit, SurvivalTags, survival_tags
+from skinterp._nesting._fitting import fit_outcome, fit_weighted, foreign_models, target_for
 from skinterp._nesting._seeding import seeded_clone
-from skinterp._nesting._unwrap import final_models, final_step, innermost, layers, unwrap
+from skinterp._nesting._unwrap import (
+    final_models,
+    final_step,
+    innermost,
+    inside,
+    is_shell,
+    layers,
+    unwrap,
+)
 
 __all__ = [
+    "Declared",
+    "InnerFit",
+    "SurvivalTags",
     "as_curves",
     "check_gives_curves",
     "children",
@@ -21,13 +33,19 @@ __all__ = [
     "final_step",
     "fit_outcome",
     "fit_weighted",
+    "foreign_models",
     "innermost",
+    "inside",
+    "is_estimator",
     "is_frozen",
     "is_search",
+    "is_shell",
     "layers",
     "model_curves",
     "predict_survival_function",
     "predicted_cause",
     "seeded_clone",
+    "survival_tags",
+    "target_for",
     "unwrap",
 ]

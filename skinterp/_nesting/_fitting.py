@@ -10,21 +10,41 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from skinterp._nesting._children import descendants, is_search
+from skinterp._nesting._declared import Declared
 from skinterp._nesting._unwrap import final_models, innermost, is_shell
+from skinterp._outcome._reading import check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import times_checked
 from skinterp._utils._arguments import Floats
+from skinterp.exceptions import DataError
 
 
 def fit_outcome(estimator: Any, X: Any, outcome: Outcome, sample_weight: Floats | None) -> Any:
     """Fit to an outcome record; a model of another library refuses all but time and event."""
-    for model in final_models(estimator):
-        if not (isinstance(model, FrozenEstimator) or hasattr(model, "_takes")):
-            outcome.refuse_beyond((), type(model).__name__)
-            outcome = outcome.with_group(None)
+    for model in foreign_models(estimator):
+        outcome.refuse_beyond((), type(model).__name__)
+        outcome = outcome.with_group(None)
     # Pipelines, searches and scikit-survival's models take the outcome only as an array.
     with times_checked():
         return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
+
+
+def foreign_models(estimator: Any) -> list[Any]:
+    """List the models of other libraries that a fit would hand the outcome to."""
+    return [m for m in final_models(estimator) if not isinstance(m, Declared | FrozenEstimator)]
+
+
+def target_for(estimator: Any, y: Any) -> Any:
+    """Return `y` as an estimator takes it: without ``group`` for another library's model."""
+    if not (foreign := foreign_models(estimator)) or (outcome := check_outcome(y)).group is None:
+        return y
+    if any(map(is_search, descendants(estimator, thaw=False))):
+        raise DataError(
+            f"y holds groups, which {type(foreign[0]).__name__} cannot take, so a search around "
+            "it would not keep them whole. Put the search outside: "
+            "GridSearchCV(tabular_pipeline(model), ..., cv=SurvivalKFold())."
+        )
+    return outcome.with_group(None).to_array()
 
 
 def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -> Any:
@@ -43,6 +63,8 @@ def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -
 
 
 def _weight_argument(estimator: Any) -> str:
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
     if isinstance(estimator, Pipeline):
         return f"{estimator.steps[-1][0]}__{_weight_argument(estimator[-1])}"
     if not is_shell(estimator) or isinstance(estimator, FrozenEstimator):
@@ -65,7 +87,7 @@ def _request_weights(estimator: Any) -> None:
             if hasattr(model, "set_score_request"):
                 model.set_score_request(sample_weight=True)  # for an inner search
     for step in descendants(estimator, thaw=False):
-        if hasattr(type(step), "set_fit_request") and not hasattr(step, "_takes"):
+        if hasattr(type(step), "set_fit_request") and not isinstance(step, Declared):
             requests = get_routing_for_object(step)
             if hasattr(requests, "fit") and requests.fit.requests.get("sample_weight", 0) is None:
                 step.set_fit_request(sample_weight=False)

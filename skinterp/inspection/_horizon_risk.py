@@ -1,5 +1,6 @@
 """A survival model in the form that scikit-learn's inspection tools take."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 from numpy.typing import ArrayLike
@@ -9,11 +10,15 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._nesting import (
+    Declared,
+    InnerFit,
+    SurvivalTags,
     check_gives_curves,
     innermost,
     predict_survival_function,
 )
 from skinterp._outcome._reading import check_outcome, check_pairing
+from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._migration import Migrating
@@ -22,7 +27,7 @@ from skinterp.metrics._inputs import read_horizon
 from skinterp.model_selection._refit import fit_rows
 
 
-class HorizonRisk(Migrating, RegressorMixin, BaseEstimator):
+class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
     """A survival model as a regressor of the risk of the event by one time, ``1 - S(time)``.
 
     Around a fitted model it predicts at once, from the columns that the model takes, so
@@ -60,6 +65,8 @@ class HorizonRisk(Migrating, RegressorMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, keeps_effects=True)
+
     def __init__(self, estimator: Any, time: float, *, cause: Any = None) -> None:
         self.estimator = estimator
         self.time = time
@@ -84,6 +91,7 @@ class HorizonRisk(Migrating, RegressorMixin, BaseEstimator):
         read_horizon(self.time)
         check_gives_curves(innermost(self.estimator))
         outcome = check_outcome(y)
+        outcome.refuse_beyond(self._survival_tags.fields, "HorizonRisk")
         outcome.cause_name(self.cause)
         check_pairing(X, y)
         warn_of_coded_times(outcome)
@@ -133,6 +141,9 @@ class HorizonRisk(Migrating, RegressorMixin, BaseEstimator):
         cause = cause if outcome.causes else None
         scores = brier_score(outcome, 1 - risk, self.time, sample_weight=sample_weight, cause=cause)
         return -float(scores[0])
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        yield InnerFit(self._model, X, outcome)
 
     def _risk(self, X: Any) -> tuple[Floats, Any]:
         """Return the risks, and the cause that they are about."""

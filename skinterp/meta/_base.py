@@ -1,7 +1,7 @@
 """What the estimators that wrap another model share."""
 
 import dataclasses
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,8 +9,14 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skinterp._nesting import check_gives_curves, innermost, predict_survival_function
-from skinterp._outcome._record import FIELDS, Outcome
+from skinterp._nesting import (
+    InnerFit,
+    SurvivalTags,
+    check_gives_curves,
+    innermost,
+    predict_survival_function,
+)
+from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
@@ -21,7 +27,8 @@ class SurvivalWrapper(SurvivalEstimator):
     """A model around `estimator`, which gets ``X`` untouched and decides what ``y`` may hold."""
 
     estimator: Any
-    _takes = FIELDS - {"stratum", "competing"}
+    estimator_: Any
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"})
     # What ``estimator=None`` stands for.
     _default: ClassVar[type[SurvivalEstimator]] = RidgeCox
 
@@ -54,6 +61,9 @@ class SurvivalWrapper(SurvivalEstimator):
 
     def _inner(self) -> Any:
         return self._default() if self.estimator is None else self.estimator
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        yield InnerFit(self.estimator_, X, outcome)
 
     def _validate_wrapped(
         self, X: Any, y: Any, sample_weight: ArrayLike | None

@@ -1,12 +1,21 @@
 """Competing causes, with one model of any kind for each."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting import descendants, innermost, is_frozen, model_curves, unwrap
+from skinterp._nesting import (
+    InnerFit,
+    SurvivalTags,
+    descendants,
+    innermost,
+    is_frozen,
+    model_curves,
+    unwrap,
+)
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._warnings import warn_once
@@ -17,6 +26,7 @@ from skinterp.curves._anchors import thin_anchors
 from skinterp.curves._combine import combine_causes, is_blend
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
+from skinterp.meta._fine_gray import FineGray
 from skinterp.model_selection._refit import fit_rows
 
 
@@ -77,7 +87,7 @@ class CauseSpecific(SurvivalWrapper):
            [1.]])
     """
 
-    _takes = frozenset({"causes", "entry", "subject"})
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, keeps_effects=True)
 
     def __init__(self, estimator: Any = None, *, n_jobs: int | None = None) -> None:
         self.estimator = estimator
@@ -118,6 +128,18 @@ class CauseSpecific(SurvivalWrapper):
         self._is_thinned, self.unique_times_ = len(times) < len(first.times), times
         return self
 
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        if not outcome.causes and len(self.estimators_) == 1:
+            yield InnerFit(next(iter(self.estimators_.values())), X, outcome)
+            return
+        if set(outcome.causes) != set(self.causes_):
+            raise ValueError(
+                f"The model has the causes {list(self.causes_)}, and y has "
+                f"{list(outcome.causes)}. Pass the y that it was fitted to."
+            )
+        for cause, model in self.estimators_.items():
+            yield InnerFit(model, X, outcome.censor_others(cause), cause)
+
     def _curves(self, X: Any) -> SurvivalCurves:
         X = self._wrapped_rows(X)
         return self._combine(X, self.unique_times_ if self._is_thinned else None)
@@ -132,7 +154,7 @@ class CauseSpecific(SurvivalWrapper):
     def _check_inner(self, outcome: Outcome) -> None:
         if len(outcome.causes) < 2:
             return
-        if any(type(part).__name__ == "FineGray" for part in descendants(self._inner())):
+        if any(isinstance(part, FineGray) for part in descendants(self._inner())):
             raise ValueError(
                 "CauseSpecific(FineGray(...)) has no meaning: a cause-specific model censors the "
                 "other causes, and FineGray must see them. Use one of the two."

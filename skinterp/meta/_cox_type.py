@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from skinterp._nesting import final_models
+from skinterp._nesting import final_models, survival_tags
 from skinterp.meta._base import SurvivalWrapper
 
 _COX_TYPES = "a Cox-type model (RidgeCox, RandomProjectionCox or DeepSurv)"
@@ -23,7 +23,7 @@ def check_cox_type(estimator: Any, who: str, through: tuple[type, ...] = ()) -> 
             check_cox_type(model._inner(), who, through)
         elif isinstance(model, SurvivalWrapper):
             raise ValueError(f"{who} needs {_COX_TYPES}, but holds {name}. {_remedy(who, name)}")
-        elif "stratum" not in getattr(model, "_takes", ()):
+        elif not survival_tags(model).cox_type:
             other = (
                 "For competing causes around any other model, use CauseSpecific(...)."
                 if who == "FineGray"

@@ -1,12 +1,14 @@
 """Fine and Gray's model of one cause's incidence."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._nesting import innermost, model_curves, unwrap
+from skinterp._nesting import InnerFit, SurvivalTags, innermost, model_curves, unwrap
+from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, count_rows
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared
@@ -60,6 +62,8 @@ class FineGray(SurvivalWrapper):
     >>> curves.causes, curves.incidence([1, 5]).shape
     (('2',), (3, 2))
     """
+
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, keeps_effects=True)
 
     def __init__(self, estimator: Any = None, *, cause: Any = None) -> None:
         self.estimator = estimator
@@ -120,6 +124,9 @@ class FineGray(SurvivalWrapper):
         if self.estimator_ is None:
             return np.zeros(count_rows(rows))
         return np.asarray(self.estimator_.predict(rows))
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        yield InnerFit(self.estimator_, X, outcome.focus(self.cause_), self.cause_)
 
     def _curves(self, X: Any) -> SurvivalCurves:
         rows = self._wrapped_rows(X)

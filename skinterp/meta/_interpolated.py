@@ -10,7 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from skinterp._nesting import final_step, model_curves, seeded_clone, unwrap
+from skinterp._nesting import SurvivalTags, final_step, model_curves, seeded_clone, unwrap
 from skinterp._outcome._product_limit import kaplan_meier
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
@@ -93,7 +93,7 @@ class InterpolatedSurvival(SurvivalWrapper):
     """
 
     _default = NeuralDiscreteSurvival
-    _takes = frozenset({"causes", "competing", "entry", "subject"})
+    _survival_tags = SurvivalTags({"causes", "competing", "entry", "subject"}, keeps_effects=True)
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self, TypeGuard
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, _safe_indexing, get_tags
 
 from skinterp._nesting import (
+    InnerFit,
     check_gives_curves,
     innermost,
     is_frozen,
@@ -90,8 +91,6 @@ class StackedSurvival(SurvivalWrapper):
     >>> model.predict_survival_function(X[:3], times=[365, 1825]).shape
     (3, 2)
     """
-
-    _takes = frozenset({"causes", "entry", "subject"})
 
     def __init__(
         self,
@@ -209,6 +208,9 @@ class StackedSurvival(SurvivalWrapper):
 
     def _inner(self) -> Any:
         return next(iter(self._members().values()))
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        return (InnerFit(member, X, outcome) for member in self.estimators_)
 
     def _members(self) -> dict[str, Any]:
         if self.estimators is None:

@@ -1,6 +1,6 @@
 """A Cox-type model with a baseline hazard per stratum."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from skinterp._cox import stratum_baselines
-from skinterp._nesting import final_step, innermost, unwrap
+from skinterp._nesting import InnerFit, SurvivalTags, final_step, innermost, unwrap
 from skinterp._outcome._cohort import merge_rows
-from skinterp._outcome._record import FIELDS, Outcome
+from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
@@ -76,8 +76,6 @@ class StratifiedSurvival(SurvivalWrapper):
     (4, 2)
     """
 
-    _takes = FIELDS - {"stratum"}
-
     def __init__(self, estimator: Any = None, *, by: str | int | None = None) -> None:
         self.estimator = estimator
         self.by = by
@@ -126,8 +124,17 @@ class StratifiedSurvival(SurvivalWrapper):
         return self
 
     @property
+    def _survival_tags(self) -> SurvivalTags:  # type: ignore[override]
+        fields = {"causes", "competing", "entry", "subject"}
+        return SurvivalTags(fields, keeps_effects=True, reads_raw_columns=self.by is not None)
+
+    @property
     def _reads_raw_columns(self) -> bool:
         return self.by is not None
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        features, stratum = self._split(X)
+        yield InnerFit(self.estimator_, features, replace(outcome, stratum=stratum))
 
     def _turn_inside_out(self) -> Any:
         """Return ``Wrapper(StratifiedSurvival(model))`` if this holds ``Wrapper(model)``."""

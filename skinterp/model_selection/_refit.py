@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting import descendants, final_models, fit_outcome, is_search, layers
+from skinterp._nesting import descendants, fit_outcome, foreign_models, is_search, layers
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.model_selection._split import SurvivalKFold, list_splits
@@ -61,7 +61,7 @@ def _group_inner_folds(estimator: Any, X: Any, outcome: Outcome, unit: Ints) -> 
             return  # Nothing is fitted below, or not on these rows.
         if "cv" in vars(layer):
             # SurvivalKFold finds the units in y, but y reaches other libraries without them.
-            ours = all(hasattr(model, "_takes") for model in final_models(layer))
+            ours = not foreign_models(layer)
             if hasattr(layer.cv, "split") and not (ours and isinstance(layer.cv, SurvivalKFold)):
                 layer.cv = list_splits(layer.cv, X, outcome, unit)
             return

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
@@ -46,7 +47,7 @@ class AalenJohansen(SurvivalEstimator):
     (array([[0.25, 0.75]]), array([[0.25, 0.25]]))
     """
 
-    _takes = frozenset({"causes", "entry", "subject"})
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"})
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the incidences.

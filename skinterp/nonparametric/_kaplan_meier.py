@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._product_limit import kaplan_meier
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
@@ -38,7 +39,7 @@ class KaplanMeier(SurvivalEstimator):
     array([[0.75 , 0.375]])
     """
 
-    _takes = frozenset({"entry", "subject"})
+    _survival_tags = SurvivalTags({"entry", "subject"})
 
     def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the curve.

@@ -1,0 +1,65 @@
+"""What each of our estimators states about itself, so that nothing has to probe it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from skinterp._outcome._record import Outcome
+
+
+@dataclass(frozen=True)
+class SurvivalTags:
+    """What an estimator can do. The defaults are those of another library's model.
+
+    Attributes
+    ----------
+    fields : set of str
+        The fields of an outcome that ``fit`` uses, beyond time, event and group. It refuses
+        the others.
+    discrete : bool
+        It takes ``n_anchors`` and ``anchors``, and has an output for each of its ``anchors_``.
+    cox_type : bool
+        It maximises a Cox likelihood with the rule ``ties``, and gives ``_log_risks(X)``.
+    coefficients : bool
+        Its ``coef_`` holds the effects of the columns that it was given.
+    keeps_effects : bool
+        A wrapper whose hazard ratios are those of the model inside.
+    reads_raw_columns : bool
+        It needs the user's own table, so no preparation may come before it.
+    """
+
+    fields: frozenset[str] | set[str] = frozenset()
+    discrete: bool = False
+    cox_type: bool = False
+    coefficients: bool = False
+    keeps_effects: bool = False
+    reads_raw_columns: bool = False
+
+
+class InnerFit(NamedTuple):
+    """A fitted model with the rows and the outcome that it saw; `cause` if it is about one.
+
+    The model is None for a cause without events.
+    """
+
+    model: Any
+    X: Any
+    outcome: Outcome
+    cause: str | None = None
+
+
+class Declared:
+    """Mixin of our estimators. A subclass sets ``_survival_tags = SurvivalTags(...)``."""
+
+    @property
+    def _survival_tags(self) -> SurvivalTags:
+        return SurvivalTags()
+
+    def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
+        """Yield each model directly inside, given the rows that this one was fitted to."""
+        return iter(())
+
+
+def survival_tags(estimator: Any) -> SurvivalTags:
+    """Return the tags of any estimator itself, not of what it holds."""
+    return estimator._survival_tags if isinstance(estimator, Declared) else SurvivalTags()
