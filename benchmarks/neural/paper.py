@@ -36,7 +36,7 @@ AUTHORS_RATE = 0.001
 def plain_network(model: str, anchors: int, **changes):
     arguments = PLAIN | changes
     if model == "deepsurv":
-        return DeepSurv(**arguments)
+        return DeepSurv(ties="breslow", **arguments)
     grid = {"n_anchors": anchors - 1, "anchors": "uniform", "time_basis": None}
     return NeuralDiscreteSurvival(model, ranking_weight=1.0, ranking_sigma=0.1, **grid, **arguments)
 

@@ -14,6 +14,8 @@ from skinterp.neural._network import OutputLoss
 _TINY = 1e-300
 # Log risks further than this below the largest would leave a risk set empty in float64.
 _WIDEST_RANGE = 600.0
+# Below this share of their risk set, tied events take a series: the gamma functions would cancel.
+_SMALL_SHARE = 1e-4
 
 
 class Slots(NamedTuple):
@@ -23,6 +25,8 @@ class Slots(NamedTuple):
     ----------
     stop, event, weight
         A row is at risk up to the slot ``stop - 1``, in which its event falls.
+    count
+        The events that a row stands for in Efron's rule. None for Breslow's, or without ties.
     first
         The slot from which it is at risk. None if that is the first for all rows.
     until, log_cover
@@ -33,16 +37,19 @@ class Slots(NamedTuple):
     stop: Any
     event: Any
     weight: Any
+    count: Any = None
     first: Any = None
     until: Any = None
     log_cover: Any = None
 
 
-def slot_labels(outcome: Outcome, weight: Floats) -> Slots:
+def slot_labels(outcome: Outcome, weight: Floats, count: Floats | None) -> Slots:
     """Describe the risk sets of an outcome, with its entry times, strata and competing events."""
     sets = EventSets(outcome, weight)
     first = sets.first if sets.first.max() > 1 else None
-    slots = Slots(sets.stop, outcome.event.astype(np.float64), weight, first)
+    if count is not None and np.bincount(sets.stop, count * outcome.event).max() <= 1:
+        count = None
+    slots = Slots(sets.stop, outcome.event.astype(np.float64), weight, count, first)
     if len(sets.lingering) == 0:
         return slots
     until, log_cover = sets.stop.copy(), sets.log_cover[sets.stop - 1]
@@ -56,9 +63,6 @@ class PartialLikelihood(OutputLoss):
     The rows of a batch must come by ascending `stop`, and are each other's risk sets.
     """
 
-    def __init__(self, ties: str) -> None:
-        self.ties = ties
-
     def loss_gradient(self, outputs: Tensor, labels: Slots) -> tuple[Tensor, Tensor]:
         sets = _BatchSets(labels)
         weight = labels.weight[..., 0].double()
@@ -71,12 +75,11 @@ class PartialLikelihood(OutputLoss):
         # size however the trainer scales the weights.
         unit = (weight.sum(1, keepdim=True) + _TINY) / weight.sign().sum(1, True).clamp_(min=1)
 
-        if self.ties == "breslow":
-            term_weight = failed
+        if labels.count is None:
             hazard = sets.while_at_risk(failed / at_risk.clamp_(min=_TINY))
         else:
-            term_weight, hazard = _efron(risk, at_risk, failed, sets)
-        loss = at_risk.div_(unit).log_().mul_(term_weight).addcmul_(failed, log_risk, value=-1)
+            hazard = _efron(risk, at_risk, failed, labels.count[..., 0], sets)
+        loss = at_risk.div_(unit).log_().mul_(failed).addcmul_(failed, log_risk, value=-1)
         gradient = hazard.mul_(risk).sub_(failed)
         return loss.sum(1).to(outputs.dtype), gradient.to(outputs.dtype)[..., None]
 
@@ -123,28 +126,44 @@ class _BatchSets:
 
 
 def _efron(
-    risk: Tensor, at_risk: Tensor, failed: Tensor, sets: _BatchSets
-) -> tuple[Tensor, Tensor]:
-    """Thin `at_risk` in place; return each term's weight and each row's cumulative hazard.
+    risk: Tensor, at_risk: Tensor, failed: Tensor, count: Tensor, sets: _BatchSets
+) -> Tensor:
+    """Thin `at_risk` in place, and return each row's cumulative hazard.
 
-    The l-th of d tied events sees a risk set from which l / d of each of them has gone, and
-    counts with their mean weight.
+    The l-th of d tied events sees a risk set from which l / d of each of them has gone. Each event
+    takes the geometric mean of those d sets.
     """
-    first = sets.run_start
 
     def over_ties(values: Tensor) -> Tensor:
-        return _tally(first, values).gather(1, first)
+        return _tally(sets.run_start, values).gather(1, sets.run_start)
 
     is_event = failed.sign()
-    n_tied = over_ties(is_event).clamp_(min=1)
-    earlier = is_event.cumsum(1).sub_(is_event)
-    gone = (earlier - earlier.gather(1, first)).div_(n_tied).mul_(is_event)
     tied_risk = over_ties(risk * is_event)
-    at_risk.clamp_(min=tied_risk).addcmul_(gone, tied_risk, value=-1).clamp_(min=_TINY)
-    term_weight = over_ties(failed).div_(n_tied).mul_(is_event)
-    increment = term_weight / at_risk
-    hazard = sets.while_at_risk(increment)
-    return term_weight, hazard.addcmul_(is_event, over_ties(gone * increment), value=-1)
+    at_risk.clamp_(min=tied_risk).clamp_(min=_TINY)
+    log_kept, gone = _efron_means(over_ties(is_event * count).clamp_(min=1), tied_risk / at_risk)
+    increment = failed / at_risk
+    hazard = sets.while_at_risk(increment.addcmul(increment, gone * tied_risk / at_risk))
+    hazard.sub_(over_ties(increment).mul_(gone).mul_(is_event))
+    at_risk.mul_(log_kept.exp_())
+    return hazard
+
+
+def _efron_means(d: Tensor, share: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the means of ``log(1 - u share)`` and ``u / (1 - u share)`` over ``u = l / d``, l < d.
+
+    With ``a = d / share``, the product of the d factors is ``Gamma(a + 1) / Gamma(a - d + 1)``
+    over ``a ** d``. So the cost does not depend on d, which need not be whole.
+    """
+    a = d / share.clamp(min=_SMALL_SHARE)
+    top, bottom = a + 1, a - d + 1
+    log_kept = (top.lgamma() - bottom.lgamma()) / d - a.log()
+    gone = ((top.digamma() - bottom.digamma()) * a / d - 1) * a / d
+    mean, mean_square = (d - 1) / (2 * d), (d - 1) * (2 * d - 1) / (6 * d * d)
+    is_small = (share < _SMALL_SHARE) | (d == 1)
+    return (
+        log_kept.where(~is_small, -share * (mean + share * mean_square / 2)),
+        gone.where(~is_small, mean + share * mean_square),
+    )
 
 
 def _tally(place: Tensor, values: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import log_baseline_hazard, require_baseline
+from skinterp._cox import TIES, log_baseline_hazard, require_baseline, resolve_ties
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice
 from skinterp.curves import SurvivalCurves
@@ -26,9 +26,9 @@ class DeepSurv(NeuralSurvivalEstimator):
 
     Parameters
     ----------
-    ties : {"breslow", "efron"}, default="breslow"
-        The rule for events at the same time, in the loss and in the baseline hazard. Where ties
-        are so heavy that Breslow's understates the risks, ``fit`` warns.
+    ties : {"auto", "breslow", "efron"}, default="auto"
+        The rule for events at the same time, in the loss and in the baseline hazard, as in
+        `RidgeCox`. ``"auto"`` is Efron's, with a whole-number weight counted as that many rows.
     hidden_layer_sizes : tuple of int, default=(32, 32)
         Units in each ReLU layer; ``()`` gives a linear model.
     dropout : float, default=0.1
@@ -104,7 +104,7 @@ class DeepSurv(NeuralSurvivalEstimator):
     def __init__(
         self,
         *,
-        ties: str = "breslow",
+        ties: str = "auto",
         hidden_layer_sizes: tuple[int, ...] = (32, 32),
         dropout: float = 0.1,
         linear_path: bool = True,
@@ -155,7 +155,7 @@ class DeepSurv(NeuralSurvivalEstimator):
             The fitted model.
         """
         self._forget_fit()
-        check_choice("ties", self.ties, ("breslow", "efron"))
+        check_choice("ties", self.ties, TIES)
         self._check_training_arguments()
         if self.batch_size == 1:
             raise ValueError(
@@ -166,16 +166,14 @@ class DeepSurv(NeuralSurvivalEstimator):
 
         from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
 
-        pieces = heavy_row_pieces(cohort.weight)
-        if self.ties == "efron":
-            # Efron's rule counts tied subjects, so merged rows must come apart again.
-            pieces = np.maximum(pieces, cohort.count)
-        labels = slot_labels(cohort.outcome, cohort.weight)
+        ties, pieces = resolve_ties(self.ties, cohort.has_counts), heavy_row_pieces(cohort.weight)
+        count = {"auto": cohort.weight / pieces, "efron": cohort.count / pieces, "breslow": None}
+        labels = slot_labels(cohort.outcome, cohort.weight, count[ties])
         order = None if cohort.outcome.stratum is None else np.argsort(labels.stop, kind="stable")
-        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(self.ties), order)
+        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(), order)
         log_risks = self._centre(cohort)
         baselines = [
-            log_baseline_hazard(cohort.outcome, cohort.weight, pieces, log_risk, self.ties)
+            log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, ties)
             for log_risk in log_risks
         ]
         self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])

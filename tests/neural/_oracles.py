@@ -36,10 +36,11 @@ def discrete_loss(loss, outputs, time, event, weight, anchors, device="cpu"):
 
 
 def cox_loss(ties, log_risk, time, event, weight, device="cpu", **fields):
-    labels = slot_labels(replace(check_outcome(make_target(time, event)), **fields), weight)
+    count = {"auto": weight, "efron": np.ones(len(time)), "breslow": None}[ties]
+    labels = slot_labels(replace(check_outcome(make_target(time, event)), **fields), weight, count)
     order = np.argsort(labels.stop, kind="stable")
     labels = map_columns(lambda column: column[order], labels)
-    value, gradient = evaluate(PartialLikelihood(ties), log_risk[order, None], labels, device)
+    value, gradient = evaluate(PartialLikelihood(), log_risk[order, None], labels, device)
     return value, gradient[np.argsort(order), 0]
 
 

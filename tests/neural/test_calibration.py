@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import DeepSurv, KaplanMeier, NeuralDiscreteSurvival, make_target
-from skinterp.exceptions import DataQualityWarning
 
 N_ROWS = 5000
 LOSSES = ["logistic_hazard", "mtlr", "deephit", "pc_hazard"]
@@ -71,12 +70,10 @@ def test_monthly_churn_leaves_no_gap_between_the_anchors():
     assert gap(model.predict_survival_function(X), X, y, well_known_times(y)) < 0.02
 
 
-def test_deepsurv_warns_of_heavy_ties_and_the_remedy_works():
+def test_deepsurv_follows_kaplan_meier_on_heavily_tied_times():
     X, y = simulate("whole")
     X, y = X[:2000], y[:2000]
     model, times = DeepSurv(n_estimators=2, random_state=0), well_known_times(y)
-    with pytest.warns(DataQualityWarning, match='DeepSurv.*ties="efron"') as heard:
-        assert gap(model.fit(X, y).predict_survival_function(X), X, y, times) > 0.05
-    assert [warning.filename for warning in heard] == [__file__]
-    model.set_params(ties="efron")
     assert gap(model.fit(X, y).predict_survival_function(X), X, y, times) < 0.02
+    model.set_params(ties="breslow")
+    assert gap(model.fit(X, y).predict_survival_function(X), X, y, times) > 0.05

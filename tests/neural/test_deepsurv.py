@@ -36,6 +36,16 @@ def test_without_hidden_layers_it_is_the_cox_model(ties, weighted, coef, hazard)
     assert np.average(model.predict(X), weights=weight) == pytest.approx(0, abs=1e-12)
 
 
+def test_by_default_whole_years_give_the_cox_fit_that_counts_weights_as_rows():
+    X, y = cohort(300)
+    y["time"], weight = np.ceil(y["time"]), np.random.default_rng(0).choice([1, 2, 40], 300)
+    ours, cox = (model.fit(X, y, weight) for model in (DeepSurv(alpha=0, **LINEAR), RidgeCox(0)))
+    assert_allclose(ours.predict(X), cox.predict(X), atol=1e-3)
+    curves = [model.predict_survival_function(X, times=[1, 2]) for model in (ours, cox)]
+    assert_allclose(*curves, atol=1e-3)
+    assert RidgeCox(0, ties="breslow").fit(X, y, weight).coef_[0] < 0.8 * cox.coef_[0]
+
+
 @pytest.mark.parametrize("ties", ["breslow", "efron"])
 def test_alpha_and_repeated_rows_mean_what_they_do_in_ridge_cox(ties):
     X, y = cohort(60)

@@ -15,7 +15,7 @@ from tests.neural._oracles import cohort
 LOSSES = ["logistic_hazard", "mtlr", "deephit", "pc_hazard"]
 QUICK = {"n_estimators": 3, "max_epochs": 12, "random_state": 0}
 MODELS = {loss: partial(NeuralDiscreteSurvival, loss, **QUICK) for loss in LOSSES}
-MODELS |= {ties: partial(DeepSurv, ties=ties, **QUICK) for ties in ("breslow", "efron")}
+MODELS |= {ties: partial(DeepSurv, ties=ties, **QUICK) for ties in ("breslow", "auto")}
 each_model = pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)
 each_class = pytest.mark.parametrize(
     "make", [MODELS["logistic_hazard"], MODELS["breslow"]], ids=["discrete", "deepsurv"]
@@ -36,8 +36,7 @@ def test_order_unit_and_shift_do_not_matter(make):
     assert_allclose(values(changed, X + shift), values(make(batch_size=50).fit(X, Y)), atol=1e-10)
 
 
-@pytest.mark.parametrize("name", [*LOSSES, "breslow"])
-@pytest.mark.filterwarnings("ignore:The times are heavily tied")
+@pytest.mark.parametrize("name", [*LOSSES, "breslow", "auto"])
 def test_weights_equal_repeated_rows(name):
     make, weight = MODELS[name], np.random.default_rng(0).choice([0, 1, 2, 30], len(X))
     weighted = values(make().fit(X, Y, sample_weight=weight))
@@ -220,7 +219,7 @@ def test_carriers_of_a_rare_marker_get_their_risk(make):
 
 def test_efrons_rule_learns_from_a_table_of_counts():
     y = make_target([1, 2, 1, 2], [1, 0, 1, 0])
-    model = MODELS["efron"](max_epochs=300).fit([[0], [0], [1], [1]], y, [1800, 8200, 3300, 6700])
+    model = MODELS["auto"](max_epochs=300).fit([[0], [0], [1], [1]], y, [1800, 8200, 3300, 6700])
     assert_allclose(model.predict_survival_function([[0], [1]])(1).ravel(), [0.82, 0.67], atol=0.02)
 
 

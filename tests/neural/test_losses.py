@@ -123,6 +123,22 @@ def test_partial_likelihood_and_gradient_match_the_definition(ties):
     assert_allclose(gradient, oracles.numerical_gradient(literal, OUTPUTS[:, 0]), atol=1e-7)
 
 
+@pytest.mark.parametrize("spread", [1, 15])
+def test_a_count_is_that_many_tied_rows(spread):
+    time, log_risk = np.floor(TIME / 2), spread * OUTPUTS[:, 0]
+    count = np.random.default_rng(0).integers(1, 40, len(time))
+    rows = [np.repeat(column, count) for column in (log_risk, time, EVENT)]
+    literal = oracles.literal_partial_likelihood("efron", *rows, np.ones(count.sum()))
+    value, gradient = oracles.cox_loss("auto", log_risk, time, EVENT, count * 1.0)
+    # Our risk sets are measured in rows of average weight.
+    assert value + count @ EVENT * np.log(count.mean()) == pytest.approx(literal, rel=1e-10)
+
+    def loss(point):
+        return oracles.cox_loss("auto", point, time, EVENT, count * 1.0)[0]
+
+    assert_allclose(gradient, oracles.numerical_gradient(loss, log_risk, 1e-4), atol=1e-4)
+
+
 @pytest.mark.parametrize(("ties", "expected"), [("breslow", 4.22282), ("efron", 2.71874)])
 @pytest.mark.parametrize("log_risk", [[0.0, 1, 2], [2.0, 0, 1], [1.0, 2, 0]])
 def test_three_tied_events_in_any_order(ties, expected, log_risk):
