@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from skinterp.meta._cause_specific import CauseSpecific as CauseSpecific
     from skinterp.meta._fine_gray import FineGray as FineGray
     from skinterp.meta._interpolated import InterpolatedSurvival as InterpolatedSurvival
+    from skinterp.meta._pipeline import tabular_pipeline as tabular_pipeline
     from skinterp.meta._recalibrated import RecalibratedSurvival as RecalibratedSurvival
     from skinterp.meta._stacked import StackedSurvival as StackedSurvival
     from skinterp.meta._stratified import StratifiedSurvival as StratifiedSurvival
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from skinterp.preprocessing._projection import (
         RandomNonlinearProjection as RandomNonlinearProjection,
     )
-    from skinterp.preprocessing._tabular import tabular_pipeline as tabular_pipeline
     from skinterp.target import make_target as make_target
     from skinterp.trees import SurvivalForest as SurvivalForest
 
@@ -67,7 +67,7 @@ _HOMES = {
     "make_target": "target",
     "predict_survival_function": "_nesting",
     "save": "persistence",
-    "tabular_pipeline": "preprocessing._tabular",
+    "tabular_pipeline": "meta._pipeline",
     "validate": "comparison",
 }
 

@@ -31,6 +31,7 @@ _HOMES = {
     "SurvivalKFold": "model_selection._split",
     "SurvivalScorer": "metrics._scorer",
     "TablePreparer": "preprocessing._tabular",
+    "TabularPipeline": "meta._pipeline",
 }
 __all__ = list(_HOMES)
 

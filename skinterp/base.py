@@ -14,9 +14,9 @@ from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights, count_rows
+from skinterp._utils._frames import row_labels
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
-from skinterp._utils._row_labels import row_labels
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.preprocessing._columns import validate_features
 

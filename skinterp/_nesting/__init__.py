@@ -9,7 +9,13 @@ from skinterp._nesting._curves import (
     predicted_cause,
 )
 from skinterp._nesting._declared import Declared, InnerFit, SurvivalTags, survival_tags
-from skinterp._nesting._fitting import fit_outcome, fit_weighted, foreign_models, target_for
+from skinterp._nesting._fitting import (
+    fit_outcome,
+    fit_weighted,
+    foreign_models,
+    target_for,
+    weight_argument,
+)
 from skinterp._nesting._seeding import seeded_clone
 from skinterp._nesting._unwrap import (
     final_models,
@@ -48,4 +54,5 @@ __all__ = [
     "survival_tags",
     "target_for",
     "unwrap",
+    "weight_argument",
 ]

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 
 from skinterp._nesting._unwrap import unwrap
 from skinterp._utils._arguments import Floats, Ints
-from skinterp._utils._row_labels import row_labels
+from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_anchor_times, check_survival
 from skinterp.curves._sources import Computed, Dense, Source

@@ -57,19 +57,20 @@ def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -
             f"sample_weight was given, but {type(model).__name__}.fit does not take weights."
         )
     if not get_config()["enable_metadata_routing"]:
-        return estimator.fit(X, y, **{_weight_argument(estimator): sample_weight})
+        return estimator.fit(X, y, **{weight_argument(estimator): sample_weight})
     _request_weights(estimator)
     return estimator.fit(X, y, sample_weight=sample_weight)
 
 
-def _weight_argument(estimator: Any) -> str:
+def weight_argument(estimator: Any) -> str:
+    """Return the name under which ``fit`` takes weights for its model, without routing."""
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     if isinstance(estimator, Pipeline):
-        return f"{estimator.steps[-1][0]}__{_weight_argument(estimator[-1])}"
+        return f"{estimator.steps[-1][0]}__{weight_argument(estimator[-1])}"
     if not is_shell(estimator) or isinstance(estimator, FrozenEstimator):
         return "sample_weight"
-    argument = _weight_argument(estimator.estimator)
+    argument = weight_argument(estimator.estimator)
     if is_search(estimator) and argument != "sample_weight":
         warnings.warn(
             "A search around a Pipeline fits with sample_weight, but scores without it. Put the "

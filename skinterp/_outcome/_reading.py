@@ -15,6 +15,7 @@ from skinterp._outcome._spelling import plain_spelling as plain_spelling
 from skinterp._outcome._status import CODES_SHOWN, check_name, coding_advice
 from skinterp._outcome._times import tie_outcome
 from skinterp._utils._arguments import Bools, Floats, check_times
+from skinterp._utils._frames import is_frame
 from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
 
 
@@ -40,6 +41,13 @@ def check_outcome(y: Any, name: str = "y") -> Outcome:
     outcome = tie_outcome(_by_name({column.name: column for column in columns}, name))
     check_intervals(outcome)
     return outcome
+
+
+def is_outcome(y: Any) -> bool:
+    """Tell times with events from whatever else a Pipeline may be given as ``y``."""
+    if is_frame(y):
+        return bool(y.shape[1] > 1)
+    return isinstance(y, np.ndarray) and (y.dtype.names is not None or y.shape[1:] == (2,))
 
 
 def check_pairing(X: Any, y: Any, name: str = "y") -> None:

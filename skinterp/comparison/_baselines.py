@@ -7,8 +7,8 @@ from scipy.sparse import issparse
 from skinterp._outcome._record import Outcome
 from skinterp.linear import RidgeCox
 from skinterp.meta._cause_specific import CauseSpecific
+from skinterp.meta._pipeline import tabular_pipeline
 from skinterp.nonparametric import AalenJohansen, KaplanMeier
-from skinterp.preprocessing._tabular import tabular_pipeline
 
 
 class Baseline(NamedTuple):

@@ -12,8 +12,8 @@ from scipy.stats import hypergeom, rankdata
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.comparison._copies import find_copies
-from skinterp.preprocessing._columns import as_pandas, is_frame
 
 __all__ = ["find_copies", "find_leaks"]
 

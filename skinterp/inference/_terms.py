@@ -9,9 +9,10 @@ from scipy.sparse import issparse
 
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._reach import CoxFit
-from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame
+from skinterp.preprocessing._columns import column_kind
 from skinterp.preprocessing._levels import MISSING
 from skinterp.preprocessing._tabular import TablePreparer, Term
 

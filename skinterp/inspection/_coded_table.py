@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from skinterp._utils._arguments import Floats
-from skinterp.preprocessing._columns import as_pandas, column_kind, is_frame
+from skinterp._utils._frames import as_pandas, is_frame
+from skinterp.preprocessing._columns import column_kind
 
 
 def as_rows(X: Any, name: str) -> Any:

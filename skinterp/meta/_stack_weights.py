@@ -14,13 +14,13 @@ from skinterp._cox._folds import count_cards, deal_folds
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._predictions import survival_of
 from skinterp.metrics._window import default_times
 from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves, warn_once
 from skinterp.model_selection._split import Split, make_folds
-from skinterp.preprocessing._columns import as_pandas, is_frame
 
 _N_TIMES = 20
 # Divided by the number of subjects, the penalty on the squared distance from equal weights,

@@ -14,6 +14,7 @@ from skinterp._nesting import InnerFit, SurvivalTags, final_step, innermost, unw
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._frames import is_frame
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.curves._sources import Average, ProportionalHazards
@@ -28,7 +29,6 @@ from skinterp.meta._stratum_column import (
     take_out,
 )
 from skinterp.model_selection._refit import fit_rows
-from skinterp.preprocessing._columns import is_frame
 
 # Wrappers that mean the same inside and outside, and that need their model's curves or causes.
 _GO_OUTSIDE = ("CauseSpecific", "FineGray", "InterpolatedSurvival")

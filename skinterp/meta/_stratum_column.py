@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 
 from skinterp._utils._arguments import Bools, Ints
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.exceptions import DataQualityWarning
-from skinterp.preprocessing._columns import as_pandas, is_frame
 from skinterp.preprocessing._levels import MISSING, learn_levels, match_levels, spell_cells
 
 _SHOWN = 10

@@ -15,7 +15,7 @@ from skinterp._utils._arguments import (
     check_times,
     check_weights,
 )
-from skinterp._utils._row_labels import row_labels
+from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.exceptions import LeakageWarning

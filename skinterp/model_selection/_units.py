@@ -15,8 +15,8 @@ from scipy import sparse
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_number, check_seed
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.model_selection._split import Split, SurvivalKFold, final_rows, make_folds
-from skinterp.preprocessing._columns import as_pandas, is_frame
 
 
 def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> list[Split]:

@@ -8,9 +8,12 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from skinterp._nesting import descendants
 from skinterp._utils._migration import default_arguments
+from skinterp.meta._pipeline import TabularPipeline
+from skinterp.preprocessing._tabular import TablePreparer
 
 _INDEX, _FRAME_LIBRARY = "skinterp:pandas.Index", "skinterp:narwhals.Implementation"
 
@@ -37,6 +40,8 @@ def restore(estimator: Any) -> Any:
     for part in descendants(estimator, fitted=True):
         own = vars(part)
         own.update(_replace(own, _original))
+        if type(part) is Pipeline and isinstance(part[0], TablePreparer):
+            part.__class__ = TabularPipeline  # formats 1 and 2 hold scikit-learn's own
         if isinstance(part, BaseEstimator):
             own.update(default_arguments(part.__class__) | own)
     return estimator

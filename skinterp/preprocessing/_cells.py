@@ -14,13 +14,8 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.preprocessing._columns import (
-    as_pandas,
-    column_kind,
-    has_the_fitted_names,
-    is_frame,
-    refuse_dates,
-)
+from skinterp._utils._frames import as_pandas, is_frame
+from skinterp.preprocessing._columns import column_kind, has_the_fitted_names, refuse_dates
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 

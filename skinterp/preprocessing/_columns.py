@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
@@ -12,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from skinterp._outcome._sentinels import warn_of_coded_values
 from skinterp._utils._arguments import Floats
+from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.preprocessing._quality import warn_if_far_outside
 
 Kind = Literal["number", "category", "date"]
@@ -32,25 +32,10 @@ _DATE_TEXT = rf"\s*(?:{'|'.join(_DATE_FORMS)})(?:[ T:].*)?"
 _NAMES_SHOWN = 10
 
 
-def is_frame(X: Any) -> bool:
-    """Tell a frame of any library from an array."""
-    if isinstance(X, np.ndarray | pd.DataFrame):  # narwhals is slow to say no
-        return isinstance(X, pd.DataFrame)
-    return bool(nw.dependencies.is_into_dataframe(X))
-
-
 def has_the_fitted_names(estimator: Any, frame: Any) -> bool:
     """Compare the names of columns, many times faster than scikit-learn's validation does."""
     names, fitted = np.asarray(frame.columns, object), getattr(estimator, "feature_names_in_", None)
     return fitted is not None and names.tolist() == fitted.tolist()
-
-
-def as_pandas(X: Any) -> pd.DataFrame:
-    """Hold a frame of any library in pandas, without the need for pyarrow."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    frame = nw.from_native(X, eager_only=True)
-    return pd.DataFrame({column.name: _as_series(column) for column in frame.iter_columns()})
 
 
 def column_kind(column: pd.Series) -> Kind:
@@ -176,8 +161,3 @@ def _refuse_missing(names: Sequence[Any]) -> None:
 
 def _spells_numbers(column: pd.Series) -> bool:
     return bool(pd.to_numeric(column.dropna().astype(object), errors="coerce").notna().all())
-
-
-def _as_series(column: Any) -> pd.Series:
-    declared = column.dtype in (nw.Categorical, nw.Enum)
-    return pd.Series(column.to_numpy(), dtype="category" if declared else None)

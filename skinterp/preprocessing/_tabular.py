@@ -8,18 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._nesting import descendants
 from skinterp._outcome._reading import check_pairing
 from skinterp._outcome._sentinels import warn_of_coded_values
 from skinterp._outcome._spelling import RARE_ROWS
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._migration import Migrating
-from skinterp._utils._row_labels import carry_labels
 from skinterp.preprocessing import _quality, _splines
 from skinterp.preprocessing._cells import Table, column_of, read_numbers, read_table
 from skinterp.preprocessing._columns import column_kind, refuse_dates
@@ -29,55 +26,6 @@ from skinterp.preprocessing._released import upgrade_preparer
 _MOST_LEVELS = 100
 _RARE_SHARE = 0.02
 _CONTINUOUS = 10  # distinct values
-
-
-def tabular_pipeline(estimator: Any, *, splines: bool | Sequence[str | int] = False) -> Pipeline:
-    """Put a model behind the preparation that a raw clinical table needs.
-
-    Numbers and booleans are imputed with their median and standardised. Text and
-    categorical columns become 0/1 indicators against their most frequent level; missing is
-    a level, and levels seen in fewer than 5 rows and 2% of rows are grouped. Stray spaces, and
-    rare slips of letter case, make no new level. Empty and constant columns are left out.
-
-    A `skinterp.exceptions.DataQualityWarning` names any column that looks like an
-    identifier, or holds numbers stored as text, a code such as 999 or two common spellings of
-    one level. When predicting, it names one that is blank, or holds an unseen level or a value
-    far outside the training range. Date columns are refused.
-
-    Parameters
-    ----------
-    estimator : estimator
-        The model. Its arguments are tuned as ``model__<name>``.
-    splines : bool or list of str or int, default=False
-        Let the effect of a number bend: True for each column with at least 10 distinct values,
-        or the names or positions of some. Each gets up to three more terms beside its linear
-        one, which make a natural cubic spline with knots at the quantiles 0.05, 0.275, 0.5,
-        0.725 and 0.95. It is tuned as ``prepare__splines``.
-
-    Returns
-    -------
-    sklearn.pipeline.Pipeline
-        With the steps ``"prepare"`` and ``"model"``. It takes pandas and polars frames and
-        arrays, of shape (n_samples, n_features).
-
-    Examples
-    --------
-    >>> from sksurv.datasets import load_gbsg2
-    >>> from skinterp import RidgeCox, tabular_pipeline
-    >>> X, y = load_gbsg2()
-    >>> model = tabular_pipeline(RidgeCox()).fit(X, y)
-    >>> model["prepare"].get_feature_names_out()[-4:].tolist()
-    ['horTh_yes', 'menostat_Pre', 'tgrade_I', 'tgrade_III']
-    >>> curved = tabular_pipeline(RidgeCox(), splines=["age"]).fit(X, y)
-    >>> curved["prepare"].get_feature_names_out()[-3:].tolist()
-    ['age_spline1', 'age_spline2', 'age_spline3']
-    """
-    if any(getattr(part, "_reads_raw_columns", False) for part in descendants(estimator)):
-        raise ValueError(
-            "StratifiedSurvival reads a column of the raw table, so it goes outside: "
-            "StratifiedSurvival(tabular_pipeline(model), by=...)."
-        )
-    return Pipeline([("prepare", TablePreparer(splines=splines)), ("model", estimator)])
 
 
 class Term(NamedTuple):
@@ -156,7 +104,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             parts.append(_splines.spline_terms(bent, self.knots_, self.spline_weights_))
         numbers -= self.mean_
         numbers /= self.std_
-        return carry_labels(X, np.hstack(parts)[:, self.kept_])
+        return np.hstack(parts)[:, self.kept_]
 
     def terms(self) -> list[Term]:
         """Describe each output column, in order."""

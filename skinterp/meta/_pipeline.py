@@ -1,0 +1,185 @@
+"""A model behind the preparation of a raw table."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn import get_config
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+
+from skinterp._nesting import (
+    descendants,
+    inside,
+    is_search,
+    is_shell,
+    survival_tags,
+    target_for,
+    weight_argument,
+)
+from skinterp._outcome._reading import is_outcome
+from skinterp._utils._frames import row_labels
+from skinterp._utils._held_out import scoring_held_out
+from skinterp._utils._migration import Migrating
+from skinterp.curves import CumulativeHazards, SurvivalCurves
+from skinterp.preprocessing._tabular import TablePreparer
+
+
+def tabular_pipeline(
+    estimator: Any, *, splines: bool | Sequence[str | int] = False
+) -> "TabularPipeline":
+    """Put a model behind the preparation that a raw clinical table needs.
+
+    Numbers and booleans are imputed with their median and standardised. Text and
+    categorical columns become 0/1 indicators against their most frequent level; missing is
+    a level, and levels seen in fewer than 5 rows and 2% of rows are grouped. Stray spaces, and
+    rare slips of letter case, make no new level. Empty and constant columns are left out.
+
+    A `skinterp.exceptions.DataQualityWarning` names any column that looks like an
+    identifier, or holds numbers stored as text, a code such as 999 or two common spellings of
+    one level. When predicting, it names one that is blank, or holds an unseen level or a value
+    far outside the training range. Date columns are refused.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The model. Its arguments are tuned as ``model__<name>``.
+    splines : bool or list of str or int, default=False
+        Let the effect of a number bend: True for each column with at least 10 distinct values,
+        or the names or positions of some. Each gets up to three more terms beside its linear
+        one, which make a natural cubic spline with knots at the quantiles 0.05, 0.275, 0.5,
+        0.725 and 0.95. It is tuned as ``prepare__splines``.
+
+    Returns
+    -------
+    Pipeline
+        With the steps ``"prepare"`` and ``"model"``. It takes pandas and polars frames and
+        arrays, of shape (n_samples, n_features). It has the model's curve methods, takes
+        ``sample_weight``, and keeps the model's kind of ``score`` when a search swaps the model.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> X, y = load_gbsg2()
+    >>> model = tabular_pipeline(RidgeCox()).fit(X, y)
+    >>> model["prepare"].get_feature_names_out()[-4:].tolist()
+    ['horTh_yes', 'menostat_Pre', 'tgrade_I', 'tgrade_III']
+    >>> curved = tabular_pipeline(RidgeCox(), splines=["age"]).fit(X, y)
+    >>> curved["prepare"].get_feature_names_out()[-3:].tolist()
+    ['age_spline1', 'age_spline2', 'age_spline3']
+    """
+    if any(survival_tags(part).reads_raw_columns for part in descendants(estimator)):
+        raise ValueError(
+            "StratifiedSurvival reads a column of the raw table, so it goes outside: "
+            "StratifiedSurvival(tabular_pipeline(model), by=...)."
+        )
+    steps = [("prepare", TablePreparer(splines=splines)), ("model", estimator)]
+    return TabularPipeline(steps, scoring=_own_scoring(estimator))
+
+
+def _model_has(method: str) -> Any:
+    return available_if(lambda pipeline: hasattr(pipeline.steps[-1][1], method))
+
+
+class TabularPipeline(Migrating, Pipeline):
+    """What `tabular_pipeline` returns: a Pipeline that knows of curves, weights and groups.
+
+    Parameters
+    ----------
+    steps, transform_input, memory, verbose
+        As in `sklearn.pipeline.Pipeline`.
+    scoring : str, default=None
+        What `score` returns, as named to ``make_survival_scorer``. It stays when a search swaps
+        the model, so that every candidate is on one scale. None is the model's own score.
+    """
+
+    def __init__(
+        self,
+        steps: list[tuple[str, Any]],
+        *,
+        scoring: str | None = None,
+        transform_input: list[str] | None = None,
+        memory: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(steps, transform_input=transform_input, memory=memory, verbose=verbose)
+        self.scoring = scoring
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        return part.set_params(scoring=self.scoring) if isinstance(index, slice) else part
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
+        """Fit the steps in turn; `sample_weight` goes to the model."""
+        name, model = self.steps[-1]
+        if sample_weight is not None:
+            routed = get_config()["enable_metadata_routing"]
+            params["sample_weight" if routed else f"{name}__{weight_argument(model)}"] = (
+                sample_weight
+            )
+        super().fit(X, self._target(y), **params)
+        return self
+
+    @_model_has("score")
+    def score(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> float:
+        """Score some rows by `scoring`; higher is better."""
+        # Imported here, so that a process that only predicts starts sooner.
+        from skinterp.metrics import make_survival_scorer
+
+        with scoring_held_out():
+            if self.scoring is None:
+                return float(super().score(X, self._target(y), sample_weight, **params))
+            return make_survival_scorer(self.scoring)(self, X, y, sample_weight, **params)
+
+    @_model_has("predict_survival_function")
+    def predict_survival_function(self, X: Any, **options: Any) -> Any:
+        """Return the model's survival curves, labelled as the rows of `X` are."""
+        rows = self._prepared(X)
+        found = self[-1].predict_survival_function(rows, **options)
+        return found._with_index(row_labels(X)) if isinstance(found, SurvivalCurves) else found
+
+    @_model_has("predict_cumulative_hazard_function")
+    def predict_cumulative_hazard_function(self, X: Any, **options: Any) -> Any:
+        """Return the model's cumulative hazards, labelled as the rows of `X` are."""
+        rows = self._prepared(X)
+        found = self[-1].predict_cumulative_hazard_function(rows, **options)
+        if isinstance(found, CumulativeHazards):
+            return CumulativeHazards(found._curves._with_index(row_labels(X)))
+        return found
+
+    @_model_has("predict_interval")
+    def predict_interval(self, X: Any, *arguments: Any, **options: Any) -> Any:
+        """Return the limits that a `BootstrappedSurvival` gives for the rows of `X`."""
+        rows = self._prepared(X)
+        return self[-1].predict_interval(rows, *arguments, **options)
+
+    def _target(self, y: Any) -> Any:
+        return target_for(self.steps[-1][1], y) if is_outcome(y) else y
+
+    def _prepared(self, X: Any) -> Any:
+        for _, step in self.steps[:-1]:
+            X = X if step in (None, "passthrough") else step.transform(X)
+        return X
+
+
+def _own_scoring(estimator: Any) -> str | None:
+    """Name the score that an estimator gives, unless it is a search's or another kind's."""
+    from skinterp.meta._interpolated import InterpolatedSurvival
+
+    while is_shell(estimator):
+        keeps_score = isinstance(estimator, Pipeline | FrozenEstimator) or (
+            is_search(estimator) and estimator.scoring is None
+        )
+        if not keeps_score:
+            return None
+        estimator = inside(estimator)
+    if isinstance(estimator, RegressorMixin | ClassifierMixin):
+        return None
+    return "neg_integrated_brier" if isinstance(estimator, InterpolatedSurvival) else "concordance"
