@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.cohorts import NAMES
+from benchmarks.cox import ties
 from benchmarks.cox.claims import LEVEL, penalty_verdict, summarise, verdicts
 from benchmarks.cox.problems import N_FOLDS
 from benchmarks.harness import corrected_interval, load, markdown_table, provenance
@@ -69,6 +70,10 @@ The ratio is the penalty over that number, with the published draw.
 {penalty_verdict()}
 
 ![Concordance on flchain by penalty](cox_penalty.png)
+
+## Ties
+
+{_ties()}
 
 ## Speed
 
@@ -134,6 +139,35 @@ def _at_default_size(name: str) -> str:
         columns=lambda m: MODELS[m][0].upper() + MODELS[m][1:]
     )
     return markdown_table(table.reset_index(names="Risk"))
+
+
+def _ties() -> str:
+    found, seconds = load("cox_ties_coverage"), load("cox_ties_speed")
+    bias = {
+        "Rows": found["rows"].map("{:,}".format),
+        "`ties`": found["ties"].map('`"{}"`'.format),
+        "Mean effect": found["coef"].map("{:.3f}".format),
+        "95% limits hold the truth": found["covers"].map("{:.0%}".format),
+    }
+    cost = {
+        "Times in": seconds["unit"],
+        "`alpha`": seconds["alpha"].replace("100.0", "100"),
+        "Breslow, seconds": seconds["breslow"].map("{:.2f}".format),
+        "Default over Breslow": (seconds["auto"] / seconds["breslow"]).map("{:.2f}".format),
+    }
+    return f"""One normal column with a true effect of {ties.EFFECT}. Times are rounded up to
+whole years and end at {ties.YEARS}, so a fifth of the rows tie in the first year. There are
+{found["repeats"].iloc[0]} repeats. {provenance("cox_ties_coverage")}
+
+{markdown_table(pd.DataFrame(bias))}
+
+The default is R's fit. Efron's rule is still an approximation, and with ties this heavy a large
+cohort shows what is left of the bias.
+
+Its cost on flchain with {ties.N_COMPONENTS} projections, for the whole `fit` on one thread:
+{provenance("cox_ties_speed")}
+
+{markdown_table(pd.DataFrame(cost))}"""
 
 
 def _speed() -> str:

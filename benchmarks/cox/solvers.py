@@ -25,7 +25,7 @@ def objective(Z, y, alpha, coef) -> float:
 
 
 def fit_skinterp(Z, y, alpha, tol):
-    return RidgeCox(alpha, tol=tol).fit(Z, y).coef_
+    return RidgeCox(alpha, ties="breslow", tol=tol).fit(Z, y).coef_
 
 
 def fit_sksurv(Z, y, alpha, tol):
@@ -56,7 +56,7 @@ def path_coxdev(Z, y, alphas, splits, tol):
 
 def search_skinterp(Z, y, alphas, splits, tol):
     """Run the public search, which also scores the folds and refits at the best penalty."""
-    return RidgeCox(alphas, cv=splits, tol=tol).fit(Z, y)
+    return RidgeCox(alphas, ties="breslow", cv=splits, tol=tol).fit(Z, y)
 
 
 def path_skinterp(Z, y, alphas, splits, tol):
