@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import canonical
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
@@ -77,7 +78,7 @@ class RandomProjectionCox(SurvivalEstimator):
     0.8
     """
 
-    _takes = COX_FIELDS
+    _survival_tags = SurvivalTags(COX_FIELDS, cox_type=True)
 
     def __init__(
         self,

@@ -1,6 +1,5 @@
 """The Cox model with a ridge penalty."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -19,8 +18,10 @@ from skinterp._cox import (
     require_baseline,
     warn_of_thin_start,
 )
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number
+from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import ProportionalHazards
@@ -94,7 +95,7 @@ class RidgeCox(SurvivalEstimator):
     array([[0.949, 0.694]])
     """
 
-    _takes = COX_FIELDS
+    _survival_tags = SurvivalTags(COX_FIELDS, cox_type=True, coefficients=True)
 
     def __init__(
         self,
@@ -201,7 +202,7 @@ class RidgeCox(SurvivalEstimator):
             else f"Raise max_iter (now {self.max_iter}) or alpha, scale the columns, and check "
             "that none of them gives away the outcome."
         )
-        warnings.warn(f"{what} did not converge. {advice}", ConvergenceWarning, stacklevel=4)
+        warn(f"{what} did not converge. {advice}", ConvergenceWarning)
 
     def _log_risk(self, X: Floats) -> Floats:
         step = max(1, _BLOCK_VALUES // X.shape[1])

@@ -1,6 +1,5 @@
 """Fine and Gray's model of one cause's incidence."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import InnerFit, SurvivalTags, innermost, model_curves, unwrap
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, count_rows
+from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Shared
 from skinterp.exceptions import DataQualityWarning
@@ -94,11 +94,10 @@ class FineGray(SurvivalWrapper):
         outcome = outcome.focus(self.cause)
         counted = outcome if weight is None else outcome[weight > 0]
         if not counted.event.any():
-            warnings.warn(
+            warn(
                 f"The cause {self.cause_!r} has no event among the {len(counted):,} training rows, "
                 "so its incidence is predicted as 0.",
                 DataQualityWarning,
-                stacklevel=2,
             )
             self.estimator_, self.unique_times_ = None, np.unique(counted.time)
             return self

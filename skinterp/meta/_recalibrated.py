@@ -1,6 +1,5 @@
 """A model's ranking, with its level and spread of risk estimated again."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -15,6 +14,7 @@ from skinterp._nesting import layers, predict_survival_function
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice
+from skinterp._utils._warnings import ignoring, warn
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import combine_causes
 from skinterp.curves._sources import ProportionalHazards
@@ -173,7 +173,7 @@ class RecalibratedSurvival(SurvivalWrapper):
             )
         ask = partial(_held_out_scores, self._causes, self._deciles)
         # A fold lacks rare levels and causes; the fit to all rows has judged the table.
-        with warnings.catch_warnings(action="ignore", category=DataQualityWarning):
+        with ignoring(DataQualityWarning):
             jobs = [(self._inner(), X)]
             (fits,) = cross_fit(jobs, outcome, weight, splits, ask, n_jobs=self.n_jobs)
         tests = [test for _, test in splits]
@@ -228,11 +228,10 @@ def _fit_slope(z: Floats, view: Outcome, weight: Floats, cause: str | None) -> f
     fit = fit_unpenalised(z.round(12)[:, None], view, weight)
     slope, of = float(fit.coef[0]), "" if cause is None else f" of cause {cause!r}"
     if not fit.converged:
-        warnings.warn(
+        warn(
             f"The slope{of} is infinite, as the scores order the few events perfectly. It is "
             "held at 1, as method='baseline' does.",
             ConvergenceWarning,
-            stacklevel=3,
         )
         return 1.0
     return slope or 1.0
