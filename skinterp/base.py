@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skinterp._nesting import Declared, SurvivalTags, predicted_cause
 from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
+from skinterp._outcome._fingerprint import fingerprint
 from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import warn_of_coded_times
@@ -179,6 +180,7 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         check_pairing(X, y)
         check_pairing(X, sample_weight, "sample_weight")
         warn_of_coded_times(outcome)
+        self._fingerprint = fingerprint(outcome, weight)
         return outcome, weight
 
     def _labelled_curves(self, X: Any) -> SurvivalCurves:

@@ -17,6 +17,7 @@ from skinterp._nesting._fitting import (
     weight_argument,
 )
 from skinterp._nesting._seeding import seeded_clone
+from skinterp._nesting._training_rows import refuse_frozen_on_training_rows, was_fitted_on
 from skinterp._nesting._unwrap import (
     final_models,
     final_step,
@@ -50,9 +51,11 @@ __all__ = [
     "model_curves",
     "predict_survival_function",
     "predicted_cause",
+    "refuse_frozen_on_training_rows",
     "seeded_clone",
     "survival_tags",
     "target_for",
     "unwrap",
+    "was_fitted_on",
     "weight_argument",
 ]
