@@ -68,35 +68,10 @@ def tabulate(models: dict[str, Scored], null: Scored, times: Floats) -> dict[str
         "scores": pd.DataFrame(values, pd.Index(list(models), name="model"), held),
         "intervals": interval_table(over_time),
         "contrasts": contrast_table(over_time),
-        **_horizon_tables(at_horizon),
+        "at_horizon": interval_table(at_horizon),
+        "horizon_contrasts": contrast_table(at_horizon, metrics=AT_HORIZON),
         "brier": pd.DataFrame({name: model.brier for name, model in curves.items()}, index),
         "auc": pd.DataFrame({name: model.auc for name, model in curves.items()}, index),
-    }
-
-
-def tables_from_risks(
-    evaluation: Evaluation, risks: pd.DataFrame, fold: Ints, null_name: str | None, *, limits: bool
-) -> dict[str, pd.DataFrame]:
-    """Return the tables at the horizon from risks alone; without `limits`, only the estimates."""
-    unit = independent_units(evaluation.outcome.units(), evaluation.weight)
-    null = None if null_name is None else risks[null_name].to_numpy()
-    models = {}
-    for name, risk in risks.items():
-        scores = evaluation.assess_horizon(risk.to_numpy(), fold, null_risk=null)
-        models[name] = {metric: estimate_of(one, unit) for metric, one in scores.items()}
-    tables = _horizon_tables(models)
-    if not limits:
-        for table in tables.values():
-            table[table.columns.intersection(["lower", "upper", "standard_error", "pvalue"])] = (
-                np.nan
-            )
-    return tables
-
-
-def _horizon_tables(models: dict[str, dict[str, Estimate]]) -> dict[str, pd.DataFrame]:
-    return {
-        "at_horizon": interval_table(models),
-        "horizon_contrasts": contrast_table(models, metrics=AT_HORIZON),
     }
 
 

@@ -11,8 +11,7 @@ import pandas as pd
 from skinterp._outcome._reading import check_outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
-from skinterp.comparison._estimates import tables_from_risks
-from skinterp.comparison._study import PLAIN_STUDY, make_exhibits
+from skinterp.comparison._study import make_exhibits
 from skinterp.comparison._subgroups import read_subgroups, subgroup_table
 from skinterp.metrics._evaluation import Evaluation
 from skinterp.metrics._intervals import contrasts_with
@@ -99,23 +98,12 @@ class Comparison:
     reference: str
     null_name: str | None
     study: dict[str, Any]
-    at_horizon: pd.DataFrame = None
-    horizon_contrasts: pd.DataFrame = None
-    cause: str | None = None
-    groups: Any = None
-    sample_weight: Floats | None = None
+    at_horizon: pd.DataFrame
+    horizon_contrasts: pd.DataFrame
+    cause: str | None
+    groups: Any
+    sample_weight: Floats | None
     _row_labels: pd.Index | None = field(default=None, init=False)
-
-    def __post_init__(self) -> None:
-        # A result that was stored without the scores at the horizon still holds their risks.
-        vars(self)["study"] = PLAIN_STUDY | self.study
-        if self.at_horizon is None:
-            tables = tables_from_risks(*self._scored(), self.null_name, limits=self._knows_units())
-            vars(self).update(tables)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
 
     def against(self, reference: str | None = None, *, at_horizon: bool = False) -> pd.DataFrame:
         """Return the contrasts of every other model with one of them.
@@ -161,11 +149,6 @@ class Comparison:
             subgroup's ``rows``, ``events`` and ``events_by_horizon``. Where a score is NaN, or
             pooled over only some subgroups, ``reason`` says so; it is empty otherwise.
         """
-        if not self._knows_units():
-            raise ValueError(
-                "This result was stored without its groups, so intervals within subgroups would "
-                "be too narrow. Run compare again."
-            )
         codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
         evaluation, risks, fold = self._scored()
         folds = {name: 0 * fold if name in self.study["frozen"] else fold for name in risks}
@@ -237,9 +220,6 @@ class Comparison:
         frames = [one for one in tables if isinstance(one, pd.DataFrame | pd.Series)]
         vars(self)["_row_labels"] = frames[0].index if frames else None
         return self
-
-    def _knows_units(self) -> bool:
-        return self.groups is not None or self.study["n_groups"] is None
 
     def _scored(self) -> tuple[Evaluation, pd.DataFrame, Ints]:
         """Return the rows that were scored, their risks and their folds."""

@@ -19,14 +19,6 @@ from skinterp.metrics._net_benefit import benefit_table
 from skinterp.metrics._smooth import smooth_curve
 from skinterp.plot._calibration import spread_of
 
-# What is true of a study that does not say otherwise.
-PLAIN_STUDY = {
-    "n_competing": 0,
-    "n_untested": 0,
-    "has_entry": False,
-    "weighted": False,
-    "frozen": [],
-}
 # Below about this many events per group, a calibration plot shows mostly noise.
 _EVENTS_PER_GROUP = 10
 _TIMES_LISTED = 8
