@@ -238,7 +238,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
             events = np.bincount(labels.interval, labels.weight * labels.event, len(ends))
             basis = model.directions(cosine_basis(events, self.time_basis), hazard)
 
-        from skinterp.neural._head import choose_head
+        from skinterp.neural._wide import choose_head
 
         n_outputs = len(offset) if basis is None else len(basis)
         pieces = heavy_row_pieces(cohort.weight)

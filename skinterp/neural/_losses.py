@@ -135,16 +135,21 @@ class DeepHit(DiscreteLoss):
         logits = _with_column(outputs)
         logits[..., :-1] = outputs
         mass = logits.softmax(2).clamp_(min=TINY)
-        loss, gradient = _mass_loss_gradient(mass, labels)
+        loss, gradient = mass_loss_gradient(mass, labels)
         if self.ranking_weight:
-            ranking, slope = self.ranking(mass, labels)
-            loss.add_(ranking, alpha=self.ranking_weight)
-            # A softmax ignores a shift, so minus the sum over earlier intervals can stand in
-            # for the sum over this and later ones.
-            slope.sub_(slope.cumsum(2)).mul_(mass)
-            slope.addcmul_(mass, slope.sum(2, keepdim=True), value=-1)
-            gradient.add_(slope, alpha=self.ranking_weight / self.ranking_sigma)
+            ranking, slope = self.weighted_ranking(mass, labels)
+            loss.add_(ranking)
+            gradient.addcmul_(mass, slope)
         return loss, gradient[..., :-1]
+
+    def weighted_ranking(self, mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+        """Return the ranking term's part of the loss, and its slope in the logits over `mass`."""
+        ranking, slope = self.ranking(mass, labels)
+        # A softmax ignores a shift, so minus the sum over earlier intervals can stand in for the
+        # sum over this and later ones.
+        slope.sub_(slope.cumsum(2))
+        slope.sub_((slope * mass).sum(2, keepdim=True))
+        return ranking * self.ranking_weight, slope.mul_(self.ranking_weight / self.ranking_sigma)
 
     def ranking(self, mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
         """Return the sum of ``w_i w_j exp((F_j - F_i) / sigma)``, and its slope in ``F / sigma``.
@@ -189,7 +194,7 @@ class MultiTaskLogistic(DiscreteLoss):
         logits = _with_column(outputs)
         logits[..., 1:].sub_(outputs)
         mass = logits.cumsum_(2).softmax(2).clamp_(min=TINY)
-        loss, gradient = _mass_loss_gradient(mass, labels)
+        loss, gradient = mass_loss_gradient(mass, labels)
         return loss, gradient.cumsum_(2)[..., :-1]
 
 
@@ -233,7 +238,7 @@ def _with_column(outputs: Tensor) -> Tensor:
     return outputs.new_zeros((n_members, n_rows, n_outputs + 1))
 
 
-def _mass_loss_gradient(mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
+def mass_loss_gradient(mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
     """Return minus the log of the mass that fits each outcome, and its gradient in the logits."""
     interval, fraction, event, weight = labels[:4]
     # A censored row fits the rest of its interval and all later ones; an event, its own.

@@ -5,14 +5,15 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skinterp.neural import _head, _wide
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
+from skinterp.neural._head import Head
 from skinterp.neural._labels import Labels
 from skinterp.neural._losses import LOSSES, DeepHit
 from skinterp.neural._network import Dropout, Layout, Stack, flatten
 from skinterp.neural._splits import deal_batches, split_members
 from skinterp.neural._weights import draw_weights
+from skinterp.neural._wide import PooledHead
 
 CPU = torch.device("cpu")
 
@@ -93,22 +94,23 @@ def test_dropout_masks_have_the_rate_and_are_fresh():
 
 
 @pytest.mark.parametrize("with_basis", [True, False])
-@pytest.mark.parametrize("cached_values", [1, 10**6])
-def test_head_is_the_chain_rule_whole_or_in_parts(with_basis, cached_values, monkeypatch):
-    monkeypatch.setattr(_head, "_CACHED_VALUES", cached_values)
-    rng, loss = np.random.default_rng(0), DeepHit(0.5, 0.3)
+@pytest.mark.parametrize("n_rows", [8, 20_000], ids=["whole", "in blocks"])
+@pytest.mark.parametrize("loss", [DeepHit(0.5, 0.3), LOSSES["logistic_hazard"]()])
+def test_head_is_the_chain_rule(with_basis, n_rows, loss):
+    rng = np.random.default_rng(0)
 
     def draw(*shape):
         return torch.tensor(rng.random(shape), dtype=torch.float32)
 
     offset, basis = draw(5), draw(2, 5) if with_basis else torch.eye(5)
-    labels = Labels((5 * draw(3, 8, 1)).long(), draw(3, 8, 1), draw(3, 8, 1).round(), draw(3, 8, 1))
-    outputs = draw(3, 8, len(basis))
-    head = _head.Head(loss, offset.numpy(), basis.numpy() if with_basis else None, CPU)
+    time, fraction, event, weight = draw(4, 3, n_rows, 1)
+    labels = Labels((5 * time.sort(1).values).long(), fraction, event.round(), weight * 8 / n_rows)
+    outputs = draw(3, n_rows, len(basis))
+    head = Head(loss, offset.numpy(), basis.numpy() if with_basis else None, CPU)
     value, gradient = head.loss_gradient(outputs, labels)
     expected, slope = loss.loss_gradient(offset + outputs @ basis, labels)
     assert_allclose(value, expected, rtol=1e-5)
-    assert_allclose(gradient, slope @ basis.T, atol=1e-5)
+    assert_allclose(gradient, slope @ basis.T, atol=1e-4 / n_rows)
 
 
 def test_members_hold_out_stratified_folds_in_turn():
@@ -147,16 +149,12 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
         assert_allclose(served[np.argsort(served[:, 0])], expected, rtol=1e-6)
 
 
-@pytest.mark.parametrize("loss", [*(make() for make in LOSSES.values()), DeepHit(0.5, 0.2)])
+@pytest.mark.parametrize("loss", [LOSSES["mtlr"](), DeepHit(), DeepHit(0.5, 0.2)])
 @pytest.mark.parametrize(
     ("n_terms", "hidden", "linear_path"),
     [(None, (6, 5), True), (None, (6,), False), (None, (), False), (2, (6, 5), True)],
 )
-def test_wide_head_equals_the_plain_one(loss, n_terms, hidden, linear_path, monkeypatch):
-    # Several tiles, the last of which is ragged, and the members in two parts.
-    monkeypatch.setattr(_wide, "_TILE_COST", 0)
-    monkeypatch.setattr(_wide, "_MEMBER_COST", 100)
-    monkeypatch.setattr(_head, "_WIDE_VALUES", 2 * 20 * 301)
+def test_pooled_head_equals_the_plain_one(loss, n_terms, hidden, linear_path):
     rng = np.random.default_rng(0)
     _, stack = make_stack((4, *hidden, n_terms or 301), linear_path)
     stack = Stack(stack.layout, stack.flat.float() / 2)
@@ -172,10 +170,7 @@ def test_wide_head_equals_the_plain_one(loss, n_terms, hidden, linear_path, monk
         event = draw(3, 20, 1).round()
         labels = Labels(interval, fraction, event, weight, span=fraction * event / 2)
         found = []
-        for head in (
-            _head.Head(loss, offset, basis, CPU),
-            _head.WideHead(loss, offset, basis, CPU),
-        ):
+        for head in (Head(loss, offset, basis, CPU), PooledHead(loss, offset, basis, CPU)):
             stack.gradient.fill_(np.nan)
             value = head.evaluate(stack, inputs, labels, RecordedDropout(), learn=True)
             held_out = head.evaluate(stack, inputs, labels, None, learn=False)
