@@ -1,7 +1,6 @@
 """A lifelines regression fitter as a scikit-learn estimator."""
 
 import copy
-import warnings
 from functools import partial
 from itertools import compress
 from typing import Any, Self
@@ -14,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from skinterp._cox import log_baseline_hazard
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._utils._arguments import Floats, check_number, import_extra
+from skinterp._utils._warnings import recording, warn
 from skinterp.adapters._lifelines_columns import check_formulas, with_entry_column
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
@@ -237,8 +237,7 @@ class LifelinesSurvival(SurvivalEstimator):
         """Fit, and raise an ArithmeticError for each way in which lifelines finds no solution."""
         errors = import_extra("lifelines.exceptions", "lifelines")
         try:
-            with warnings.catch_warnings(record=True) as caught, np.errstate(all="ignore"):
-                warnings.simplefilter("always")
+            with recording() as raised, np.errstate(all="ignore"):
                 fitter.fit(table, _TIME, _EVENT, **options)
         except (errors.ConvergenceError, np.linalg.LinAlgError) as error:
             raise ArithmeticError(str(error).strip()) from error
@@ -250,10 +249,9 @@ class LifelinesSurvival(SurvivalEstimator):
         baseline = getattr(fitter, "baseline_cumulative_hazard_", 0.0)
         if not (np.isfinite(fitter.params_).all() and np.isfinite(np.asarray(baseline)).all()):
             raise ArithmeticError("its estimates are not finite.")
-        for warning in caught:
-            unsettled = issubclass(warning.category, errors.ConvergenceWarning)
-            category = ConvergenceWarning if unsettled else warning.category
-            warnings.warn(str(warning.message), category, stacklevel=3)
+        for category, text in raised:
+            unsettled = issubclass(category, errors.ConvergenceWarning)
+            warn(text, ConvergenceWarning if unsettled else category)
         return fitter
 
     def _rescue(self, table: pd.DataFrame, options: dict[str, Any], error: ArithmeticError) -> Any:
@@ -264,11 +262,10 @@ class LifelinesSurvival(SurvivalEstimator):
         )
         if self.penalizer is None and not np.any(fitter.penalizer):
             fitter.penalizer = _RESCUE_PENALIZER
-            warnings.warn(
+            warn(
                 f"{failure} It is refitted with penalizer={_RESCUE_PENALIZER}; set penalizer to "
                 "choose your own.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
             try:
                 return self._solve(fitter, table, options)

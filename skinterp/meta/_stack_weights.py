@@ -1,6 +1,5 @@
 """The weights of a stack, from how well its members predict rows that they have not seen."""
 
-import warnings
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -15,11 +14,12 @@ from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._predictions import survival_of
 from skinterp.metrics._window import default_times
-from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves, warn_once
+from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves
 from skinterp.model_selection._split import Split, make_folds
 
 _N_TIMES = 20
@@ -66,12 +66,10 @@ def cross_validated_weights(
     scored = causes if outcome.causes and causes else (None,)
     ask = partial(_held_out_survival, outcome, counted, scored, times)
     jobs = [(member, X) for member in members.values()]
-    with warnings.catch_warnings():
-        # The fits to all rows have spoken of the data. A fold only adds its own gaps.
-        warnings.simplefilter("ignore", DataQualityWarning)
-        warnings.simplefilter("ignore", EvaluationWindowWarning)
+    # The fits to all rows have spoken of the data. A fold only adds its own gaps.
+    with ignoring(DataQualityWarning, EvaluationWindowWarning):
         fits = cross_fit(jobs, outcome, weight, splits, ask, keep_going=True, **running)
-    warn_once(one for member in fits for one in member.raised)
+        warn_once(one for member in fits for one in member.raised)
     rows, survival = _shared_folds(dict(zip(members, fits, strict=True)), len(splits))
     follow_ups = [FollowUp(outcome, counted, cause) for cause in scored]
     n_subjects = count_cards(cohort.with_unit_weights()).sum() * counted[rows].sum() / counted.sum()
@@ -166,11 +164,7 @@ def _shared_folds(fits: dict[str, Fits], n_folds: int) -> tuple[Ints, Floats]:
             "weights='equal', which needs no folds."
         )
     if faults:
-        warnings.warn(
-            f"{faults} The weights rest on the other {len(shared)}.",
-            ModelFailedWarning,
-            stacklevel=4,
-        )
+        warn(f"{faults} The weights rest on the other {len(shared)}.", ModelFailedWarning)
     rows = np.concatenate([answers[0][fold][0] for fold in shared])
     return rows, np.array([np.concatenate([one[fold][1] for fold in shared]) for one in answers])
 

@@ -1,7 +1,6 @@
 """The weighted mean of unlike models' curves."""
 
 import dataclasses
-import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, Self, TypeGuard
@@ -14,22 +13,20 @@ from skinterp._nesting import (
     InnerFit,
     check_gives_curves,
     innermost,
-    is_frozen,
+    is_estimator,
     model_curves,
+    refuse_frozen_on_training_rows,
     seeded_clone,
     unwrap,
 )
-from skinterp._nesting._children import is_estimator
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_non_negative, check_number
 from skinterp._utils._warnings import warn_once
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import mix
-from skinterp.exceptions import LeakageWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._members import default_members
 from skinterp.model_selection._cross_fit import cross_fit, the_model
-from skinterp.model_selection._refit import NOT_REFITTED
 
 _ARGUMENTS = ("estimators", "weights", "cv", "n_jobs", "random_state", "verbose")
 
@@ -54,8 +51,8 @@ class StackedSurvival(SurvivalWrapper):
         network and forest have fewer members and trees.
     weights : {"cv", "equal"} or array-like of shape (n_members,), default="cv"
         Numbers are scaled to sum to 1. Only ``"cv"`` needs folds. It refuses (start, stop] rows,
-        which have no Brier score, and gives equal weights if no fold can be scored for lack of
-        events.
+        which have no Brier score, and a frozen member that was fitted on these rows. It gives equal
+        weights if no fold can be scored for lack of events.
     cv : int, splitter or list of (train, test) indices, default=5
         An integer deals fixed folds by event and time, no more than there are events.
     n_jobs : int, default=None
@@ -134,7 +131,7 @@ class StackedSurvival(SurvivalWrapper):
         self._forget_fit()
         members = self._seeded(self._members())
         X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
-        fixed = self._fixed_weights(members, outcome)
+        fixed = self._fixed_weights(members, outcome, weight)
         self.named_estimators_ = self._fit_members(members, X, outcome, weight)
         first = mix(self._member_curves(_safe_indexing(X, [0])), np.ones(len(members)))
         if fixed is None:
@@ -233,7 +230,9 @@ class StackedSurvival(SurvivalWrapper):
     def _seeded(self, members: dict[str, Any]) -> dict[str, Any]:
         return {name: seeded_clone(member, self.random_state) for name, member in members.items()}
 
-    def _fixed_weights(self, members: dict[str, Any], outcome: Outcome) -> Floats | None:
+    def _fixed_weights(
+        self, members: dict[str, Any], outcome: Outcome, weight: Floats | None
+    ) -> Floats | None:
         """Return the weights, or None if the folds must choose them."""
         if not isinstance(self.weights, str):
             given = check_non_negative(self.weights, "weights")
@@ -255,8 +254,8 @@ class StackedSurvival(SurvivalWrapper):
                 "y holds (start, stop] rows of subjects, which have no Brier score by which to "
                 "choose the weights. Pass weights='equal', or a number for each member."
             )
-        for name in (name for name, member in members.items() if is_frozen(member)):
-            warnings.warn(f"The member {name!r} {NOT_REFITTED}", LeakageWarning, stacklevel=3)
+        for name, member in members.items():
+            refuse_frozen_on_training_rows(member, outcome, weight, f"The member {name!r}")
         return None
 
     def _fit_members(

@@ -5,7 +5,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, delayed
+from sklearn import config_context
 
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_seed
@@ -195,5 +196,7 @@ def _residuals(baseline: Baseline) -> Floats:
 def _grow(
     model: Any, by_row: Columns, by_column: Columns, targets: Floats, weight: Floats, values: Floats
 ) -> tuple[Any, Floats]:
-    tree = model.fit(by_column, targets, weight, check_input=False).tree_
+    # A thread does not inherit its caller's settings.
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        tree = model.fit(by_column, targets, weight, check_input=False).tree_
     return tree, sum_by_leaf(tree, tree.apply(by_row), values)

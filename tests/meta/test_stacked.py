@@ -25,7 +25,7 @@ from skinterp import (
     tabular_pipeline,
 )
 from skinterp.datasets import make_competing_survival, make_nonlinear_survival
-from skinterp.exceptions import DataQualityWarning, LeakageWarning, ModelFailedWarning
+from skinterp.exceptions import DataError, DataQualityWarning, ModelFailedWarning
 from skinterp.meta import _stack_weights
 from skinterp.metrics import brier_score
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
@@ -208,10 +208,11 @@ def test_a_member_that_fails_is_named():
         stack.fit(X[1:], Y[1:])
 
 
-def test_a_frozen_member_may_have_seen_the_folds():
-    members = [("published", FrozenEstimator(clone(COX).fit(X, Y))), ("null", KaplanMeier())]
-    with pytest.warns(LeakageWarning, match="'published' is frozen"):
-        StackedSurvival(members).fit(X, Y)
+def test_a_frozen_member_is_refused_on_its_own_training_rows():
+    members = [("old", FrozenEstimator(clone(COX).fit(X[::2], Y[::2]))), ("null", KaplanMeier())]
+    with pytest.raises(DataError, match="'old' is frozen"):
+        StackedSurvival(members).fit(X[::2], Y[::2])
+    assert StackedSurvival(members).fit(X[1::2], Y[1::2]).weights_[0] > 0.5
 
 
 def test_members_are_tuned_by_name():
