@@ -136,6 +136,14 @@ class Outcome:
         """Replace the groups, or drop them, and forget the sizes that were recorded."""
         return replace(self, group=group, group_rows=None)
 
+    def as_complete(self) -> "Outcome":
+        """Record the present sizes of the subjects and groups, where any were recorded."""
+        labels: dict[str, Any] = {"subject_rows": self.subject, "group_rows": self.group}
+        sizes: dict[str, Any] = {
+            name: count_labels(labels[name]) for name, _ in self.columns() if name in labels
+        }
+        return replace(self, **sizes)
+
     def cause_name(self, cause: Any) -> str | None:
         """Return the name that a ``cause=`` argument means; None without causes."""
         if cause is None:

@@ -17,15 +17,16 @@ from skinterp.comparison._baselines import cox_baselines, free_name, null_baseli
 from skinterp.comparison._estimates import Scored, tabulate
 from skinterp.comparison._folds import Design, gather, plan_design, question
 from skinterp.comparison._inputs import choose_cause, noting, read_cohort, warn_if_horizon_is_early
-from skinterp.comparison._leakage import find_copies, find_leaks
+from skinterp.comparison._leakage import find_leaks
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import LeakageWarning, ModelFailedWarning
 from skinterp.metrics._concordance import leads_a_pair
 from skinterp.metrics._evaluation import Evaluation, plan_evaluation
+from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import Fits, cross_fit
 from skinterp.model_selection._refit import NOT_REFITTED
-from skinterp.model_selection._split import Split, make_folds
+from skinterp.model_selection._split import Split, check_same_length, make_folds
 
 
 def compare(
@@ -120,6 +121,8 @@ def compare(
     heard: list[str] = []
     with noting(heard):
         outcome, weight = read_cohort("compare", X, y, groups, sample_weight)
+        check_same_length(X, outcome)
+        outcome = with_copies(X, outcome)
         splits, fold = make_folds(
             cv, X, outcome, groups, every_row=False, shuffle=True, random_state=seed
         )
@@ -138,7 +141,7 @@ def compare(
     for name, model in cox_baselines(X, outcome) if baselines else ():
         models[reference := free_name(name, models)] = model
     models = {name: _seeded(model, seed) for name, model in models.items()}
-    leaks = _warn_of_leaks(X, outcome, fold, models)
+    leaks = _warn_of_leaks(X, outcome, models)
 
     *fits, null_fits = _fit_all(models, X, outcome, weight, design, n_jobs, verbose)
     heard += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
@@ -161,7 +164,7 @@ def compare(
         horizon=evaluation.horizon,
         cause=evaluation.cause,
         folds=fold,
-        y=replace(outcome, group=None).to_array(),
+        y=(outcome if groups is None else outcome.with_group(None)).to_array(),
         groups=None if groups is None else np.array(groups),
         sample_weight=weight,
         failures=failures,
@@ -214,10 +217,8 @@ def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: 
         )
 
 
-def _warn_of_leaks(X: Any, outcome: Outcome, fold: Ints, models: dict[str, Any]) -> dict[Any, str]:
+def _warn_of_leaks(X: Any, outcome: Outcome, models: dict[str, Any]) -> dict[Any, str]:
     leaks = find_leaks(X, outcome)
-    if (copies := find_copies(X, outcome, fold)) is not None:
-        leaks["Copied rows"] = copies
     frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
     leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
     for message in leaks.values():

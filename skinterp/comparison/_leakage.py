@@ -13,9 +13,6 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._frames import as_pandas, is_frame
-from skinterp.comparison._copies import find_copies
-
-__all__ = ["find_copies", "find_leaks"]
 
 # Far beyond any single predictor known at baseline.
 _RANK_CORRELATION = 0.95

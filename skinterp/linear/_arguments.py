@@ -70,13 +70,6 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
         ) from error
     if not splits:
         raise ValueError("cv gave no split. A generator serves only one fit; pass a list.")
-    if y.subject is not None:
-        person = np.unique(y.subject, return_inverse=True)[1]
-        if any(np.isin(person[test], person[train]).any() for train, test in splits):
-            raise ValueError(
-                "cv trains and tests on rows of the same subject. Pass a number of folds or a "
-                "SurvivalKFold, which keep each subject whole."
-            )
     folds = follow_splits(cohort, weight, splits)
     if not (folds.whole.subjects > folds.train.subjects).any():
         raise ValueError("cv holds out no row of positive weight, so no penalty can be scored.")

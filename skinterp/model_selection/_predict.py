@@ -19,9 +19,10 @@ from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
 from skinterp.exceptions import LeakageWarning
+from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
 from skinterp.model_selection._refit import NOT_REFITTED
-from skinterp.model_selection._split import make_folds, with_groups
+from skinterp.model_selection._split import check_same_length, make_folds, with_groups
 
 _MAX_COMMON_TIMES = 1000
 
@@ -85,10 +86,11 @@ def cross_val_predict_survival(
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))
+    check_same_length(X, outcome)
+    outcome = with_copies(X, with_groups(outcome, groups))
     splits, _ = make_folds(cv, X, outcome, groups)
     if is_frozen(estimator):
         warnings.warn(f"The model {NOT_REFITTED}", LeakageWarning, stacklevel=2)
-    outcome = with_groups(outcome, groups)
     (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
     rows = np.hstack([test for _, test in splits])
     curves = join_rows(fits.answers, rows, times=_common_times(fits.answers, outcome.time))

@@ -1,5 +1,6 @@
 """Fitting a user's model to the training rows of one fold or resample."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -7,10 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting import descendants, fit_outcome, foreign_models, is_search, layers
+from skinterp._nesting import (
+    descendants,
+    final_step,
+    fit_outcome,
+    foreign_models,
+    is_search,
+)
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.model_selection._split import SurvivalKFold, list_splits
@@ -39,29 +45,28 @@ def fit_rows(
 def take_rows(outcome: Outcome, rows: Ints) -> Outcome:
     """Take rows that may repeat: copies form a group, and each copy of a subject is a new one."""
     taken = outcome[rows]
-    if np.bincount(rows, minlength=1).max() <= 1:
-        return taken
-    unit = taken.units()
-    taken = taken.with_group(rows if unit is None else unit)
-    if taken.subject is None:
-        return taken
-    copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
-    return replace(
-        taken, subject=np.unique(taken.subject, return_inverse=True)[1] + copy * len(rows)
-    )
+    if np.bincount(rows, minlength=1).max() > 1:
+        unit = taken.units()
+        taken = taken.with_group(rows if unit is None else unit)
+        if taken.subject is not None:
+            copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
+            person = np.unique(taken.subject, return_inverse=True)[1]
+            taken = replace(taken, subject=person + copy * len(rows))
+    return taken.as_complete()
 
 
 def _group_inner_folds(estimator: Any, X: Any, outcome: Outcome, unit: Ints) -> None:
-    """Keep units whole in inner searches, which would otherwise reward memorising them."""
+    """Keep units whole in inner searches, which would otherwise reward memorising them.
+
+    Our own estimators find the units in y, and pass them on in their turn.
+    """
     for search in filter(is_search, descendants(estimator, thaw=False)):
         if search.cv is None or isinstance(search.cv, Integral):
             search.cv = SurvivalKFold(max(2, min(int(search.cv or 5), int(unit.max()) + 1)))
-    for layer in layers(estimator):
-        if isinstance(layer, FrozenEstimator) or "n_resamples" in vars(layer):
-            return  # Nothing is fitted below, or not on these rows.
-        if "cv" in vars(layer):
-            # SurvivalKFold finds the units in y, but y reaches other libraries without them.
-            ours = not foreign_models(layer)
-            if hasattr(layer.cv, "split") and not (ours and isinstance(layer.cv, SurvivalKFold)):
-                layer.cv = list_splits(layer.cv, X, outcome, unit)
-            return
+    search = final_step(estimator)
+    if not is_search(search) or isinstance(search.cv, Iterable):
+        return
+    # SurvivalKFold finds the units in y, but y reaches other libraries without them.
+    if foreign_models(search) or not isinstance(search.cv, SurvivalKFold):
+        units_alone = replace(outcome, subject=None, subject_rows=None).with_group(unit)
+        search.cv = list_splits(search.cv, X, units_alone, None)

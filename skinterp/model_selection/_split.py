@@ -1,6 +1,6 @@
 """Folds that are alike in events and in follow-up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -13,18 +13,21 @@ from sklearn.model_selection import (
     GroupShuffleSplit,
     LeaveOneGroupOut,
     LeavePGroupsOut,
+    PredefinedSplit,
     RepeatedStratifiedKFold,
     StratifiedGroupKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
     check_cv,
 )
+from sklearn.utils import _safe_indexing
 
 from skinterp._outcome._reading import as_column, check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Ints, check_number, check_seed, count_rows
 from skinterp._utils._migration import Migrating
 from skinterp.exceptions import DataError
+from skinterp.model_selection._copies import with_copies
 
 Split = tuple[Ints, Ints]
 
@@ -40,18 +43,18 @@ _GROUPED = (GroupKFold, GroupShuffleSplit, LeaveOneGroupOut, LeavePGroupsOut, St
 class SurvivalKFold(Migrating, BaseCrossValidator):
     """K-fold splitter that balances events and follow-up time between the folds.
 
-    The events, then the censored rows, are put in order of time and dealt to the folds like
-    cards, so the folds' sizes and event counts differ by at most one. If ``split`` is given
-    `groups`, each group stays whole, and events and sizes are balanced as far as that allows.
-    Competing causes are dealt one after the other, so each is spread evenly. The
-    (start, stop] rows of a subject always share a fold.
+    The events of each cause, then the censored rows, are put in order of time and assigned to the
+    folds in rotation, so the folds' sizes and event counts differ by at most one. Related rows
+    share a fold: those of a ``group`` or ``subject`` of `y`, those with one label in `groups`,
+    and copies of a row, where equal rows are too many to be a coincidence. Events and sizes are
+    then balanced as far as that allows.
 
     Parameters
     ----------
     n_splits : int, default=5
         Number of folds, 2 or more.
     shuffle : bool, default=False
-        Deal each round in a random order.
+        Go through the folds in a new random order in each rotation.
     random_state : int, RandomState instance or None, default=None
         Seed of the shuffle.
 
@@ -84,7 +87,7 @@ class SurvivalKFold(Migrating, BaseCrossValidator):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Only its length is used.
+            Features, which are read only to find copies of a row.
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
             Times and events.
         groups : array-like of shape (n_samples,), default=None
@@ -97,20 +100,12 @@ class SurvivalKFold(Migrating, BaseCrossValidator):
         """
         outcome = check_outcome(y)
         check_same_length(X, outcome)
-        related = with_groups(outcome, groups).units()
-        unit = np.arange(len(outcome)) if related is None else related
-        n_units = unit.max() + 1
-        if n_units < self.n_splits:
-            raise ValueError(
-                f"n_splits={self.n_splits} is more than the {n_units} {_noun(outcome, groups)}s."
-            )
+        related = with_groups(outcome, groups)
+        # As only its length is needed, an outcome often stands in for X.
+        if not (X is y or (isinstance(X, np.ndarray) and X.dtype.names)):
+            related = with_copies(X, related)
         rng = check_seed(self.random_state) if self.shuffle else None
-        if related is None:
-            fold = _deal_rows(outcome, self.n_splits, rng)
-        elif (groups is None or outcome.causes) and np.bincount(unit, outcome.ended).max() <= 1:
-            fold = _deal_rows(outcome[final_rows(outcome, unit)], self.n_splits, rng)[unit]
-        else:
-            fold = _pack_groups(unit, outcome.event, self.n_splits, rng)
+        fold = assign_folds(related, self.n_splits, rng, pack=groups is not None)
         for label in range(self.n_splits):
             yield np.flatnonzero(fold != label), np.flatnonzero(fold == label)
 
@@ -127,6 +122,21 @@ class SurvivalKFold(Migrating, BaseCrossValidator):
         int
         """
         return self.n_splits
+
+
+def assign_folds(
+    outcome: Outcome, n_splits: int, rng: np.random.RandomState | None = None, *, pack: bool = False
+) -> Ints:
+    """Return the fold of each row; units with several events, or to `pack`, go by their size."""
+    unit = outcome.units()
+    n_units = len(outcome) if unit is None else unit.max() + 1
+    if n_units < n_splits:
+        raise ValueError(f"n_splits={n_splits} is more than the {n_units} {_noun(outcome)}s.")
+    if unit is None:
+        return _rotate(outcome, n_splits, rng)
+    if (outcome.causes or not pack) and np.bincount(unit, outcome.ended).max() <= 1:
+        return _rotate(outcome[final_rows(outcome, unit)], n_splits, rng)[unit]
+    return _pack_groups(unit, outcome.event, n_splits, rng)
 
 
 def check_same_length(X: Any, outcome: Outcome) -> None:
@@ -160,7 +170,7 @@ def with_groups(outcome: Outcome, groups: Any) -> Outcome:
         return outcome.with_group(group)
     if outcome.group is not None and not _count_split(group, unit):
         return outcome
-    noun = _noun(outcome, None)
+    noun = _noun(outcome)
     raise DataError(
         f"{_count_split(unit, group)} {noun}(s) of y have rows in several groups of groups=, so no "
         f"fold could keep both whole. Give all rows of a {noun} one label in groups=."
@@ -182,8 +192,6 @@ def make_folds(
     their fold is -1.
     """
     check_same_length(X, outcome)
-    related = with_groups(outcome, groups).units()
-    unit = np.arange(len(outcome)) if related is None else related
     if cv is None or isinstance(cv, Integral):
         n_splits: Any = 5 if cv is None else cv
         check_number("cv", n_splits, low=2, integer=True)
@@ -203,29 +211,50 @@ def make_folds(
         )
     fold = np.full(len(outcome), -1, dtype=np.intp)
     for label, (train, test) in enumerate(splits):
-        if np.isin(unit[test], unit[train]).any():
-            raise ValueError(
-                f"cv trains and tests on the same {_noun(outcome, groups)} in fold {label}. Pass "
-                "a number of folds or a SurvivalKFold."
-            )
+        if np.isin(test, train).any():
+            raise ValueError(f"cv trains and tests on the same row in fold {label}.")
         fold[test] = label
     return splits, fold
 
 
 def list_splits(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
-    """Run a splitter, or read explicit splits, as positions of rows."""
+    """Run a splitter, or read explicit splits, as positions of rows; refuse any that cut a unit.
+
+    Groups that the user did not state, such as the copies in a resample, could not have been
+    considered in choosing the splitter. It then splits one row of each.
+    """
+    related = with_groups(outcome, groups)
+    unit = related.units()
+    splits = _run(cv, X, outcome, unit if groups is None and isinstance(cv, _GROUPED) else groups)
+    if unit is None or not any(np.isin(unit[b], unit[a]).any() for a, b in splits):
+        return splits
+    stated = groups is not None or outcome.subject is not None or outcome.group_rows is not None
+    if not (stated or isinstance(cv, Iterable | PredefinedSplit)):
+        return _split_units(cv, X, outcome, unit)
+    what = f"the same {_noun(related)}" if stated else "copies of a row, or rows of one group"
+    raise DataError(f"cv trains and tests on {what}. Pass a number of folds or a SurvivalKFold.")
+
+
+def _split_units(cv: Any, X: Any, outcome: Outcome, unit: Ints) -> list[Split]:
+    """Let any splitter keep units whole, by splitting one row of each."""
+    rows = np.sort(final_rows(outcome, unit))
+    return [
+        (np.flatnonzero(np.isin(unit, unit[rows[a]])), np.flatnonzero(np.isin(unit, unit[rows[b]])))
+        for a, b in _run(cv, _safe_indexing(X, rows), outcome[rows], None)
+    ]
+
+
+def _run(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
     status = outcome.event if outcome.cause is None else outcome.cause
     target = status if isinstance(cv, _STRATIFIED) else outcome.to_array()
-    if groups is None and isinstance(cv, _GROUPED):
-        groups = outcome.units()
     return [
         (_positions(train, len(outcome)), _positions(test, len(outcome)))
         for train, test in check_cv(cv).split(X, target, groups)
     ]
 
 
-def _noun(outcome: Outcome, groups: Any) -> str:
-    if groups is not None or outcome.group is not None:
+def _noun(outcome: Outcome) -> str:
+    if outcome.group is not None:
         return "group"
     return "row" if outcome.subject is None else "subject"
 
@@ -242,16 +271,16 @@ def _positions(rows: ArrayLike, n_rows: int) -> Ints:
     return np.arange(n_rows)[rows] if rows.size else np.empty(0, dtype=np.intp)
 
 
-def _deal_rows(outcome: Outcome, n_splits: int, rng: np.random.RandomState | None) -> Ints:
+def _rotate(outcome: Outcome, n_splits: int, rng: np.random.RandomState | None) -> Ints:
     n_rows = len(outcome)
-    hands = np.tile(np.arange(n_splits), (-(-n_rows // n_splits), 1))
+    rotations = np.tile(np.arange(n_splits), (-(-n_rows // n_splits), 1))
     tie_break = np.arange(n_rows)
     if rng is not None:
-        hands = np.argsort(rng.random_sample(hands.shape), axis=1)
+        rotations = np.argsort(rng.random_sample(rotations.shape), axis=1)
         tie_break = rng.permutation(n_rows)
     fold = np.empty(n_rows, dtype=np.intp)
     cause = ~outcome.ended if outcome.cause is None else outcome.cause
-    fold[np.lexsort((tie_break, outcome.time, cause, ~outcome.event))] = hands.ravel()[:n_rows]
+    fold[np.lexsort((tie_break, outcome.time, cause, ~outcome.event))] = rotations.ravel()[:n_rows]
     return fold
 
 

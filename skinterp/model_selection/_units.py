@@ -9,21 +9,20 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_number, check_seed
 from skinterp._utils._frames import as_pandas, is_frame
-from skinterp.model_selection._split import Split, SurvivalKFold, final_rows, make_folds
+from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys, with_copies
+from skinterp.model_selection._split import Split, assign_folds, final_rows, make_folds
 
 
 def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> list[Split]:
     """Return a wrapper's folds over the rows of positive weight; none if there is one unit."""
     counted = np.flatnonzero(np.ones(len(outcome)) if weight is None else weight)
     if not isinstance(cv, Integral):
-        splits = make_folds(cv, X, outcome, None, every_row=False)[0]
+        splits = make_folds(cv, X, with_copies(X, outcome), None, every_row=False)[0]
         return [(a[np.isin(a, counted)], b[np.isin(b, counted)]) for a, b in splits]
     check_number("cv", cv, low=2, integer=True)
     unit = outcome.units()
@@ -35,12 +34,12 @@ def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> li
     # In the order of the units, so that ties in time are not broken by the order of the rows.
     order = np.argsort(unit, kind="stable")
     rows, outcome, unit = counted[order], outcome[counted[order]], unit[order]
-    splitter = SurvivalKFold(min(int(cv), int(unit.max()) + 1))
-    if outcome.units() is not None:
-        return [(rows[a], rows[b]) for a, b in splitter.split(rows, outcome)]
-    each = outcome[final_rows(outcome, unit)]
-    tests = [np.isin(unit, test) for _, test in splitter.split(each, each)]
-    return [(rows[~test], rows[test]) for test in tests]
+    n_splits = min(int(cv), int(unit.max()) + 1)
+    if outcome.units() is None:
+        fold = assign_folds(outcome[final_rows(outcome, unit)], n_splits)[unit]
+    else:
+        fold = assign_folds(outcome, n_splits)
+    return [(rows[fold != label], rows[fold == label]) for label in range(n_splits)]
 
 
 class Resamples:
@@ -60,7 +59,7 @@ class Resamples:
             self._counts = np.ones(self._unit.max() + 1)
             return
         case_weight = np.ones(len(outcome)) if weight is None else weight
-        cohort = merge_rows(_sort_keys(X), outcome, case_weight)
+        cohort = merge_rows(sort_keys(X), outcome, case_weight)
         self._counts = cohort.weight if (case_weight % 1 == 0).all() else cohort.count
         self._each = cohort.weight / self._counts
         self._first = np.unique(cohort.index, return_index=True)[1][-len(cohort) :]
@@ -88,7 +87,7 @@ def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
     different people. Holding them all out at once would make a registry look tiny.
     """
     weight = np.ones(len(outcome)) if weight is None else weight
-    cohort = merge_rows(_sort_keys(X), outcome, weight)
+    cohort = merge_rows(sort_keys(X), outcome, weight)
     blank: dict[str, Any] = {name: np.zeros_like(v) for name, v in outcome.columns()}
     same = replace(outcome, **blank)
     patterns = merge_rows(cohort.X, same[: len(cohort)], np.ones(len(cohort)))
@@ -96,15 +95,7 @@ def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
     order = np.lexsort((weight, cohort.index))
     unit = np.empty(len(order), dtype=np.intp)
     unit[order] = np.cumsum(coarse[order] | (np.diff(cohort.index[order], prepend=-2) != 0))
-    return unit
-
-
-def _sort_keys(X: Any) -> Floats:
-    """Return finite numbers that order the rows of any table as its own values do."""
-    if sparse.issparse(X):
-        return X
-    table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
-    if all(dtype.kind in "biuf" for dtype in table.dtypes):
-        return np.nan_to_num(table.to_numpy(np.float64, na_value=np.nan), nan=-np.finfo(float).max)
-    columns = (c if c.dtype.kind in "biuf" else c.astype(str) for _, c in table.items())
-    return np.column_stack([pd.factorize(c, sort=True)[0] for c in columns]).astype(np.float64)
+    # Among distinct rows, copies are one person who is listed with several outcomes.
+    if (copy := find_copies(cohort.X, cohort.outcome)) is None:
+        return unit
+    return merge_labels(unit, np.where(cohort.index < 0, len(cohort), copy[cohort.index]))

@@ -57,22 +57,19 @@ def test_a_stratified_splitter_is_given_the_event(cohort):
     assert_allclose(found, expected)
 
 
-@pytest.mark.parametrize(
-    "inner",
-    [
-        StratifiedKFold(3),
-        StratifiedShuffleSplit(2, random_state=0),
-        RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0),
-    ],
-    ids=lambda cv: type(cv).__name__,
-)
-def test_a_models_own_splitter_is_kept_and_warns_if_it_ignores_groups(cohort, inner):
-    model, groups = RidgeCox(cv=inner), np.arange(120) % 30
-    splits = list(SurvivalKFold(3).split(*cohort, groups))
-    expected = cross_val_predict_survival(model, *cohort, cv=splits, times=9)
-    with pytest.warns(UserWarning, match="groups parameter is ignored"):
-        found = cross_val_predict_survival(model, *cohort, cv=splits, groups=groups, times=9)
-    assert_allclose(found, expected)
+@pytest.mark.parametrize("inner", [KFold(3), StratifiedKFold(3), ShuffleSplit(2, random_state=0)])
+@pytest.mark.parametrize("model", [RidgeCox(), CoxPHSurvivalAnalysis()])
+def test_an_inner_splitter_that_knows_no_groups_keeps_them_whole(cohort, inner, model):
+    X, y = cohort
+    X, seen = np.column_stack([np.arange(120) // 2, X]), []
+
+    def scoring(model, X, y):
+        seen.append(np.unique(X[:, 0], return_counts=True)[1])
+        return 0.0
+
+    search = GridSearchCV(model, {"alpha": [1]}, cv=inner, scoring=scoring)
+    cross_val_predict_survival(search, X, y, cv=2, groups=X[:, 0], times=9)
+    assert set(np.concatenate(seen)) == {2}
 
 
 def test_common_times_are_capped_and_an_undefined_tail_stays_undefined():
