@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skinterp._checks import refuse_incomplete
 from skinterp._nesting import Declared, SurvivalTags, predicted_cause
 from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome._fingerprint import fingerprint
@@ -175,6 +176,7 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     ) -> tuple[Outcome, Floats]:
         outcome = check_outcome(y)
         outcome.refuse_beyond(self._survival_tags.fields, type(self).__name__)
+        refuse_incomplete(outcome)
         weight = check_weights(sample_weight, len(outcome))
         check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
         check_pairing(X, y)

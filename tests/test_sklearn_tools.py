@@ -111,11 +111,11 @@ def test_weights_reach_the_innermost_model(wrap, routing):
         assert_allclose(model.predict_survival_function(X).values, expected, atol=1e-9)
 
 
-@pytest.mark.filterwarnings("ignore:The scoring.*does not support sample_weight")
-def test_a_search_that_would_score_without_the_weights_warns():
+def test_an_inner_search_around_a_plain_pipeline_scores_with_the_weights():
+    bare = GridSearchCV(RidgeCox(), {"alpha": [1]}, cv=2).fit(X, Y, sample_weight=WEIGHT)
     search = GridSearchCV(make_pipeline(RidgeCox()), {"ridgecox__alpha": [1]}, cv=2)
-    with pytest.warns(UserWarning, match="scores without it"):
-        InterpolatedSurvival(search).fit(X, Y, sample_weight=WEIGHT)
+    model = InterpolatedSurvival(search).fit(X, Y, sample_weight=WEIGHT)
+    assert model.estimator_.best_score_ == bare.best_score_ != search.fit(X, Y).best_score_
 
 
 @pytest.mark.parametrize("scoring", [None, make_survival_scorer("neg_integrated_brier")])

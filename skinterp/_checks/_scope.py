@@ -1,10 +1,10 @@
 """What an outer call has settled about a table, for the checks of the fits inside it.
 
-Both switches hold in one thread, so they are entered inside a worker.
+Both switches hold in one thread, so a worker is sent them with its task.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -46,6 +46,18 @@ def part_of(X: Any, outcome: Outcome) -> Iterator[None]:
         yield
     finally:
         _WHOLE.reset(token)
+
+
+def current_scope() -> tuple[Any, Any]:
+    """Return both switches, for a worker to enter with `in_scope`."""
+    return _AS_IS.get(), _WHOLE.get()
+
+
+@contextmanager
+def in_scope(as_is: frozenset[str], whole: tuple[Any, Outcome] | None) -> Iterator[None]:
+    """Set both switches as they are in the thread that sent a task."""
+    with taken_as_is(as_is), nullcontext() if whole is None else part_of(*whole):
+        yield
 
 
 def whole_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame | None:

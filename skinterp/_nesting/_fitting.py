@@ -1,9 +1,8 @@
 """Fitting any model, with the outcome and the weights in the form that it takes."""
 
-import warnings
 from typing import Any
 
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -11,7 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skinterp._nesting._children import descendants, is_search
 from skinterp._nesting._declared import Declared
-from skinterp._nesting._unwrap import final_models, innermost, is_shell
+from skinterp._nesting._unwrap import final_models, final_step, innermost, is_shell
 from skinterp._outcome._reading import check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import times_checked
@@ -56,28 +55,31 @@ def fit_weighted(estimator: Any, X: Any, y: Any, sample_weight: Floats | None) -
         raise ValueError(
             f"sample_weight was given, but {type(model).__name__}.fit does not take weights."
         )
-    if not get_config()["enable_metadata_routing"]:
+    if not (get_config()["enable_metadata_routing"] or _needs_routing(estimator)):
         return estimator.fit(X, y, **{weight_argument(estimator): sample_weight})
-    _request_weights(estimator)
-    return estimator.fit(X, y, sample_weight=sample_weight)
+    with config_context(enable_metadata_routing=True):
+        _request_weights(estimator)
+        return estimator.fit(X, y, sample_weight=sample_weight)
 
 
 def weight_argument(estimator: Any) -> str:
     """Return the name under which ``fit`` takes weights for its model, without routing."""
-    if has_fit_parameter(estimator, "sample_weight"):
+    if _needs_routing(estimator):
+        raise ValueError(
+            "A search around a plain Pipeline would fit with sample_weight, but score without it. "
+            "Call sklearn.set_config(enable_metadata_routing=True), or put the search last."
+        )
+    if has_fit_parameter(estimator, "sample_weight") or isinstance(estimator, FrozenEstimator):
         return "sample_weight"
     if isinstance(estimator, Pipeline):
         return f"{estimator.steps[-1][0]}__{weight_argument(estimator[-1])}"
-    if not is_shell(estimator) or isinstance(estimator, FrozenEstimator):
-        return "sample_weight"
-    argument = weight_argument(estimator.estimator)
-    if is_search(estimator) and argument != "sample_weight":
-        warnings.warn(
-            "A search around a Pipeline fits with sample_weight, but scores without it. Put the "
-            "search inside the Pipeline, or call sklearn.set_config(enable_metadata_routing=True).",
-            stacklevel=2,
-        )
-    return argument
+    return weight_argument(estimator.estimator) if is_shell(estimator) else "sample_weight"
+
+
+def _needs_routing(estimator: Any) -> bool:
+    """Tell whether a search's scorer would miss the weights, as they go by a step's name."""
+    search = final_step(estimator)
+    return is_search(search) and weight_argument(search.estimator) != "sample_weight"
 
 
 def _request_weights(estimator: Any) -> None:

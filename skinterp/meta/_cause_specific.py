@@ -19,7 +19,6 @@ from skinterp._nesting import (
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._warnings import warn_once
-from skinterp._utils._workers import run_tasks
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import thin_anchors
@@ -28,6 +27,7 @@ from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._fine_gray import FineGray
 from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection._workers import run_tasks
 
 
 class CauseSpecific(SurvivalWrapper):

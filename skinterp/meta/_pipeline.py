@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from skinterp._checks import refuse_incomplete
 from skinterp._nesting import (
     descendants,
     inside,
@@ -19,7 +20,7 @@ from skinterp._nesting import (
     target_for,
     weight_argument,
 )
-from skinterp._outcome._reading import is_outcome
+from skinterp._outcome._reading import check_outcome, is_outcome
 from skinterp._utils._frames import row_labels
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
@@ -122,7 +123,9 @@ class TabularPipeline(Migrating, Pipeline):
             params["sample_weight" if routed else f"{name}__{weight_argument(model)}"] = (
                 sample_weight
             )
-        super().fit(X, self._target(y), **params)
+        if (target := self._target(y)) is not y:
+            refuse_incomplete(check_outcome(y))
+        super().fit(X, target, **params)
         return self
 
     @_model_has("score")

@@ -128,10 +128,6 @@ class StratifiedSurvival(SurvivalWrapper):
         fields = {"causes", "competing", "entry", "subject"}
         return SurvivalTags(fields, keeps_effects=True, reads_raw_columns=self.by is not None)
 
-    @property
-    def _reads_raw_columns(self) -> bool:
-        return self.by is not None
-
     def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
         features, stratum = self._split(X)
         yield InnerFit(self.estimator_, features, replace(outcome, stratum=stratum))

@@ -1,6 +1,5 @@
 """Taking the column of strata out of a table of any kind."""
 
-import warnings
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from skinterp._utils._arguments import Bools, Ints
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.preprocessing._levels import MISSING, learn_levels, match_levels, spell_cells
 
@@ -83,12 +83,11 @@ def learn_strata(cells: Any, counted: Bools, by: Any) -> tuple[Ints, list[str]]:
         _refuse_missing(counted & (codes == levels.index(MISSING)), by)
     sizes = np.bincount(codes[counted], minlength=len(levels))
     if (n_alone := int((sizes == 1).sum())) > sizes.sum() / 2:
-        warnings.warn(
+        warn(
             f"{n_alone:,} of the {sizes.sum():,} rows are alone in their stratum of the column "
             f"{by!r}, and such a row tells nothing about the effects. If that column is a "
             "measurement or an identifier, stratify by groups of it instead.",
             DataQualityWarning,
-            stacklevel=3,
         )
     kept = [level for level, size in zip(levels, sizes, strict=True) if size]
     return (np.cumsum(sizes > 0) - 1).clip(0)[codes], kept

@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 from skinterp._outcome._cohort import canonical, feature_patterns
 from skinterp._outcome._record import Outcome, count_labels
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.exceptions import DataError
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp.exceptions import DataError
 
 _MATERIAL = 0.01  # of the rows
 _CHANCE = 1e-6

@@ -5,16 +5,17 @@ from typing import Any, NamedTuple
 
 from sklearn.utils import _safe_indexing
 
+from skinterp._checks import refuse_incomplete
 from skinterp._nesting import check_gives_curves, innermost, predict_survival_function
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._warnings import Raised, warn_once
-from skinterp._utils._workers import run_tasks
 from skinterp.curves import SurvivalCurves
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._split import Split
 from skinterp.model_selection._units import Resamples
+from skinterp.model_selection._workers import run_tasks
 
 # Called in the worker, under the held-out switch, as ask(fitted, X, train, test) with all of X.
 Question = Callable[[Any, Any, Ints, Ints], Any]
@@ -47,6 +48,7 @@ def cross_fit(
     """
     from tqdm import tqdm
 
+    refuse_incomplete(outcome)
     n_fits = len(jobs) * len(splits)
     # Left unset, tqdm's own switch TQDM_DISABLE applies.
     shown: dict[str, Any] = {"desc": progress} if progress else {"disable": True}

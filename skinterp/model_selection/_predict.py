@@ -1,12 +1,11 @@
 """Out-of-fold survival curves."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._nesting import check_gives_curves, innermost, is_frozen
+from skinterp._nesting import check_gives_curves, innermost, refuse_frozen_on_training_rows
 from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import (
@@ -18,10 +17,8 @@ from skinterp._utils._arguments import (
 from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import join_rows
-from skinterp.exceptions import LeakageWarning
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
-from skinterp.model_selection._refit import NOT_REFITTED
 from skinterp.model_selection._split import check_same_length, make_folds, with_groups
 
 _MAX_COMMON_TIMES = 1000
@@ -89,8 +86,7 @@ def cross_val_predict_survival(
     check_same_length(X, outcome)
     outcome = with_copies(X, with_groups(outcome, groups))
     splits, _ = make_folds(cv, X, outcome, groups)
-    if is_frozen(estimator):
-        warnings.warn(f"The model {NOT_REFITTED}", LeakageWarning, stacklevel=2)
+    refuse_frozen_on_training_rows(estimator, outcome, weight, "The model")
     (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
     rows = np.hstack([test for _, test in splits])
     curves = join_rows(fits.answers, rows, times=_common_times(fits.answers, outcome.time))

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
+from skinterp._checks import part_of
 from skinterp._nesting import (
     descendants,
     final_step,
@@ -31,10 +32,11 @@ def fit_rows(
     estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, rows: Ints | None = None
 ) -> Any:
     """Fit a clone on some rows, or on all, with related rows kept whole in its inner folds."""
-    estimator = clone(estimator)
     if rows is not None:
-        X, outcome = _safe_indexing(X, rows), take_rows(outcome, rows)
-        weight = None if weight is None else weight[rows]
+        part = _safe_indexing(X, rows), take_rows(outcome, rows)
+        with part_of(X, outcome):
+            return fit_rows(estimator, *part, None if weight is None else weight[rows])
+    estimator = clone(estimator)
     if outcome.group is not None and len(np.unique(outcome.group)) in (1, len(outcome)):
         outcome = outcome.with_group(None)
     if (unit := outcome.units()) is not None:

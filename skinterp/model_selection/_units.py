@@ -13,7 +13,6 @@ import numpy as np
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_number, check_seed
-from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys, with_copies
 from skinterp.model_selection._split import Split, assign_folds, final_rows, make_folds
 

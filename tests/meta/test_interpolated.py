@@ -154,8 +154,7 @@ def test_weights_reach_a_model_that_an_inner_search_swaps_in():
     expected = InterpolatedSurvival(tabular_pipeline(RidgeCox(1))).fit(X, Y, weight).predict(X)
     with config_context(enable_metadata_routing=True):
         assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
-    with pytest.warns(UserWarning, match="scores without it"):
-        assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
+    assert_allclose(InterpolatedSurvival(search).fit(X, Y, weight).predict(X), expected)
     wrapper = as_integrated_brier_score_scorer(tabular_pipeline(RidgeCox(1)), [5, 10])
     assert_allclose(InterpolatedSurvival(wrapper).fit(X, Y, weight).predict(X), expected)
 

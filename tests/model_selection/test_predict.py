@@ -4,11 +4,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.model_selection import (
+    GridSearchCV,
     KFold,
-    RepeatedStratifiedKFold,
     ShuffleSplit,
     StratifiedKFold,
-    StratifiedShuffleSplit,
 )
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.svm import FastSurvivalSVM

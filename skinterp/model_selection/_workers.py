@@ -6,6 +6,7 @@ from typing import Any
 import joblib
 from sklearn import config_context, get_config
 
+from skinterp._checks import current_scope, in_scope
 from skinterp._utils._warnings import Raised, recording
 
 
@@ -19,15 +20,15 @@ def run_tasks(
 
     scikit-learn's own ``Parallel`` rewrites the process's warning filters in each task.
     """
-    parallel, config = _ParallelWithBar(n_jobs=n_jobs), get_config()
+    parallel, setting = _ParallelWithBar(n_jobs=n_jobs), (get_config(), current_scope())
     parallel.bar = bar
-    return list(parallel(joblib.delayed(_run)(function, task, config) for task in tasks))
+    return list(parallel(joblib.delayed(_run)(function, task, *setting) for task in tasks))
 
 
 def _run(
-    function: Callable[..., Any], task: tuple[Any, ...], config: dict[str, Any]
+    function: Callable[..., Any], task: tuple[Any, ...], config: dict[str, Any], scope: Any
 ) -> tuple[Any, list[Raised]]:
-    with config_context(**config), recording() as raised:
+    with config_context(**config), in_scope(*scope), recording() as raised:
         return function(*task), raised
 
 
