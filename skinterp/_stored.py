@@ -23,7 +23,7 @@ _HOMES = {
     "RandomNonlinearProjection": "preprocessing._projection",
     "RandomProjectionCox": "linear._projection_cox",
     "RecalibratedSurvival": "meta._recalibrated",
-    "SplineCox": "meta._members",
+    "SplineCox": "linear._spline_cox",
     "RidgeCox": "linear._ridge_cox",
     "StackedSurvival": "meta._stacked",
     "StratifiedSurvival": "meta._stratified",

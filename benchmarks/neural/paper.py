@@ -56,7 +56,7 @@ def authors_conventions(data, seed: int, model: str, anchors: int):
         network.set_params(anchors=cuts[1:])
     # No argument switches the scaling off. The numeric columns are standardised already.
     unscaled = np.zeros(data.X_train.shape[1]), np.ones(data.X_train.shape[1])
-    with patch("skinterp.neural._base.column_scaling", return_value=unscaled):
+    with patch("skinterp.neural._ensemble.column_scaling", return_value=unscaled):
         return network.fit(data.X_train, y).predict_survival_function(data.X_test)
 
 

@@ -1,6 +1,7 @@
 """The Cox partial likelihood, its penalised solver and the baseline hazard."""
 
 from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
+from skinterp._cox._evidence import fit_by_evidence
 from skinterp._cox._fit import RidgeProblem, is_bulky
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
 from skinterp._cox._late_entry import warn_of_thin_start
@@ -20,6 +21,7 @@ __all__ = [
     "best_trial",
     "deal_folds",
     "efron_terms",
+    "fit_by_evidence",
     "fit_unpenalised",
     "follow_splits",
     "is_bulky",

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from skinterp._cox import log_baseline_hazard
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._utils._arguments import Floats, check_number, import_extra
 from skinterp._utils._warnings import recording, warn
@@ -82,7 +83,7 @@ class LifelinesSurvival(SurvivalEstimator):
     (3, 2)
     """
 
-    _takes = frozenset({"entry", "subject"})
+    _survival_tags = SurvivalTags({"entry", "subject"})
     # Set where lifelines' own baseline hazard would be wrong.
     _log_baseline: Floats | None = None
 
@@ -197,10 +198,12 @@ class LifelinesSurvival(SurvivalEstimator):
                 "fitter must be an instance of lifelines' CoxPHFitter or of a parametric "
                 f"regression fitter, such as WeibullAFTFitter(); got {self.fitter!r}."
             )
-        for name, high in (("penalizer", np.inf), ("l1_ratio", 1)):
-            if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), low=0, high=high)
-                setattr(fitter, name, float(getattr(self, name)))
+        if self.penalizer is not None:
+            check_number("penalizer", self.penalizer, low=0)
+            fitter.penalizer = float(self.penalizer)
+        if self.l1_ratio is not None:
+            check_number("l1_ratio", self.l1_ratio, low=0, high=1)
+            fitter.l1_ratio = float(self.l1_ratio)
         return fitter
 
     def _training_input(self, fitter: Any, cohort: Cohort) -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -246,7 +249,7 @@ class LifelinesSurvival(SurvivalEstimator):
                 f"The fitter asks for the column {error}, but those that vary in X are "
                 f"{self._names()}. A Pipeline passes names on after set_output(transform='pandas')."
             ) from error
-        baseline = getattr(fitter, "baseline_cumulative_hazard_", 0.0)
+        baseline = fitter.baseline_cumulative_hazard_ if _is_semiparametric(fitter) else 0.0
         if not (np.isfinite(fitter.params_).all() and np.isfinite(np.asarray(baseline)).all()):
             raise ArithmeticError("its estimates are not finite.")
         for category, text in raised:
@@ -275,7 +278,7 @@ class LifelinesSurvival(SurvivalEstimator):
 
     def _all_names(self) -> list[str]:
         unnamed = [f"x{j}" for j in range(self.n_features_in_)]
-        return list(getattr(self, "feature_names_in_", unnamed))
+        return list(vars(self).get("feature_names_in_", unnamed))
 
     def _names(self) -> list[str]:
         return list(compress(self._all_names(), self._varying))

@@ -1,4 +1,13 @@
-"""The weights of a stack, from how well its members predict rows that they have not seen."""
+"""The super learner's weights: the convex mixture with the least cross-validated Brier score.
+
+::
+
+    minimise w @ P @ w / mean(diag(P)) + shrinkage / n * |w - equal|^2,    w >= 0, sum(w) = 1
+
+``P[a, b]`` sums the products of the held-out errors of members a and b, under censoring weights.
+Source, but for the shrinkage: Sabathe and Foucher, "survivalSL: an R Package for Predicting
+Survival by a Super Learner", The R Journal, article RJ-2024-037.
+"""
 
 from functools import partial
 from numbers import Integral
@@ -53,7 +62,7 @@ def cross_validated_weights(
     """
     cohort = merge_rows(_sortable(X), outcome, check_weights(weight, len(outcome)))
     if isinstance(cv, Integral):
-        sample = _deal(X, cohort, int(cv), weighted=weight is not None)
+        sample = _assign_folds(X, cohort, int(cv), weighted=weight is not None)
     else:
         sample = Sample(X, outcome, weight, make_folds(cv, X, outcome, None, every_row=False)[0])
     X, outcome, weight, splits = sample
@@ -101,8 +110,8 @@ def _sortable(X: Any) -> Any:
     return np.column_stack([pd.factorize(column, sort=True)[0] for column in columns])
 
 
-def _deal(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:
-    """Deal folds that are the same in any order of rows, and for weights as for repeated rows.
+def _assign_folds(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:
+    """Assign folds that are the same in any order of rows, and for weights as for repeated rows.
 
     A row that stands for several subjects is listed once for each fold that tests some of them.
     """

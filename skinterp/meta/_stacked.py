@@ -1,13 +1,13 @@
 """The weighted mean of unlike models' curves."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
-from numbers import Integral
+from numbers import Real
 from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.base import BaseEstimator
+from sklearn.utils import InputTags, Tags, _safe_indexing, get_tags
 
 from skinterp._nesting import (
     InnerFit,
@@ -24,9 +24,12 @@ from skinterp._utils._arguments import Floats, check_choice, check_non_negative,
 from skinterp._utils._warnings import warn_once
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._combine import mix
+from skinterp.linear._spline_cox import SplineCox
 from skinterp.meta._base import SurvivalWrapper
-from skinterp.meta._members import default_members
+from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.model_selection._cross_fit import cross_fit, the_model
+from skinterp.neural import NeuralDiscreteSurvival
+from skinterp.trees import BoostedHazards, SurvivalForest
 
 _ARGUMENTS = ("estimators", "weights", "cv", "n_jobs", "random_state", "verbose")
 
@@ -54,7 +57,7 @@ class StackedSurvival(SurvivalWrapper):
         which have no Brier score, and a frozen member that was fitted on these rows. It gives equal
         weights if no fold can be scored for lack of events.
     cv : int, splitter or list of (train, test) indices, default=5
-        An integer deals fixed folds by event and time, no more than there are events.
+        An integer gives fixed folds by event and time, no more than there are events.
     n_jobs : int, default=None
         Fits run at once, on whichever joblib backend is active. The result does not depend on it.
     random_state : int, RandomState or None, default=None
@@ -137,7 +140,7 @@ class StackedSurvival(SurvivalWrapper):
         if fixed is None:
             running = {"n_jobs": self.n_jobs, "progress": self._title("Choosing weights")}
             if self.estimators is None:
-                members = self._seeded(default_members(light=True))
+                members = self._seeded(_default_members(light=True))
             fixed = cross_validated_weights(
                 members, X, outcome, weight, first.causes, self.cv, **running
             )
@@ -195,12 +198,14 @@ class StackedSurvival(SurvivalWrapper):
     def __sklearn_tags__(self) -> Tags:
         tags = super(SurvivalWrapper, self).__sklearn_tags__()
         pairs = self.estimators if _are_pairs(self.estimators) else ()
-        each = [get_tags(m).input_tags for _, m in pairs if hasattr(m, "__sklearn_tags__")]
-        shared = {
-            kind: len(each) == len(pairs) > 0 and all(getattr(one, kind) for one in each)
-            for kind in ("allow_nan", "sparse", "string")
-        }
-        tags.input_tags = dataclasses.replace(tags.input_tags, **shared)
+        each = [
+            get_tags(m).input_tags if isinstance(m, BaseEstimator) else InputTags()
+            for _, m in pairs
+        ]
+        each = each or [InputTags()]
+        tags.input_tags.allow_nan = all(one.allow_nan for one in each)
+        tags.input_tags.sparse = all(one.sparse for one in each)
+        tags.input_tags.string = all(one.string for one in each)
         return tags
 
     def _inner(self) -> Any:
@@ -211,7 +216,7 @@ class StackedSurvival(SurvivalWrapper):
 
     def _members(self) -> dict[str, Any]:
         if self.estimators is None:
-            return default_members()
+            return _default_members()
         if not (_are_pairs(self.estimators) and self.estimators):
             raise ValueError(
                 "estimators must be None or a list of (name, model) pairs, such as "
@@ -245,9 +250,7 @@ class StackedSurvival(SurvivalWrapper):
         check_choice("weights, unless numbers,", self.weights, ("cv", "equal"))
         if self.weights == "equal" or len(members) == 1:
             return np.full(len(members), 1 / len(members))
-        if isinstance(self.cv, Integral | str | None) or not (
-            hasattr(self.cv, "split") or np.iterable(self.cv)
-        ):
+        if isinstance(self.cv, Real | str | None):
             check_number("cv, unless a splitter or splits,", self.cv, low=2, integer=True)
         if outcome.subject is not None:
             raise ValueError(
@@ -296,6 +299,21 @@ class StackedSurvival(SurvivalWrapper):
                 "This StackedSurvival is damaged: its weights are not a share for each member. "
                 "Restore the file from a copy, or fit the model again."
             )
+
+
+def _default_members(*, light: bool = False) -> dict[str, Any]:
+    """Return four models that bend in different ways, and all take causes and entry.
+
+    With `light`, the ensembles are smaller. That is enough to choose four weights, and halves
+    the time of a fit.
+    """
+    network = NeuralDiscreteSurvival(n_estimators=3) if light else NeuralDiscreteSurvival()
+    return {
+        "cox": SplineCox(),
+        "network": InterpolatedSurvival(network, method="kaplan_meier"),
+        "forest": SurvivalForest(15 if light else 100),
+        "boosting": BoostedHazards(),
+    }
 
 
 def _are_pairs(estimators: Any) -> TypeGuard[Sequence[tuple[str, Any]]]:

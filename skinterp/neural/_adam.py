@@ -1,11 +1,15 @@
-"""Adam on one flat buffer, with an L2 penalty on the matrices."""
+"""Adam on one flat buffer, with an L2 penalty on the matrices.
+
+A step is ``-rate * m / (sqrt(v) + epsilon)``, for bias-corrected running means ``m`` of the
+gradient and ``v`` of its square. Source: the documentation of ``torch.optim.Adam``.
+"""
 
 import math
 
 import torch
 from torch import Tensor
 
-from skinterp.neural._network import Stack
+from skinterp.neural._network import Networks
 
 _BETA1, _BETA2, _EPSILON = 0.9, 0.999, 1e-8
 # The weights and moments of a dead unit decay into denormal numbers, on which a CPU is many
@@ -28,16 +32,16 @@ class Adam:
     matrix_slopes: Tensor
     wide_slopes: list[Tensor]
 
-    def __init__(self, stack: Stack, learning_rate: float, penalty: float) -> None:
+    def __init__(self, networks: Networks, learning_rate: float, penalty: float) -> None:
         self.learning_rate = learning_rate
         self.penalty = penalty
         self.n_steps = 0
-        self._attach(stack, torch.zeros_like(stack.flat), torch.zeros_like(stack.flat))
+        self._attach(networks, torch.zeros_like(networks.flat), torch.zeros_like(networks.flat))
 
     def step(self) -> None:
-        """Move the weights against the gradient that the stack holds."""
+        """Move the weights against the gradient that the networks hold."""
         self.n_steps += 1
-        flat, gradient = self.stack.flat, self.stack.gradient
+        flat, gradient = self.networks.flat, self.networks.gradient
         if self.penalty:
             self.matrix_slopes.add_(self.matrices, alpha=self.penalty)
         self.mean.lerp_(gradient, 1 - _BETA1)
@@ -55,15 +59,19 @@ class Adam:
             self.square = self.square.hardshrink(_NEGLIGIBLE**2)
 
     def keep(self, members: Tensor) -> None:
-        """Go on with only some of the members, in a new stack."""
-        layout = self.stack.layout
-        buffers = (self.stack.flat, self.mean, self.square)
+        """Go on with only some of the members."""
+        layout = self.networks.layout
+        buffers = (self.networks.flat, self.mean, self.square)
         flat, mean, square = (layout.select(buffer, members) for buffer in buffers)
-        self._attach(Stack(layout, flat), mean, square)
+        self._attach(Networks(layout, flat), mean, square)
 
-    def _attach(self, stack: Stack, mean: Tensor, square: Tensor) -> None:
-        self.stack, self.mean, self.square = stack, mean, square
-        n_penalised = sum(matrix.numel() for matrix in stack.arrays[: stack.layout.n_matrices])
-        self.matrices = stack.flat[:n_penalised]
-        self.matrix_slopes = stack.gradient[:n_penalised]
-        self.wide_slopes = [part for part in stack.slopes if part.shape[1] > _WIDEST_AT_FULL_RATE]
+    def _attach(self, networks: Networks, mean: Tensor, square: Tensor) -> None:
+        self.networks, self.mean, self.square = networks, mean, square
+        n_penalised = sum(
+            matrix.numel() for matrix in networks.arrays[: networks.layout.n_matrices]
+        )
+        self.matrices = networks.flat[:n_penalised]
+        self.matrix_slopes = networks.gradient[:n_penalised]
+        self.wide_slopes = [
+            part for part in networks.slopes if part.shape[1] > _WIDEST_AT_FULL_RATE
+        ]

@@ -10,44 +10,41 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from skinterp._utils._arguments import Ints
+from skinterp._utils._blocks import row_blocks
 from skinterp.neural._labels import map_columns
 
 Batch = tuple[Tensor, Any]
 
-# Many batches are gathered in one call, up to about this many values.
-_BLOCK_VALUES = 1 << 20
-
 
 class Table:
-    """Inputs and labels in the order of time, then a filler: the last row without its weight.
+    """Inputs and labels in the order of time, then padding: the last row without its weight.
 
     The labels are a named tuple of columns, one of which is ``weight``.
     """
 
     def __init__(self, inputs: NDArray[np.float32], labels: Any, device: torch.device) -> None:
         self.device = device
-        self.filler = len(inputs)
+        self.padding = len(inputs)
         self.inputs = torch.from_numpy(inputs).to(device)
         self.weight = np.append(labels.weight / labels.weight.mean(), 0.0)
         filled = map_columns(lambda column: np.append(column, column[-1]), labels)
         self.labels = map_columns(self._to_device, filled._replace(weight=self.weight))
 
-    def batches(self, dealt: Ints) -> Iterator[Batch]:
-        """Yield the batches of `dealt`, with weights that sum to 1 per batch on average."""
-        n_batches, n_members, size = dealt.shape
-        total = self.weight[dealt].sum(axis=(0, 2))
+    def load(self, batches: Ints) -> Iterator[Batch]:
+        """Yield the rows of `batches`, with weights that sum to 1 per batch on average."""
+        n_batches, n_members, size = batches.shape
+        total = self.weight[batches].sum(axis=(0, 2))
         share = self._to_device(n_batches / np.maximum(total, 1e-30))[:, None, None]
-        step = max(1, _BLOCK_VALUES // (n_members * size * (self.inputs.shape[1] + 5)))
-        for start in range(0, n_batches, step):
-            yield from self._gather(dealt[start : start + step], share)
+        for some in row_blocks(n_batches, n_members * size * self.inputs.shape[1]):
+            yield from self._gather(batches[some], share)
 
-    def _gather(self, dealt: Ints, share: Tensor) -> Iterator[Batch]:
-        rows = self._to_device(dealt.ravel())
-        inputs = self.inputs.index_select(0, rows.clamp(max=self.filler - 1))
-        labels = map_columns(lambda c: c.index_select(0, rows).view(*dealt.shape, 1), self.labels)
+    def _gather(self, batches: Ints, share: Tensor) -> Iterator[Batch]:
+        rows = self._to_device(batches.ravel())
+        inputs = self.inputs.index_select(0, rows.clamp(max=self.padding - 1))
+        labels = map_columns(lambda c: c.index_select(0, rows).view(*batches.shape, 1), self.labels)
         labels.weight.mul_(share)
         columns = (repeat(None) if column is None else column for column in labels)
-        return zip(inputs.view(*dealt.shape, -1), map(type(labels), *columns), strict=True)
+        return zip(inputs.view(*batches.shape, -1), map(type(labels), *columns), strict=True)
 
     def _to_device(self, values: NDArray[Any]) -> Tensor:
         single = values.astype(np.float32) if values.dtype.kind == "f" else values

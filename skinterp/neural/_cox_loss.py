@@ -1,4 +1,11 @@
-"""Cox's partial likelihood for a stack of batches."""
+"""Cox's partial likelihood, for one batch per member.
+
+::
+
+    loss = sum(w[i] * (log(sum(w[j] * exp(z[j]) for j at risk at t[i])) - z[i]) for events i)
+
+Source: DeepSurv, as in section 3 of Archetti, Stranieri and Matteucci (2023); for ties, `_cox`.
+"""
 
 from typing import Any, NamedTuple
 
@@ -57,7 +64,7 @@ def slot_labels(outcome: Outcome, weight: Floats, count: Floats | None) -> Slots
     return slots._replace(until=until, log_cover=log_cover)
 
 
-class PartialLikelihood(OutputLoss):
+class CoxLoss(OutputLoss):
     """Minus the log partial likelihood, with Breslow's or Efron's rule for ties.
 
     The rows of a batch must come by ascending `stop`, and are each other's risk sets.

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._cox import TIES, log_baseline_hazard, require_baseline, resolve_ties
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Average, ProportionalHazards
-from skinterp.neural._base import NeuralSurvivalEstimator
+from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._splits import heavy_row_pieces
 from skinterp.neural._weights import standardise
 
@@ -99,7 +100,7 @@ class DeepSurv(NeuralSurvivalEstimator):
     array([False,  True])
     """
 
-    _takes = frozenset({"entry", "subject", "stratum", "competing"})
+    _survival_tags = SurvivalTags({"entry", "subject", "stratum", "competing"}, cox_type=True)
 
     def __init__(
         self,
@@ -164,13 +165,13 @@ class DeepSurv(NeuralSurvivalEstimator):
             )
         cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
 
-        from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
+        from skinterp.neural._cox_loss import CoxLoss, slot_labels
 
         ties, pieces = resolve_ties(self.ties, cohort.has_counts), heavy_row_pieces(cohort.weight)
         count = {"auto": cohort.weight / pieces, "efron": cohort.count / pieces, "breslow": None}
         labels = slot_labels(cohort.outcome, cohort.weight, count[ties])
         order = None if cohort.outcome.stratum is None else np.argsort(labels.stop, kind="stable")
-        self._train(cohort, labels, pieces, 1, lambda _: PartialLikelihood(), order)
+        self._train(cohort, labels, pieces, 1, lambda _: CoxLoss(), order)
         log_risks = self._centre(cohort)
         baselines = [
             log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, ties)

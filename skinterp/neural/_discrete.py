@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import choose_anchors
 from skinterp.curves._sources import Average, Computed, Dense, Source
-from skinterp.neural._base import NeuralSurvivalEstimator
-from skinterp.neural._causes import Causes, with_causes
+from skinterp.neural._cause_losses import Causes, with_causes
+from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._labels import Labels, interval_labels, observed_intervals
 from skinterp.neural._losses import LOSSES, DeepHit, DiscreteLoss
 from skinterp.neural._splits import heavy_row_pieces
@@ -146,7 +147,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     (2, 3)
     """
 
-    _takes = frozenset({"causes", "entry", "subject"})
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, discrete=True)
     causes_: tuple[str, ...] = ()
     _observed_causes: tuple[bool, ...] = ()
 

@@ -1,8 +1,11 @@
-"""The discrete-time models. Each maps outputs to a curve, and has a loss.
+"""The discrete-time likelihoods: logistic hazard, piecewise constant hazard, DeepHit and N-MTLR.
 
-Curves are NumPy. Losses take tensors and use only their methods, so this module does not
-import torch. Gradients are written out because recording a graph costs more than the
-arithmetic of a small network.
+Each maps outputs ``z`` to a curve ``S``. A row censored at ``t`` costs ``-log(S(t) / S(entry))``,
+and an event in interval k costs ``-log((S[k - 1] - S[k]) / S(entry))``, or its log density.
+Sources: section 3 of Archetti, Stranieri and Matteucci (2023), and the documentation of pycox.
+
+Curves are NumPy, and torch is imported only by a loss. Gradients are written out because
+recording a graph costs more than the arithmetic of a small network.
 """
 
 from __future__ import annotations
@@ -165,8 +168,8 @@ class DeepHit(DiscreteLoss):
         # Centred on 1/2, neither factor overflows before their product does.
         risk = mass.cumsum(2).sub_(0.5).div_(self.ranking_sigma).exp_()
         failing = (event * weight).div_(risk.gather(2, interval))
-        reach = fraction.addcmul(fraction, event, value=-1).add_(interval)
-        outliving = risk.mul_(_passed(reach, mass)).mul_(weight)
+        follow_up = fraction.addcmul(fraction, event, value=-1).add_(interval)
+        outliving = risk.mul_(_passed(follow_up, mass)).mul_(weight)
         all_outliving = outliving.sum(1, keepdim=True)
         all_failing = all_outliving.new_zeros(all_outliving.shape)
         all_failing.scatter_add_(2, interval.mT, failing.mT)
@@ -206,12 +209,12 @@ LOSSES: dict[str, type[DiscreteLoss]] = {
 }
 
 
-def _passed(reach: Tensor, outputs: Tensor) -> Tensor:
-    """Return the part of each interval that lies before `reach`, counted in intervals."""
+def _passed(follow_up: Tensor, outputs: Tensor) -> Tensor:
+    """Return the part of each interval that lies before `follow_up`, counted in intervals."""
     import torch
 
     starts = torch.arange(outputs.shape[2], dtype=outputs.dtype, device=outputs.device)
-    return (reach - starts).clamp_(0.0, 1.0)
+    return (follow_up - starts).clamp_(0.0, 1.0)
 
 
 def _within_span(hazard: Tensor) -> tuple[Tensor, Tensor]:
@@ -242,8 +245,8 @@ def mass_loss_gradient(mass: Tensor, labels: Labels) -> tuple[Tensor, Tensor]:
     """Return minus the log of the mass that fits each outcome, and its gradient in the logits."""
     interval, fraction, event, weight = labels[:4]
     # A censored row fits the rest of its interval and all later ones; an event, its own.
-    reach = (interval + fraction).add_(event, alpha=mass.shape[2])
-    fitting = mass.addcmul(mass, _passed(reach, mass), value=-1)
+    follow_up = (interval + fraction).add_(event, alpha=mass.shape[2])
+    fitting = mass.addcmul(mass, _passed(follow_up, mass), value=-1)
     fitting.scatter_add_(2, interval, mass.gather(2, interval).mul_(event))
     likelihood = fitting.sum(2, keepdim=True)
     gradient = fitting.div_(-likelihood)

@@ -33,7 +33,7 @@ class Dropout:
         return self.pool.as_strided(hidden.shape, hidden.stride(), start)
 
 
-class Layout:
+class BufferLayout:
     """Where each array of an ensemble lies in one flat buffer.
 
     The arrays are the layers' matrices, the linear path if any, then the intercepts. With all
@@ -79,9 +79,15 @@ class Objective(ABC):
 
     @abstractmethod
     def evaluate(
-        self, stack: "Stack", inputs: Tensor, labels: Any, dropout: Dropout | None, *, learn: bool
+        self,
+        networks: "Networks",
+        inputs: Tensor,
+        labels: Any,
+        dropout: Dropout | None,
+        *,
+        learn: bool,
     ) -> Tensor:
-        """Return each member's weighted sum of losses; to `learn`, fill ``stack.gradient``."""
+        """Return each member's weighted sum of losses; to `learn`, fill ``networks.gradient``."""
 
 
 class OutputLoss(Objective):
@@ -92,18 +98,24 @@ class OutputLoss(Objective):
         """Return each member's weighted sum of losses, and its gradient in `outputs`."""
 
     def evaluate(
-        self, stack: "Stack", inputs: Tensor, labels: Any, dropout: Dropout | None, *, learn: bool
+        self,
+        networks: "Networks",
+        inputs: Tensor,
+        labels: Any,
+        dropout: Dropout | None,
+        *,
+        learn: bool,
     ) -> Tensor:
-        loss, slope = self.loss_gradient(stack.forward(inputs, dropout), labels)
+        loss, slope = self.loss_gradient(networks.forward(inputs, dropout), labels)
         if learn:
-            stack.backward(slope)
+            networks.backward(slope)
         return loss
 
 
-class Stack:
+class Networks:
     """ReLU networks whose weights are the buffer `flat`, and whose gradient is `gradient`."""
 
-    def __init__(self, layout: Layout, flat: Tensor) -> None:
+    def __init__(self, layout: BufferLayout, flat: Tensor) -> None:
         self.layout = layout
         self.flat = flat
         self.gradient = torch.zeros_like(flat)

@@ -45,8 +45,7 @@ def split_members(
     """Return each member's training and validation rows, stratified by event and time.
 
     `event` is 0 for a censoring, and else numbers the cause. Rows must come by ascending time.
-    As in cross-validation, successive members hold out different rows until all have had their
-    turn.
+    As in cross-validation, successive members hold out different rows until all were held out.
     """
     n_rows = len(event)
     if fraction is None or n_rows == 1:
@@ -65,18 +64,18 @@ def split_members(
     return _columns_where(~held), _columns_where(held)
 
 
-def deal_batches(rows: Ints, batch_size: int, filler: int, rng: Generator) -> Ints:
+def assign_batches(rows: Ints, batch_size: int, padding: int, rng: Generator) -> Ints:
     """Shuffle each member's rows into an array of shape (n_batches, n_members, size).
 
-    Batches are as even as can be, so none rests on a few leftover rows; `filler` takes the
+    Batches are as even as can be, so none rests on a few leftover rows; `padding` takes the
     spare places. Inside a batch, rows ascend.
     """
     n_members, n_rows = rows.shape
     n_batches = -(-n_rows // batch_size)
     size = -(-n_rows // n_batches)
-    dealt = np.full((n_members, size * n_batches), filler)
-    dealt[:, :n_rows] = rng.permuted(rows, axis=1) if n_batches > 1 else rows
-    batches = np.ascontiguousarray(dealt.reshape(n_members, size, n_batches).transpose(2, 0, 1))
+    batches = np.full((n_members, size * n_batches), padding)
+    batches[:, :n_rows] = rng.permuted(rows, axis=1) if n_batches > 1 else rows
+    batches = np.ascontiguousarray(batches.reshape(n_members, size, n_batches).transpose(2, 0, 1))
     batches.sort(axis=2)
     return batches
 

@@ -12,8 +12,8 @@ from torch import Tensor
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
-from skinterp.neural._network import Dropout, Layout, Objective, Stack, flatten
-from skinterp.neural._splits import deal_batches
+from skinterp.neural._network import BufferLayout, Dropout, Networks, Objective, flatten
+from skinterp.neural._splits import assign_batches
 from skinterp.neural._stopping import Progress
 from skinterp.neural._weights import Weights
 
@@ -50,7 +50,7 @@ def find_device(name: object) -> torch.device:
 
 
 class Trainer:
-    """Trains all members side by side. One that stops early leaves the stack."""
+    """Trains all members side by side. One that stops early leaves the batch."""
 
     def __init__(
         self, table: Table, objective: Objective, schedule: Schedule, rng: np.random.Generator
@@ -84,17 +84,17 @@ class Trainer:
             best = [array.cpu().numpy().astype(np.float64) for array in self.best]
         if progress.ran_away(self.first_loss) or not all(np.isfinite(a).all() for a in best):
             raise self._divergence()
-        return self.optimiser.stack.layout.weights(best), progress
+        return self.optimiser.networks.layout.weights(best), progress
 
     def _prepare(self, start: Weights, train: Ints, validation: Ints) -> None:
         schedule, device = self.schedule, self.table.device
-        layout = Layout(start)
+        layout = BufferLayout(start)
         self.best = [
             torch.tensor(array, dtype=torch.float32, device=device)
             for array in layout.arrays(start)
         ]
-        stack = Stack(layout, flatten(self.best))
-        self.optimiser = Adam(stack, schedule.learning_rate, schedule.penalty)
+        networks = Networks(layout, flatten(self.best))
+        self.optimiser = Adam(networks, schedule.learning_rate, schedule.penalty)
         self.first_loss = np.nan
         self.dropout = None
         if schedule.dropout and layout.n_layers > 1:
@@ -104,18 +104,18 @@ class Trainer:
         self.held_out = None
         if validation.size:
             size = schedule.validation_batch_size
-            self.held_out = deal_batches(validation, size, self.table.filler, self.rng)
+            self.held_out = assign_batches(validation, size, self.table.padding, self.rng)
 
     def _train_epoch(self, rows: Ints) -> Floats:
-        dealt = deal_batches(rows, self.schedule.batch_size, self.table.filler, self.rng)
-        mean = self._mean_loss(self._step, dealt)
+        batches = assign_batches(rows, self.schedule.batch_size, self.table.padding, self.rng)
+        mean = self._mean_loss(self._step, batches)
         if not np.isfinite(mean).all():
             raise self._divergence()
         return mean
 
     def _step(self, inputs: Tensor, labels: Any) -> Tensor:
-        stack = self.optimiser.stack
-        loss = self.objective.evaluate(stack, inputs, labels, self.dropout, learn=True)
+        networks = self.optimiser.networks
+        loss = self.objective.evaluate(networks, inputs, labels, self.dropout, learn=True)
         self.optimiser.step()
         if math.isnan(self.first_loss):
             self.first_loss = float(loss.max())
@@ -127,20 +127,20 @@ class Trainer:
         return self._mean_loss(self._held_out_loss, self.held_out[:, members])
 
     def _held_out_loss(self, inputs: Tensor, labels: Any) -> Tensor:
-        return self.objective.evaluate(self.optimiser.stack, inputs, labels, None, learn=False)
+        return self.objective.evaluate(self.optimiser.networks, inputs, labels, None, learn=False)
 
-    def _mean_loss(self, loss_of: Callable[[Tensor, Any], Tensor], dealt: Ints) -> Floats:
+    def _mean_loss(self, loss_of: Callable[[Tensor, Any], Tensor], batches: Ints) -> Floats:
         # A running sum: small tensors kept from every batch would pin the freed blocks between
         # them, and the heap would grow by gigabytes in an epoch.
-        total = torch.zeros(dealt.shape[1], dtype=torch.float64, device=self.table.device)
-        for inputs, labels in self.table.batches(dealt):
+        total = torch.zeros(batches.shape[1], dtype=torch.float64, device=self.table.device)
+        for inputs, labels in self.table.load(batches):
             total.add_(loss_of(inputs, labels))
-        return total.cpu().numpy() / len(dealt)
+        return total.cpu().numpy() / len(batches)
 
     def _remember(self, members: Ints, improved: Bools) -> None:
         if improved.any():
             places, own = self._indices(np.flatnonzero(improved)), self._indices(members[improved])
-            for best, current in zip(self.best, self.optimiser.stack.arrays, strict=True):
+            for best, current in zip(self.best, self.optimiser.networks.arrays, strict=True):
                 best.index_copy_(0, own, current.index_select(0, places))
 
     def _epochs(self, progress: Progress) -> Iterator[int]:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skinterp._utils._arguments import Floats
+from skinterp._utils._blocks import row_blocks
 from skinterp.preprocessing._scaling import weighted_moments
 
-_BLOCK_VALUES = 1 << 18
 # A million standard deviations saturate any curve, and keep every product finite.
 _FURTHEST = 1e6
 # Training amplifies rounding, so its inputs go on a grid much coarser than the error that a
@@ -39,9 +39,8 @@ class Weights(NamedTuple):
         n_members, _, n_outputs = self.coefs[-1].shape
         outputs = np.empty((n_members, len(X), n_outputs))
         widest = max(coef.shape[2] for coef in self.coefs)
-        step = max(1, _BLOCK_VALUES // (n_members * widest))
-        for start in range(0, len(X), step):
-            outputs[:, start : start + step] = self._forward(X[None, start : start + step])
+        for rows in row_blocks(len(X), n_members * widest):
+            outputs[:, rows] = self._forward(X[None, rows])
         return outputs
 
     def _forward(self, X: Floats) -> Floats:
@@ -63,15 +62,15 @@ def draw_weights(
     rng: np.random.Generator,
     *,
     linear_path: bool,
-    silent: bool,
+    null_start: bool,
 ) -> Weights:
-    """Draw layers as ``torch.nn.Linear`` does; `silent` makes every output start at 0."""
+    """Draw layers as ``torch.nn.Linear`` does; `null_start` makes every output start at 0."""
     coefs, intercepts = [], []
     for n_inputs, n_units in pairwise(sizes):
         bound = 1 / np.sqrt(n_inputs)
         coefs.append(rng.uniform(-bound, bound, (n_members, n_inputs, n_units)))
         intercepts.append(rng.uniform(-bound, bound, (n_members, 1, n_units)))
-    if silent:
+    if null_start:
         coefs[-1][:] = intercepts[-1][:] = 0.0
     # Without hidden layers the network is the linear path.
     bypass = linear_path and len(sizes) > 2
@@ -107,8 +106,6 @@ def standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
 def training_inputs(X: Floats, mean: Floats, scale: Floats) -> NDArray[np.float32]:
     """Standardise and round, without a second copy of `X` in float64."""
     inputs = np.empty(X.shape, dtype=np.float32)
-    step = max(1, _BLOCK_VALUES // X.shape[1])
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(*X.shape):
         inputs[rows] = np.rint(standardise(X[rows], mean, scale) / _GRID) * _GRID
     return inputs

@@ -29,7 +29,7 @@ from skinterp.neural._losses import (
     MultiTaskLogistic,
     mass_loss_gradient,
 )
-from skinterp.neural._network import Dropout, Stack
+from skinterp.neural._network import Dropout, Networks
 
 _MANY_ANCHORS = 256
 # exp2 takes half the time of exp.
@@ -65,19 +65,25 @@ class PooledHead(Head):
             self.fixed = self._for_logits(torch.vstack([self.basis, self.offset])[None])
 
     def evaluate(
-        self, stack: Stack, inputs: Tensor, labels: Any, dropout: Dropout | None, *, learn: bool
+        self,
+        networks: Networks,
+        inputs: Tensor,
+        labels: Any,
+        dropout: Dropout | None,
+        *,
+        learn: bool,
     ) -> Tensor:
         (n_members, n_rows, _), n_anchors = inputs.shape, len(self.offset)
         if n_rows > 2 * n_anchors:
             # There would be far more segments than intervals.
-            return super().evaluate(stack, inputs, labels, dropout, learn=learn)
+            return super().evaluate(networks, inputs, labels, dropout, learn=learn)
         if self.basis is None:
-            features, matrix = stack.factors(inputs, dropout)
+            features, matrix = networks.factors(inputs, dropout)
             matrix[:, -1].add_(self.offset)
             matrix = self._for_logits(matrix)
             factors = [features[..., :-1], matrix]
         else:
-            features = pad(stack.forward(inputs, dropout), (0, 1), value=1.0)
+            features = pad(networks.forward(inputs, dropout), (0, 1), value=1.0)
             matrix, factors = self.fixed.expand(n_members, -1, -1), [features[..., :-1]]
 
         slopes = [factor.new_empty(factor.shape) for factor in factors] if learn else []
@@ -90,9 +96,9 @@ class PooledHead(Head):
             )
         if learn and self.basis is None:
             matrix_slope = slopes[1].cumsum_(2) if self.cumulates else slopes[1]
-            stack.backward_factors(slopes[0], matrix_slope[..., :-1])
+            networks.backward_factors(slopes[0], matrix_slope[..., :-1])
         elif learn:
-            stack.backward(slopes[0])
+            networks.backward(slopes[0])
         return loss
 
     def _for_logits(self, matrix: Tensor) -> Tensor:

@@ -1,14 +1,17 @@
-"""Small trees that correct a Cox model's hazards, one after the other."""
+"""Gradient boosting of a piecewise exponential model, started from Cox's.
+
+The Poisson log likelihood of a leaf is ``O * f - E * exp(f)``, for its observed and expected
+events. Under a ridge penalty ``a``, Newton's step from ``f = 0`` is ``(O - E) / (E + a)``.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from skinterp._cox import fit_by_evidence
+from skinterp._multiples import BaselineHazard, HazardMultiplier, log_risks
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_number, check_seed
-from skinterp.trees._base import HazardMultiplier
-from skinterp.trees._hazards import Baseline
-from skinterp.trees._ridge import log_risks, ridge_coefficients
 from skinterp.trees._trees import find_damage, flatten, sum_by_leaf, sum_over_trees
 
 _N_INTERVALS = 5
@@ -52,8 +55,8 @@ class BoostedHazards(HazardMultiplier):
         from sklearn.tree import DecisionTreeRegressor
 
         rng = check_seed(self.random_state)
-        self.coef_ = ridge_coefficients(X, cohort.outcome, weight)
-        baseline = Baseline(cohort.outcome, weight, np.exp(log_risks(X, self.coef_)))
+        self.coef_ = fit_by_evidence(X, cohort.outcome, weight)
+        baseline = BaselineHazard(cohort.outcome, weight, np.exp(log_risks(X, self.coef_)))
         edges = baseline.edges(_N_INTERVALS)
         tallies = np.stack(baseline.tally(edges), axis=1) * weight[:, None, None, None]
         observed, expected = tallies[:, 0], tallies[:, 1]

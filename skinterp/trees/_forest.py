@@ -1,4 +1,9 @@
-"""A survival forest on scikit-learn's extremely randomised trees."""
+"""A survival forest of extremely randomised trees, grown on martingale residuals.
+
+A row's multiple of the hazard in an interval is ``(O + p * m) / (E + p)``. ``O`` and ``E`` are the
+events observed and expected in its leaves, ``m`` is their ratio over all intervals, and ``p`` a
+prior count. The trees are scikit-learn's ``ExtraTreeRegressor``; the rest is this package's own.
+"""
 
 import math
 from numbers import Integral
@@ -8,12 +13,10 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn import config_context
 
+from skinterp._cox import fit_by_evidence
+from skinterp._multiples import BaselineHazard, HazardMultiplier, log_risks, rank_knots, ranks
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_seed
-from skinterp.trees._base import HazardMultiplier
-from skinterp.trees._hazards import Baseline
-from skinterp.trees._ranks import rank_knots, ranks
-from skinterp.trees._ridge import log_risks, ridge_coefficients
 from skinterp.trees._trees import Columns, find_damage, flatten, sum_by_leaf, sum_over_trees
 
 _N_TARGETS = 4
@@ -116,13 +119,13 @@ class SurvivalForest(HazardMultiplier):
         from sklearn.tree import ExtraTreeRegressor
 
         seeds = check_seed(self.random_state).randint(2**31 - 1, size=self.n_estimators)
-        self.coef_ = ridge_coefficients(X, cohort.outcome, weight)
+        self.coef_ = fit_by_evidence(X, cohort.outcome, weight)
         self.knots_ = rank_knots(self._with_predictors(X), weight)
         self.min_samples_leaf_ = self._leaf_size(cohort, weight)
         # The trees see distinct rows, each of which may stand for many in a coarse table.
         size = max(1, round(self.min_samples_leaf_ * len(X) / weight.sum()))
 
-        baseline = Baseline(cohort.outcome, weight)
+        baseline = BaselineHazard(cohort.outcome, weight)
         edges = baseline.edges(_N_INTERVALS)
         tallies = np.stack(baseline.tally(edges), axis=1) * weight[:, None, None, None]
         columns = self._columns(X)
@@ -181,7 +184,7 @@ class SurvivalForest(HazardMultiplier):
         return damage or super()._find_damage(self.leaves_.shape[3])
 
 
-def _residuals(baseline: Baseline) -> Floats:
+def _residuals(baseline: BaselineHazard) -> Floats:
     """Return each row's observed less expected events of each cause, by each of its quartiles."""
     targets = []
     for cause, events in enumerate(baseline.events.sum(axis=1)):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._sources import slices
+from skinterp._utils._blocks import row_blocks
 
 # "roots" has a value per tree; "left", "right", "feature" and "threshold" have one per node.
 # Nodes are numbered through all trees, and a leaf has -1 for its children and its feature.
@@ -17,7 +17,6 @@ Trees = dict[str, NDArray[Any]]
 Columns = NDArray[np.float32]
 
 _INDICES = ("roots", "left", "right", "feature")
-_BLOCK_PATHS = 1 << 16
 
 
 def flatten(grown: Sequence[Any]) -> Trees:
@@ -25,10 +24,8 @@ def flatten(grown: Sequence[Any]) -> Trees:
     sizes = [tree.node_count for tree in grown]
     roots = np.cumsum([0, *sizes[:-1]])
     start = np.repeat(roots, sizes)
-    left, right, feature, threshold = (
-        np.concatenate([getattr(tree, name) for tree in grown])
-        for name in ("children_left", "children_right", "feature", "threshold")
-    )
+    nodes = [(t.children_left, t.children_right, t.feature, t.threshold) for t in grown]
+    left, right, feature, threshold = map(np.concatenate, zip(*nodes, strict=True))
     splits = left >= 0
     trees = {
         "roots": roots,
@@ -90,7 +87,7 @@ def _find_leaves(trees: Trees, X: Columns) -> Iterator[tuple[slice, Ints]]:
     """Yield blocks of rows, with the leaf of each row in each tree, row after row."""
     roots, left, right, feature = (np.asarray(trees[name]) for name in _INDICES)
     threshold, leaf = np.asarray(trees["threshold"]), np.cumsum(left < 0) - 1
-    for rows in slices(len(X), _BLOCK_PATHS // len(roots)):
+    for rows in row_blocks(len(X), 4 * len(roots)):
         values = X[rows].ravel()
         row_start = np.repeat(np.arange(0, len(values), X.shape[1]), len(roots))
         node = np.tile(roots, rows.stop - rows.start)

@@ -8,7 +8,7 @@ import torch
 
 from skinterp import make_target
 from skinterp._outcome._reading import check_outcome
-from skinterp.neural._cox_loss import PartialLikelihood, slot_labels
+from skinterp.neural._cox_loss import CoxLoss, slot_labels
 from skinterp.neural._labels import interval_labels, map_columns
 from skinterp.neural._time_axis import CohortHazard
 
@@ -40,7 +40,7 @@ def cox_loss(ties, log_risk, time, event, weight, device="cpu", **fields):
     labels = slot_labels(replace(check_outcome(make_target(time, event)), **fields), weight, count)
     order = np.argsort(labels.stop, kind="stable")
     labels = map_columns(lambda column: column[order], labels)
-    value, gradient = evaluate(PartialLikelihood(), log_risk[order, None], labels, device)
+    value, gradient = evaluate(CoxLoss(), log_risk[order, None], labels, device)
     return value, gradient[np.argsort(order), 0]
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from skinterp._cox import Derivatives
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
 from skinterp._outcome._record import Outcome
-from skinterp.neural._causes import with_causes
+from skinterp.neural._cause_losses import with_causes
 from skinterp.neural._labels import interval_labels, map_columns
 from skinterp.neural._losses import LOSSES, DeepHit
 from skinterp.neural._splits import split_units

@@ -10,21 +10,21 @@ from skinterp.neural._batches import Table
 from skinterp.neural._head import Head
 from skinterp.neural._labels import Labels
 from skinterp.neural._losses import LOSSES, DeepHit
-from skinterp.neural._network import Dropout, Layout, Stack, flatten
-from skinterp.neural._splits import deal_batches, split_members
+from skinterp.neural._network import BufferLayout, Dropout, Networks, flatten
+from skinterp.neural._splits import assign_batches, split_members
 from skinterp.neural._weights import draw_weights
 from skinterp.neural._wide import PooledHead
 
 CPU = torch.device("cpu")
 
 
-def make_stack(sizes=(4, 6, 5, 3), linear_path=True):
+def make_networks(sizes=(4, 6, 5, 3), linear_path=True):
     rng = np.random.default_rng(0)
-    weights = draw_weights(sizes, 3, rng, linear_path=linear_path, silent=False)
+    weights = draw_weights(sizes, 3, rng, linear_path=linear_path, null_start=False)
     if weights.linear is not None:
         weights.linear[:] = rng.normal(size=weights.linear.shape)
-    layout = Layout(weights)
-    return weights, Stack(layout, flatten([torch.tensor(a) for a in layout.arrays(weights)]))
+    layout = BufferLayout(weights)
+    return weights, Networks(layout, flatten([torch.tensor(a) for a in layout.arrays(weights)]))
 
 
 class RecordedDropout(Dropout):
@@ -40,34 +40,36 @@ class RecordedDropout(Dropout):
 @pytest.mark.parametrize("sizes", [(4, 3), (4, 6, 3), (4, 6, 5, 3)])
 @pytest.mark.parametrize("linear_path", [True, False])
 def test_backward_pass_matches_autograd(sizes, linear_path):
-    _, stack = make_stack(sizes, linear_path)
+    _, networks = make_networks(sizes, linear_path)
     rng, dropout = np.random.default_rng(1), RecordedDropout()
     inputs, slope = (torch.tensor(rng.normal(size=(3, 7, width))) for width in (4, 3))
-    outputs = stack.forward(inputs, dropout)
-    stack.backward(slope)
+    outputs = networks.forward(inputs, dropout)
+    networks.backward(slope)
 
-    flat = stack.flat.clone().requires_grad_()
-    coefs, intercepts, linear = stack.layout.weights(stack.layout.views(flat))
+    flat = networks.flat.clone().requires_grad_()
+    coefs, intercepts, linear = networks.layout.weights(networks.layout.views(flat))
     hidden = inputs
     for coef, intercept, mask in zip(coefs[:-1], intercepts[:-1], dropout.masks, strict=True):
         hidden = torch.relu(hidden @ coef + intercept) * mask
     expected = hidden @ coefs[-1] + intercepts[-1] + (0 if linear is None else inputs @ linear)
     expected.backward(slope)
     assert_allclose(outputs, expected.detach(), atol=1e-12)
-    assert_allclose(stack.gradient, flat.grad, atol=1e-12)
+    assert_allclose(networks.gradient, flat.grad, atol=1e-12)
 
 
 def test_numpy_outputs_match_the_trained_network():
-    weights, stack = make_stack()
+    weights, networks = make_networks()
     X = np.random.default_rng(1).normal(size=(7, 4))
-    assert_allclose(weights.outputs(X), stack.forward(torch.tensor(X).expand(3, 7, 4)), atol=1e-12)
+    assert_allclose(
+        weights.outputs(X), networks.forward(torch.tensor(X).expand(3, 7, 4)), atol=1e-12
+    )
 
 
 def test_adam_matches_torch_also_after_a_member_leaves():
-    _, stack = make_stack()
-    layout, rng = stack.layout, np.random.default_rng(1)
-    ours = Adam(stack, learning_rate=0.01, penalty=0.3)
-    arrays = [array.clone() for array in stack.arrays]
+    _, networks = make_networks()
+    layout, rng = networks.layout, np.random.default_rng(1)
+    ours = Adam(networks, learning_rate=0.01, penalty=0.3)
+    arrays = [array.clone() for array in networks.arrays]
     groups = [
         {"params": arrays[: layout.n_matrices], "weight_decay": 0.3},
         {"params": arrays[layout.n_matrices :]},
@@ -77,12 +79,12 @@ def test_adam_matches_torch_also_after_a_member_leaves():
         if step == 30:
             members = torch.tensor([0, 2])
             ours.keep(members)
-        for array, slope in zip(arrays, ours.stack.slopes, strict=True):
+        for array, slope in zip(arrays, ours.networks.slopes, strict=True):
             array.grad = torch.tensor(rng.normal(size=array.shape))
             slope.copy_(array.grad[members])
         ours.step()
         theirs.step()
-    assert_allclose(ours.stack.flat, flatten([array[members] for array in arrays]), atol=1e-12)
+    assert_allclose(ours.networks.flat, flatten([array[members] for array in arrays]), atol=1e-12)
 
 
 def test_dropout_masks_have_the_rate_and_are_fresh():
@@ -137,7 +139,7 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
     labels = Labels(index, index / 16, index % 2, index + 1.0)
     table = Table(index[:, None].astype(np.float32), labels, CPU)
     rows = np.stack([index[:11], index[3:]])
-    batches = list(table.batches(deal_batches(rows, batch_size, 14, np.random.default_rng(0))))
+    batches = list(table.load(assign_batches(rows, batch_size, 14, np.random.default_rng(0))))
     assert max(inputs.shape[1] for inputs, _ in batches) <= batch_size
     for member, own in enumerate(rows):
         served = np.vstack(
@@ -156,8 +158,8 @@ def test_an_epoch_serves_each_row_once_with_its_own_labels(batch_size):
 )
 def test_pooled_head_equals_the_plain_one(loss, n_terms, hidden, linear_path):
     rng = np.random.default_rng(0)
-    _, stack = make_stack((4, *hidden, n_terms or 301), linear_path)
-    stack = Stack(stack.layout, stack.flat.float() / 2)
+    _, networks = make_networks((4, *hidden, n_terms or 301), linear_path)
+    networks = Networks(networks.layout, networks.flat.float() / 2)
 
     def draw(*shape):
         return torch.tensor(rng.random(shape), dtype=torch.float32)
@@ -171,8 +173,8 @@ def test_pooled_head_equals_the_plain_one(loss, n_terms, hidden, linear_path):
         labels = Labels(interval, fraction, event, weight, span=fraction * event / 2)
         found = []
         for head in (Head(loss, offset, basis, CPU), PooledHead(loss, offset, basis, CPU)):
-            stack.gradient.fill_(np.nan)
-            value = head.evaluate(stack, inputs, labels, RecordedDropout(), learn=True)
-            held_out = head.evaluate(stack, inputs, labels, None, learn=False)
-            found.append(torch.cat([value, held_out, stack.gradient]))
+            networks.gradient.fill_(np.nan)
+            value = head.evaluate(networks, inputs, labels, RecordedDropout(), learn=True)
+            held_out = head.evaluate(networks, inputs, labels, None, learn=False)
+            found.append(torch.cat([value, held_out, networks.gradient]))
         assert_allclose(*found, rtol=2e-4, atol=2e-4, equal_nan=False)

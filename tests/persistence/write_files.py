@@ -37,11 +37,11 @@ from skinterp import (
     tabular_pipeline,
 )
 from skinterp.inspection import HorizonRisk
-from skinterp.meta._members import SplineCox
+from skinterp.linear._spline_cox import SplineCox
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection import SurvivalKFold
 from skinterp.persistence._archive import FORMAT_VERSION
-from skinterp.trees._boosting import BoostedHazards
+from skinterp.trees import BoostedHazards
 from tests._cohorts import simulate
 
 ROWS = pd.DataFrame({"age": [-1.0, 0.5, np.nan], "dose": [0.0, 1, 2], "site": ["a", "b", "a"]})

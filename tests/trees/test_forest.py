@@ -16,11 +16,11 @@ from skinterp import (
     make_target,
     save,
 )
+from skinterp._multiples._hazards import MOST_ANCHORS, BaselineHazard
 from skinterp._outcome._reading import check_outcome
 from skinterp.datasets import make_competing_survival, make_nonlinear_survival
-from skinterp.meta._members import SplineCox
-from skinterp.trees._boosting import BoostedHazards
-from skinterp.trees._hazards import MOST_ANCHORS, Baseline
+from skinterp.linear._spline_cox import SplineCox
+from skinterp.trees import BoostedHazards
 from skinterp.trees._trees import flatten, sum_by_leaf, sum_over_trees
 from tests._cohorts import assert_valid_curves, simulate
 from tests._estimators import each_of
@@ -52,7 +52,7 @@ def test_observed_and_expected_events_by_hand():
     # At risk: rows 0 to 2 at time 1; rows 1 and 2 at time 2, as row 3 enters after its events;
     # row 3 alone at time 4.
     y = make_target([1, 2, 2, 4], [1, 1, 0, 1], entry=[0, 0, 0, 2])
-    observed, expected = Baseline(check_outcome(y), np.ones(4)).tally(np.array([0, 1, 3]))
+    observed, expected = BaselineHazard(check_outcome(y), np.ones(4)).tally(np.array([0, 1, 3]))
     assert_array_equal(observed[:, 0], [[1, 0], [0, 1], [0, 0], [0, 1]])
     assert_allclose(expected[:, 0], [[1 / 3, 0], [1 / 3, 1 / 2], [1 / 3, 1 / 2], [0, 1]])
 

@@ -59,8 +59,9 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         check_number("dropout", self.dropout, low=0, high=1, closed="left")
         check_number("alpha", self.alpha, low=0)
         check_number("learning_rate", self.learning_rate, low=0, high=1e30, closed="right")
-        for name in ("n_estimators", "max_epochs", "patience"):
-            check_number(name, getattr(self, name), low=1, integer=True)
+        check_number("n_estimators", self.n_estimators, low=1, integer=True)
+        check_number("max_epochs", self.max_epochs, low=1, integer=True)
+        check_number("patience", self.patience, low=1, integer=True)
         if not (isinstance(self.batch_size, str) and self.batch_size == "auto"):
             check_number("batch_size, unless 'auto',", self.batch_size, low=1, integer=True)
         if self.validation_fraction is not None:
@@ -123,7 +124,11 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         )
         sizes = [inputs.shape[1], *self._hidden_sizes(), n_outputs]
         start = draw_weights(
-            sizes, self.n_estimators, rng, linear_path=self.linear_path, silent=self.init == "null"
+            sizes,
+            self.n_estimators,
+            rng,
+            linear_path=self.linear_path,
+            null_start=self.init == "null",
         )
         trainer = Trainer(Table(inputs, labels, device), make_objective(device), schedule, rng)
         weights, progress = trainer.run(start, train, held)

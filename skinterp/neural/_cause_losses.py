@@ -1,8 +1,8 @@
-"""Several causes under any discrete loss.
+"""Competing causes under any discrete loss, by factoring the likelihood.
 
-The outputs hold one run of intervals per cause. Their log-sum-exp over the causes is the output
-of the model for an event of any cause, and their softmax shares that event out. The likelihood
-is the product of the two, so each loss stays what it is for one cause.
+The outputs hold one run of intervals per cause. An event of any cause has the output
+``z[k] = logsumexp(z[:, k])``, and is of cause c with the chance ``exp(z[c, k] - z[k])``. The
+likelihood is the product of the two, so each loss stays what it is for one cause.
 """
 
 from __future__ import annotations

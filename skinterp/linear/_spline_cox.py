@@ -1,19 +1,16 @@
-"""The members of the default stack."""
+"""An additive Cox model on a cosine series of each column's rank ``r``, from 0 to 1.
 
-from typing import Any
+::
+
+    log risk = sum(b[j] * x[j] + sum(c[j, k] * cos(k * pi * r[j]) for k = 1..4) for columns j)
+"""
 
 import numpy as np
 
+from skinterp._cox import fit_by_evidence
+from skinterp._multiples import BaselineHazard, HazardMultiplier, log_risks, rank_knots, ranks
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats
-from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.neural import NeuralDiscreteSurvival
-from skinterp.trees import SurvivalForest
-from skinterp.trees._base import HazardMultiplier
-from skinterp.trees._boosting import BoostedHazards
-from skinterp.trees._hazards import Baseline
-from skinterp.trees._ranks import rank_knots, ranks
-from skinterp.trees._ridge import log_risks, ridge_coefficients
 
 # The scale of each cosine of a column's rank, from the smoothest on. Under one ridge penalty,
 # a smaller scale is a stronger pull toward 0.
@@ -21,21 +18,6 @@ _COSINE_SCALES = np.array([0.7, 0.3, 0.15, 0.1])
 _STRAIGHT_SCALE = 0.5
 # In standard deviations. An effect is level beyond, so that an outlier has no leverage.
 _FARTHEST = 3.0
-
-
-def default_members(*, light: bool = False) -> dict[str, Any]:
-    """Return four models that bend in different ways, and all take causes and entry.
-
-    With `light`, the ensembles are smaller. That is enough to choose four weights, and halves
-    the time of a fit.
-    """
-    network = NeuralDiscreteSurvival(n_estimators=3) if light else NeuralDiscreteSurvival()
-    return {
-        "cox": SplineCox(),
-        "network": InterpolatedSurvival(network, method="kaplan_meier"),
-        "forest": SurvivalForest(15 if light else 100),
-        "boosting": BoostedHazards(),
-    }
 
 
 class SplineCox(HazardMultiplier):
@@ -52,8 +34,8 @@ class SplineCox(HazardMultiplier):
         terms = self._terms(X)
         self.centre_ = np.average(terms, axis=0, weights=weight)
         terms -= self.centre_
-        self.coef_ = ridge_coefficients(terms, cohort.outcome, weight)
-        baseline = Baseline(cohort.outcome, weight, np.exp(log_risks(terms, self.coef_)))
+        self.coef_ = fit_by_evidence(terms, cohort.outcome, weight)
+        baseline = BaselineHazard(cohort.outcome, weight, np.exp(log_risks(terms, self.coef_)))
         times, self.steps_ = baseline.steps(baseline.edges(1))
         return times
 

@@ -9,22 +9,24 @@ from numpy.typing import ArrayLike
 from sklearn import config_context
 
 from skinterp._cox._folds import count_cards
+from skinterp._multiples._hazards import Steps, product_limit
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._sources import Computed
 from skinterp.preprocessing._scaling import weighted_moments
-from skinterp.trees._hazards import Steps, product_limit
 
 # Standard scores are held within this, so that no later product overflows.
 _FARTHEST = 1e6
+_LARGEST_LOG_RISK = 15.0
 
 
 class HazardMultiplier(SurvivalEstimator):
     """A model whose hazards are a baseline's, times a multiple per row, cause and interval."""
 
-    _takes = frozenset({"causes", "entry", "subject"})
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"})
     steps_: Steps
     n_features_in_: int
 
@@ -101,6 +103,11 @@ class HazardMultiplier(SurvivalEstimator):
         if any(values.shape[-1:] != self.unique_times_.shape for values in self.steps_.values()):
             return "its times and their hazards differ in number"
         return None
+
+
+def log_risks(X: Floats, coef: Floats) -> Floats:
+    """Return each cause's linear predictor of centred rows, of shape (n_rows, n_causes)."""
+    return np.clip(X @ coef, -_LARGEST_LOG_RISK, _LARGEST_LOG_RISK)
 
 
 def _column_scales(cohort: Cohort) -> tuple[Floats, Floats]:

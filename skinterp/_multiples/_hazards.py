@@ -1,8 +1,12 @@
 """Hazards as multiples of a baseline, with one multiple per cause and interval of follow-up.
 
-A multiple is the events observed in some rows over those that the baseline expects of them
-while they are at risk. So censoring, entry and ties inside an interval need no approximation,
-and nothing grows with the number of distinct times.
+::
+
+    S(t | x) = prod(1 - sum(m[c, k](x) * h[c](s) for causes c) for event times s <= t)
+
+Here ``h`` is Breslow's baseline and ``k`` the interval of ``s``. A multiple is a standardised
+event ratio: the events observed in some rows over those that the baseline expects of them while
+they are at risk. So censoring, entry and ties inside an interval need no approximation.
 """
 
 from typing import Any
@@ -22,7 +26,7 @@ MOST_ANCHORS = 256
 Steps = dict[str, NDArray[Any]]
 
 
-class Baseline:
+class BaselineHazard:
     """Each cause's chance of an event at each event time, for a row whose `risk` is 1.
 
     Parameters
