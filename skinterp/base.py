@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -33,6 +34,8 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     """
 
     unique_times_: Floats
+    # From `thin_risk_sets`: the times across which late entry leaves no curve.
+    _gaps: Floats = np.zeros(0)
     # The fields of an outcome, beyond time and event, that `fit` uses; it refuses the others.
     _takes: ClassVar[frozenset[str]] = frozenset()
 
@@ -47,10 +50,6 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     @abstractmethod
     def _curves(self, X: Any) -> SurvivalCurves:
         """Return the curves of rows that have not been validated yet."""
-
-    def _curves_on(self, X: Any, times: Floats) -> SurvivalCurves:
-        """Return the curves with `times` as their anchors."""
-        return self._curves(X)._resample(times)
 
     def predict(self, X: Any) -> Floats:
         """Predict a risk score: the share of follow-up that each row is expected to lose.
@@ -81,7 +80,8 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         times : array-like of shape (n_times,), default=None
             If given, return the values at these times, in the order asked.
         return_array : bool, default=False
-            Without `times`, return the values at ``unique_times_``.
+            Without `times`, return the values at ``unique_times_``, up to the earliest end
+            among the rows' strata.
 
         Returns
         -------
@@ -102,7 +102,8 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         times : array-like of shape (n_times,), default=None
             If given, return the values at these times, in the order asked.
         return_array : bool, default=False
-            Without `times`, return the values at ``unique_times_``.
+            Without `times`, return the values at ``unique_times_``, up to the earliest end
+            among the rows' strata.
 
         Returns
         -------
@@ -196,4 +197,4 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     ) -> Any:
         if times is None and not return_array:
             return functions
-        return functions(self.unique_times_ if times is None else times)
+        return functions(functions.times if times is None else times)

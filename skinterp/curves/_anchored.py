@@ -1,18 +1,20 @@
 """Curves on one set of anchors, and the quickest way to each answer about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
+from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats
-from skinterp.curves._batch import Batch, Resampled
+from skinterp.curves._batch import Batch, Piece, Resampled
 from skinterp.curves._causes import CoxSplit, PlainSplit, SharedSplit, SharedSums, Split, timing_of
-from skinterp.curves._clock import Clock
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._cox_sums import falling_in_risk, is_large
-from skinterp.curves._piecewise import AREA_WIDTH, Block, Grid, Position
+from skinterp.curves._piecewise import AREA_WIDTH, NO_TAIL, Block, Grid, Position
 from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source
+from skinterp.curves._support import Support
 
 # What crossing a range of a Cox model's anchors in runs costs, counted in plain anchors.
 _RUN_COST = 40
@@ -25,7 +27,7 @@ class Anchored(Batch):
         self.grid, self.source = grid, source
         self.n_rows, self.held_rows = source.n_rows, source.held_rows
         self.n_members, self.n_causes = source.n_members, source.n_causes
-        self.times, self.end, self.clock = grid.times, grid.times[-1], grid.clock
+        self.times, self.clock = grid.times, grid.clock
         self.method, self.extrapolation = grid.method, grid.extrapolation
 
     def take(self, rows: Rows) -> Batch:
@@ -36,13 +38,18 @@ class Anchored(Batch):
 
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         method, extrapolation = method or self.method, extrapolation or self.extrapolation
-        return Anchored(Grid(self.times, method, extrapolation, self.clock), self.source)
+        return Anchored(self.grid.but(method=method, extrapolation=extrapolation), self.source)
 
-    def clocked(self, clock: Clock) -> Batch:
-        return Anchored(Grid(self.times, self.method, self.extrapolation, clock), self.source)
+    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
+        return Anchored(change(self.grid), self.source)
 
-    def resampled(self, times: Floats) -> Batch:
-        return as_steps(self, times, self.proportional_at(times))
+    def pieces(self) -> Iterator[Piece]:
+        yield Piece(np.arange(self.n_rows), self, self.grid)
+
+    def resampled(self, times: Floats, end: float) -> Batch:
+        steps = as_steps(self, times, end)
+        source = self.proportional_at(steps.times)
+        return steps if source is None else Anchored(steps.grid, source)
 
     def proportional_at(self, times: Floats) -> ProportionalHazards | None:
         """Return the values at `times` as proportional hazards, if that is what they are."""
@@ -51,7 +58,9 @@ class Anchored(Batch):
             return None
         if np.array_equal(times, self.times):
             return source
-        if self.method != "step_fwd" or self.extrapolation != "hold":
+        if self.method != "step_fwd" or (
+            self.extrapolation not in ("hold", "raise") and times[-1] > self.grid.support.end
+        ):
             return None
         at = self.grid.locate(times)
         steps = np.searchsorted(self.times, at.times, side="right")
@@ -131,7 +140,7 @@ class Anchored(Batch):
             isinstance(self.source, Average)
             and all(isinstance(member, ProportionalHazards) for member in self.source.members)
             and self.grid.shape.is_additive
-            and (self.extrapolation != "exponential" or end <= self.end)
+            and (self.extrapolation != "exponential" or end <= self.grid.support.end)
         )
 
     def _area_by_risk(self, source: ProportionalHazards, end: float) -> Floats:
@@ -179,6 +188,26 @@ class Anchored(Batch):
         return result
 
 
-def as_steps(batch: Batch, times: Floats, source: Source | None = None) -> Anchored:
-    """Return step curves through a batch's values at `times`, which `source` may hold already."""
-    return Anchored(Grid(times, "step_fwd", "hold", batch.clock), source or Resampled(batch, times))
+def as_steps(batch: Batch, times: Floats, end: float) -> Anchored:
+    """Return step curves through the values at `times` of a batch of one stratum."""
+    times, support = supported([batch], times, end)
+    grid = Grid(
+        times, "step_fwd", "raise" if support.end < np.inf else "hold", batch.clock, support
+    )
+    return Anchored(grid, Resampled(batch, times))
+
+
+def supported(batches: list[Batch], times: Floats, end: float) -> tuple[Floats, Support]:
+    """Return what some batches of one stratum all support, and `times` moved in to its end."""
+    grids = [piece.grid for batch in batches for piece in batch.pieces()]
+    each = [grid.support for grid in grids]
+    without_tail = [grid.support.end for grid in grids if grid.extrapolation in NO_TAIL]
+    last = max((support.end for support in each), default=np.inf)
+    end = min(end, last, *without_tail)
+    if times[-1] > end:
+        times = np.append(times[times < end * (1 - TIED_TIMES)], end)
+    if not each:
+        return times, Support(end)
+    gaps = reduce(np.union1d, (support.gaps for support in each))
+    first = min(each, key=lambda support: support.stratum is None)
+    return times, replace(first, end=end, gaps=gaps)

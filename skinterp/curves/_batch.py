@@ -1,15 +1,27 @@
 """What `SurvivalCurves` asks of its rows, whatever they are made of."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._clock import Clock
+from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows, Source, as_shares, blocks_of, rises
 
 # Over so many intervals, the causes' shares of each are as good as constant.
 _FINE_ANCHORS = 256
+
+
+class Piece(NamedTuple):
+    """Curves on one grid, from which `rows` of a batch are made, conditional on `since`."""
+
+    rows: Ints
+    batch: "Batch"
+    grid: Grid
+    since: Floats | None = None
 
 
 class Batch(ABC):
@@ -17,6 +29,7 @@ class Batch(ABC):
 
     Times have shape (m,) or, per row, (n_rows, m). A `start` has shape (n_rows, 1) and is not
     after `end`; None is from before time 0. A `cause` is a position among two or more.
+    A batch refuses no time: `SurvivalCurves` does that, from its `pieces`.
     """
 
     n_rows: int
@@ -24,8 +37,6 @@ class Batch(ABC):
     n_causes: int
     held_rows: int
     times: Floats
-    # The last anchor up to which every row has values.
-    end: float
     method: str
     extrapolation: str
     clock: Clock | None = None
@@ -43,8 +54,16 @@ class Batch(ABC):
         """Return curves of another shape; None keeps the present one."""
 
     @abstractmethod
+    def regridded(self, change: Callable[[Grid], Grid]) -> "Batch":
+        """Return the curves with a change to each of their grids."""
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]:
+        """Yield the curves on anchors that these are made of; a closed form has none."""
+
     def clocked(self, clock: Clock) -> "Batch":
         """Return the same curves with a clock for ``"kaplan_meier"``."""
+        return self.regridded(lambda grid: grid.but(clock=clock))
 
     @abstractmethod
     def survival(self, times: Floats) -> Floats:
@@ -71,8 +90,8 @@ class Batch(ABC):
         """Return the area under that rise, of shape (n_rows, 1)."""
 
     @abstractmethod
-    def resampled(self, times: Floats) -> "Batch":
-        """Return step curves through the values at `times`."""
+    def resampled(self, times: Floats, end: float) -> "Batch":
+        """Return step curves through the values at `times`, which end at `end` at the latest."""
 
     def cause_hazard(self, cause: int, times: Floats) -> Floats:
         """Return one cause's cumulative hazard: each rise of -log S, split as the drop is."""
@@ -89,7 +108,7 @@ class Batch(ABC):
 
     def held(self) -> "Batch":
         """Return the curves with their last values in place of a tail that has none."""
-        return self.reshaped(None, "hold") if self.extrapolation in ("nan", "raise") else self
+        return self.regridded(Grid.held)
 
 
 class Resampled(Source):

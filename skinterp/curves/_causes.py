@@ -45,6 +45,12 @@ class Split(ABC):
     def gain(self, start: Position | None, end: Position) -> Floats:
         """Return the rise of the incidence up to times that are not before the start."""
         block, begin = self.block, self._begin(start)
+        if end.beyond.any():
+            last = self.grid.knots[-1]
+            inside = [self.grid.locate(np.minimum(at.times, last)) for at in (begin, end)]
+            outside = [block.survival(self.grid.locate(at.beyond + last)) for at in (begin, end)]
+            tail = self._tail_share() * (outside[0] - outside[1])
+            return self.gain(start and inside[0], inside[1]) + tail
         reached, is_later = block.survival(end), end.interval > begin.interval
         head = block.survival(begin) - np.where(
             is_later, block.at_knots(begin.interval + 1), reached
@@ -56,17 +62,28 @@ class Split(ABC):
 
     def lost(self, start: Position | None, end: Position) -> Floats:
         """Return the area under that rise up to one time, of shape (n_rows, 1)."""
-        begin, horizon = self._begin(start), end.times[0]
+        block, begin, horizon = self.block, self._begin(start), end.times[0]
         is_later = end.interval > begin.interval
         total = self._lost_over(begin.interval + 1, int(end.interval[0]), horizon)
         total += self._at_zero(start) * horizon
         head = self._lost_within(begin.interval, begin.u, np.where(is_later, 1.0, end.u), horizon)
         total += self._share(begin.interval) * head
         foot = is_later * self._lost_within(end.interval, np.zeros(1), end.u, horizon)
+        total += self._share(end.interval) * foot
         if end.beyond.any():
-            entry = self.block.survival(self.grid.locate(begin.beyond + self.grid.knots[-1]))
-            foot += entry * (end.beyond - begin.beyond) - self.block.tail_area(begin, end)
-        return total + self._share(end.interval) * foot
+            entry = block.survival(self.grid.locate(begin.beyond + self.grid.knots[-1]))
+            tail = entry * (end.beyond - begin.beyond) - block.tail_area(begin, end)
+            total += self._tail_share() * tail
+        return total
+
+    def _tail_share(self) -> Floats:
+        """Return its share of an exponential tail: that of the stretch which gives the hazard."""
+        if self.grid.extrapolation != "exponential":
+            return np.zeros(1)
+        start = self.grid.locate(self.block.tail_stretch[0]).interval
+        stop = np.array([self.grid.last_anchor])
+        drop = self.block.at_knots(start) - self.block.at_knots(stop)
+        return self._gain_over(start, stop) / np.where(drop > 0, drop, 1.0)
 
     def _begin(self, start: Position | None) -> Position:
         return self.grid.locate(np.zeros(1)) if start is None else start
@@ -78,7 +95,7 @@ class Split(ABC):
         return self._share_of(first) * (1 - self.block.at_knots(first))
 
     def _share(self, intervals: Ints) -> Floats:
-        # An exponential tail continues the last interval, and a to_zero tail all of them.
+        # A to_zero tail is split as the whole drop before it is.
         anchors, last = intervals + self.offset, len(self.grid.times) - 1
         share = self._share_of(np.minimum(anchors, last))
         in_tail = anchors > last
@@ -130,7 +147,7 @@ class PlainSplit(Split):
         return lost * self._counted(intervals, first)
 
     def _counted(self, intervals: Ints, first: Ints | int) -> Floats:
-        return self._share_of(intervals + self.offset) * (intervals >= first)
+        return self._share(intervals) * (intervals >= first)
 
 
 class SharedSums:
@@ -138,7 +155,7 @@ class SharedSums:
 
     def __init__(self, one: PlainSplit) -> None:
         self.one = one
-        self.gain = _to_come(one.gains(len(one.grid.widths) - 1))
+        self.gain = _to_come(one.gains(len(one.grid.widths)))
         self.lost = cache(lambda stop, horizon: _to_come(one.losses(stop, horizon)))
 
 
@@ -205,6 +222,7 @@ class CoxSplit(Split):
 
     def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
         n_rows = self.source.n_rows
+        stop = min(stop, self.grid.last_anchor)
         first = np.broadcast_to(np.minimum(first, stop), (n_rows, 1))[:, 0] + self.offset
         ends = np.full(n_rows, stop + self.offset)
         sums = self.source.sums.total(self.cause, self.source.log_risks, first, ends, self.timing)

@@ -1,6 +1,7 @@
 """One batch of curves from several: of causes, of folds or strata, and of a stack's members."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -9,11 +10,11 @@ from numpy.typing import ArrayLike
 from skinterp._outcome._product_limit import step_values
 from skinterp._outcome._times import tie_close
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._anchored import Anchored
+from skinterp.curves._anchored import Anchored, supported
 from skinterp.curves._batch import Batch, Resampled
 from skinterp.curves._clock import Clock
 from skinterp.curves._competing_cox import CompetingCox
-from skinterp.curves._composite import Joined, Mixed
+from skinterp.curves._composite import Joined, Mixed, by_stratum
 from skinterp.curves._curves import SurvivalCurves
 from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, Shared, Source, as_shares
@@ -36,17 +37,25 @@ def combine_causes(
 
 
 def join_rows(
-    parts: Sequence[SurvivalCurves], row_order: ArrayLike, *, times: Floats | None = None
+    parts: Sequence[SurvivalCurves],
+    row_order: ArrayLike,
+    *,
+    times: Floats | None = None,
+    names: Sequence[str] | None = None,
+    pooled: Floats | None = None,
 ) -> SurvivalCurves:
     """Put the rows of several batches in one, where each keeps its own curve.
 
     `row_order` holds, part after part, the row of the result that each row becomes. The
-    anchors that the result reports are `times`, by default those of all parts.
+    anchors that the result reports are `times`, by default those of all parts. Parts that
+    are strata have `names`, and the `pooled_hazard` of all strata.
     """
     order = np.asarray(row_order, dtype=np.intp)
     if not np.array_equal(np.sort(order), np.arange(sum(map(len, parts)))):
         raise ValueError("row_order must name each row of the result exactly once.")
     batches = [part._batch for part in parts]
+    if names is not None:
+        batches = [_as_stratum(*each, pooled) for each in zip(batches, names, strict=True)]
     return _like(parts, Joined(batches, order, union_of(batches) if times is None else times))
 
 
@@ -111,23 +120,42 @@ class Competing(Source):
         return masses
 
 
+def _as_stratum(batch: Batch, name: str, pooled: Floats | None) -> Batch:
+    return batch.regridded(
+        lambda grid: grid.but(support=replace(grid.support, stratum=str(name), pooled=pooled))
+    )
+
+
 def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
     present = [member for member in members if member is not None]
-    first, times = present[0], union_of(present) if asked is None else asked
-    if isinstance(first, Joined) and all(_is_joined_like(member, first) for member in present):
-        strata = [
-            _compete([m.parts[i] if isinstance(m, Joined) else None for m in members], asked)
-            for i in range(len(first.parts))
-        ]
-        return Joined(strata, first.order, times)
+    times = union_of(present) if asked is None else asked
+
+    def within(_: Batch, rows: Ints) -> Batch:
+        own = [member and _rows_of(member, rows) for member in members]
+        return _compete_in_stratum(own, asked)
+
+    return by_stratum(Mixed(present, np.ones(len(present)), times), within, times)
+
+
+def _rows_of(batch: Batch, rows: Ints) -> Batch:
+    batch = batch if len(rows) == batch.n_rows else batch.take(rows)
+    while isinstance(batch, Joined) and len(batch.parts) == 1:
+        batch = batch.parts[0].take(batch.place)
+    return batch
+
+
+def _compete_in_stratum(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
+    present = [member for member in members if member is not None]
+    first = present[0]
+    times, support = supported(present, union_of(present) if asked is None else asked, np.inf)
     methods, tails = {m.method for m in present}, {m.extrapolation for m in present}
     clock = _product([member.clock for member in present])
     kept = {"step_fwd", "linear", "spline"} | ({"kaplan_meier"} if clock else set())
     is_shared = len(methods) == 1 and methods <= kept
-    tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "hold"
-    grid = Grid(times, first.method if is_shared else "pwe", tail, clock)
-    held = [member and member.held() for member in members]
-    source: Source = _proportional(held, times) or Competing(held, times)
+    tail = tails.pop() if len(tails) == 1 and tails <= set(TAILS) else "raise"
+    is_stored = any(piece.grid.last_interval for piece in first.pieces())
+    grid = Grid(times, first.method if is_shared else "pwe", tail, clock, support, is_stored)
+    source: Source = _proportional(members, times) or Competing(members, times)
     if first.n_rows and all(isinstance(getattr(m, "source", None), Shared) for m in present):
         one, columns = source.take(slice(1)), np.arange(len(times))
         incidence = np.cumsum(one.masses(len(times))[:, 0], axis=1)
@@ -142,14 +170,6 @@ def _product(clocks: Sequence[Clock | None]) -> Clock | None:
         return None
     times = reduce(np.union1d, (clock.times for clock in known))
     return Clock(times, reduce(np.multiply, (step_values(*clock, times) for clock in known)))
-
-
-def _is_joined_like(batch: Batch, other: Joined) -> bool:
-    return (
-        isinstance(batch, Joined)
-        and np.array_equal(batch.edges, other.edges)
-        and np.array_equal(batch.order, other.order)
-    )
 
 
 def _proportional(members: Sequence[Batch | None], times: Floats) -> CompetingCox | None:

@@ -1,7 +1,7 @@
 """Curves made of other curves, each of which keeps its own anchors, shape, tail and clock."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
@@ -9,9 +9,8 @@ import numpy as np
 from skinterp._outcome._times import ROUNDING, TIED_TIMES, snap
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._anchored import as_steps
-from skinterp.curves._batch import Batch
-from skinterp.curves._clock import Clock
-from skinterp.curves._piecewise import TAILS
+from skinterp.curves._batch import Batch, Piece
+from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, blocks_of
 
 # Asks a part one question, given that part's rows of the times or levels.
@@ -27,8 +26,6 @@ class Composite(Batch):
         self.held_rows = min(part.held_rows for part in parts)
         self.method = _common(part.method for part in parts)
         self.extrapolation = _common(part.extrapolation for part in parts)
-        ends = [part.end for part in parts if part.extrapolation in ("nan", "raise")]
-        self.end = min([times[-1], *ends])
 
     @abstractmethod
     def _with(self, change: Callable[[Batch], Batch]) -> Batch:
@@ -44,11 +41,8 @@ class Composite(Batch):
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         return self._with(lambda part: part.reshaped(method, extrapolation))
 
-    def clocked(self, clock: Clock) -> Batch:
-        return self._with(lambda part: part.clocked(clock))
-
-    def held(self) -> Batch:
-        return self._with(lambda part: part.held())
+    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
+        return self._with(lambda part: part.regridded(change))
 
     def survival(self, times: Floats) -> Floats:
         return self._gather(lambda part, rows: part.survival(_own(times, rows)))
@@ -90,8 +84,13 @@ class Joined(Composite):
         ]
         return Joined(parts, order, self.times)
 
-    def resampled(self, times: Floats) -> Batch:
-        return Joined([part.resampled(times) for part in self.parts], self.order, times)
+    def pieces(self) -> Iterator[Piece]:
+        for part, start in zip(self.parts, self.edges, strict=False):
+            for piece in part.pieces():
+                yield piece._replace(rows=self.order[start + piece.rows])
+
+    def resampled(self, times: Floats, end: float) -> Batch:
+        return Joined([part.resampled(times, end) for part in self.parts], self.order, times)
 
     def hazard(self, times: Floats) -> Floats:
         return self._gather(lambda part, rows: part.hazard(_own(times, rows)))
@@ -127,15 +126,19 @@ class Mixed(Composite):
     def take(self, rows: Rows) -> Batch:
         return self._with(lambda part: part.take(rows))
 
-    def resampled(self, times: Floats) -> Batch:
-        return as_steps(self, times)
+    def pieces(self) -> Iterator[Piece]:
+        for part in self.parts:
+            yield from part.pieces()
+
+    def resampled(self, times: Floats, end: float) -> Batch:
+        return by_stratum(self, lambda part, _: as_steps(part, times, end), times)
 
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         if method in (None, self.method):
             return super().reshaped(None, extrapolation)
         # A new shape passes through the mean at all anchors, not through each part at its own.
         tail = self.extrapolation if self.extrapolation in TAILS else None
-        return self.held().resampled(self.times).reshaped(method, extrapolation or tail)
+        return self.resampled(self.times, np.inf).reshaped(method, extrapolation or tail)
 
     def survival(self, times: Floats) -> Floats:
         # Dividing by the weights' sum, rounded in the same way, keeps a survival of 1 exact.
@@ -178,6 +181,21 @@ class Mixed(Composite):
     def _gather(self, ask: Question) -> Floats:
         answers = (ask(part, slice(None)) for part in self.parts)
         return reduce(np.add, map(np.multiply, answers, self.weights))
+
+
+def by_stratum(batch: Batch, change: Callable[[Batch, Ints], Batch], times: Floats) -> Batch:
+    """Change the rows of each stratum by themselves, and join them under the anchors `times`."""
+    label = np.zeros(batch.n_rows, dtype=np.intp)
+    for position, piece in enumerate(batch.pieces()):
+        if len(piece.rows) < batch.n_rows:
+            within = np.unique(label[piece.rows], return_inverse=True)[1]
+            label[piece.rows] = (position + 1) * batch.n_rows + within
+    order = np.argsort(label, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(label[order])) + 1)
+    parts = [change(batch if len(groups) == 1 else batch.take(rows), rows) for rows in groups]
+    if len(parts) == 1 and np.array_equal(parts[0].times, times):
+        return parts[0]
+    return Joined(parts, order, times)
 
 
 def _common(names: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Curves of subjects who are known to have come some way without an event."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -7,9 +8,11 @@ import numpy as np
 from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats
 from skinterp.curves._anchored import as_steps
-from skinterp.curves._batch import Batch
-from skinterp.curves._clock import Clock
+from skinterp.curves._batch import Batch, Piece
+from skinterp.curves._composite import by_stratum
+from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows
+from skinterp.exceptions import DataError
 
 
 class Conditional(Batch):
@@ -24,7 +27,7 @@ class Conditional(Batch):
         self.whole, self.since = whole, since
         self.n_rows, self.held_rows = whole.n_rows, whole.held_rows
         self.n_members, self.n_causes = whole.n_members, whole.n_causes
-        self.times, self.end, self.clock = whole.times, whole.end, whole.clock
+        self.times, self.clock = whole.times, whole.clock
         self.method, self.extrapolation = whole.method, whole.extrapolation
 
     @cached_property
@@ -32,7 +35,7 @@ class Conditional(Batch):
         """Survival to the given times."""
         divisor = self.whole.survival(self.since)
         if not (divisor > 0).all():
-            raise ValueError(
+            raise DataError(
                 "survived_to is a time at which a curve is 0 or undefined "
                 f"({self.since[~(divisor > 0)][0]:g}), so nothing can be said of those who "
                 "reach it. Choose an earlier time."
@@ -48,11 +51,15 @@ class Conditional(Batch):
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         return Conditional(self.whole.reshaped(method, extrapolation), self.since)
 
-    def clocked(self, clock: Clock) -> Batch:
-        return Conditional(self.whole.clocked(clock), self.since)
+    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
+        return Conditional(self.whole.regridded(change), self.since)
 
-    def resampled(self, times: Floats) -> Batch:
-        return as_steps(self, times)
+    def pieces(self) -> Iterator[Piece]:
+        for piece in self.whole.pieces():
+            yield piece._replace(since=self.since[piece.rows, 0])
+
+    def resampled(self, times: Floats, end: float) -> Batch:
+        return by_stratum(self, lambda part, _: as_steps(part, times, end), times)
 
     def survival(self, times: Floats) -> Floats:
         values = self.whole.survival(times)

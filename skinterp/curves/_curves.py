@@ -1,6 +1,7 @@
 """A batch of survival curves: how one is made, and how others are derived from it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, check_times
+from skinterp._utils._held_out import is_held_out
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock
 from skinterp.curves._conditional import Conditional
+from skinterp.curves._ends import held_to, refuse_past_end
 from skinterp.curves._exact import Exact, Formula
 from skinterp.curves._input import (
     check_anchor_times,
@@ -23,6 +26,7 @@ from skinterp.curves._input import (
 from skinterp.curves._piecewise import Grid, check_shape
 from skinterp.curves._readings import Readings
 from skinterp.curves._sources import Dense, Source, blocks_of
+from skinterp.curves._support import Support
 from skinterp.curves._trace import TRACE_OPTIONS, trace
 from skinterp.curves._views import SubjectCurve, is_one_row
 
@@ -49,9 +53,10 @@ class SurvivalCurves(Readings):
         Between two anchors: the earlier value, the later value, a straight line, a
         constant hazard, a monotone cubic with Fritsch-Carlson tangents, or a cumulative
         hazard that grows in step with that of `clock`. The default is "step_fwd".
-    extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default="hold"
-        Past the last anchor: keep its value, continue the last interval's hazard, reach 0
-        at ten times the last anchor, give NaN, or raise a ``ValueError``.
+    extrapolation : {"raise", "hold", "exponential", "to_zero", "nan"}, default="raise"
+        Past the end, which for your own values is the last anchor: refuse, keep the last
+        value, continue the hazard of the last stretch, reach 0 at ten times the end, or give
+        NaN. A curve that has reached 0 stays there under all of them.
     clock : SurvivalCurves, default=None
         One step curve, usually the cohort's Kaplan-Meier curve, for ``"kaplan_meier"``.
 
@@ -74,7 +79,7 @@ class SurvivalCurves(Readings):
         values: ArrayLike,
         *,
         method: str = "step_fwd",
-        extrapolation: str = "hold",
+        extrapolation: str = "raise",
         clock: "SurvivalCurves | SubjectCurve | None" = None,
     ) -> None:
         grid = Grid(check_anchor_times(times), method, extrapolation, check_clock(clock))
@@ -87,7 +92,7 @@ class SurvivalCurves(Readings):
         incidence: Mapping[Any, ArrayLike],
         *,
         method: str = "step_fwd",
-        extrapolation: str = "hold",
+        extrapolation: str = "raise",
         clock: "SurvivalCurves | SubjectCurve | None" = None,
     ) -> "SurvivalCurves":
         """Make curves from the cumulative incidence of every competing cause.
@@ -127,10 +132,17 @@ class SurvivalCurves(Readings):
         source: Source,
         *,
         method: str = "step_fwd",
-        extrapolation: str = "hold",
         causes: tuple[str, ...] = (),
+        end: float | None = None,
+        gaps: ArrayLike = (),
     ) -> "SurvivalCurves":
-        return cls._from_batch(Anchored(Grid(times, method, extrapolation), source), causes)
+        """Make a model's curves, with the `end` and `gaps` of its `Support`.
+
+        None is the last anchor. A model that does not record its end has ``inf``, and holds.
+        """
+        support = Support(float(times[-1] if end is None else end), np.asarray(gaps, np.float64))
+        grid = Grid(times, method, "hold" if end == np.inf else "raise", None, support)
+        return cls._from_batch(Anchored(grid, source), causes)
 
     @classmethod
     def _from_function(cls, times: Floats, function: Formula, rows: Any) -> "SurvivalCurves":
@@ -141,12 +153,6 @@ class SurvivalCurves(Readings):
         curves = cls.__new__(cls)
         curves._batch, curves._causes = batch, tuple(causes)
         return curves
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_grid" in state:  # The layout of version 0.1.
-            batch, given = Anchored(state["_grid"], state["_source"]), state["_given"]
-            state = {"_batch": batch if given is None else Conditional(batch, given)}
-        self.__dict__.update(state)
 
     def conditional(self, survived_to: ArrayLike) -> "SurvivalCurves":
         """Return the curves of subjects known to be event-free at a time ``s``.
@@ -168,7 +174,10 @@ class SurvivalCurves(Readings):
                 "do, so not who is still free of every cause. For conditional curves, or scores "
                 "on time since entry, fit CauseSpecific(...)."
             )
-        batch = Conditional(self._batch, self._per_row(survived_to, "survived_to"))
+        since = self._per_row(survived_to, "survived_to")
+        if not is_held_out():
+            refuse_past_end(self._batch, since)
+        batch = Conditional(self._batch, since)
         _ = batch.divisor  # An impossible condition is reported here, not at the first use.
         return self._replace(_batch=batch)
 
@@ -179,7 +188,7 @@ class SurvivalCurves(Readings):
         ----------
         method : {"step_fwd", "step_bwd", "linear", "pwe", "spline", "kaplan_meier"}
             The last needs curves that carry a clock, as those of `InterpolatedSurvival` do.
-        extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default=None
+        extrapolation : {"raise", "hold", "exponential", "to_zero", "nan"}, default=None
             None keeps the present tail.
 
         Returns
@@ -270,11 +279,30 @@ class SurvivalCurves(Readings):
     def _with_clock(self, clock: Clock) -> "SurvivalCurves":
         return self._replace(_batch=self._batch.clocked(clock))
 
-    def _resample(self, times: Floats) -> "SurvivalCurves":
-        """Read the curves at `times`, which become the anchors of the result."""
-        if np.array_equal(times, self._batch.times):
-            return self
-        return self._replace(_batch=self._batch.resampled(times))
+    def _resample(self, times: Floats, end: float | None = None) -> "SurvivalCurves":
+        """Read the curves at `times`, which become the anchors, and end them by `end`."""
+        end = float(times[-1]) if end is None else end
+        if np.array_equal(times, self._anchors) and self.method != "exact":
+            return self._with_support(lambda own: replace(own, end=min(own.end, end)))
+        return self._replace(_batch=self._batch.resampled(times, end))
+
+    def _resample_as_stored(self, times: Floats) -> "SurvivalCurves":
+        """Resample as files of formats 1 and 2 did: their tails go on from the last interval."""
+        curves = self._held()._with_support(lambda own: replace(own, end=np.inf))
+        batch = curves._resample(times, np.inf)._batch
+        return self._replace(_batch=batch.regridded(lambda grid: grid.but(last_interval=True)))
+
+    def _with_support(self, change: Callable[[Support], Support]) -> "SurvivalCurves":
+        batch = self._batch.regridded(lambda grid: grid.but(support=change(grid.support)))
+        return self._replace(_batch=batch)
+
+    def _held(self) -> "SurvivalCurves":
+        """Return curves that refuse no time: without a tail, they hold their last value."""
+        return self._replace(_batch=self._batch.held())
+
+    def _held_to(self, times: Floats, followed: float) -> "SurvivalCurves":
+        """Hold the curves of a fold up to the `times` of its test rows; see `held_to`."""
+        return self._replace(_batch=held_to(self._batch, times, followed))
 
     def _take(self, rows: Any) -> "SurvivalCurves":
         rows = check_rows(rows, len(self))

@@ -1,6 +1,6 @@
 """Curves that a formula gives at any time, as those of a parametric model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from skinterp._utils._arguments import Floats
 from skinterp.curves._anchored import Anchored
-from skinterp.curves._batch import Batch
+from skinterp.curves._batch import Batch, Piece
 from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Computed, Dense, Rows, Source, slices
+from skinterp.curves._support import Support
 
 # Maps a block of rows and increasing times of shape (m,) to survival of shape (n_rows, m).
 Formula = Callable[[Any, Floats], Floats]
@@ -42,10 +43,17 @@ class Exact(Batch):
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         if method is None and extrapolation is None:
             return self
-        return self.resampled(self.times).reshaped(method or "pwe", extrapolation)
+        return self.resampled(self.times, self.end).reshaped(method or "pwe", extrapolation)
 
-    def resampled(self, times: Floats) -> Batch:
-        return self._through(times, "step_fwd")
+    def resampled(self, times: Floats, end: float) -> Batch:
+        grid = Grid(times, "step_fwd", "raise", self.clock, Support(end))
+        return self._through(times, "step_fwd").regridded(lambda _: grid)
+
+    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
+        return self
+
+    def pieces(self) -> Iterator[Piece]:
+        yield from ()
 
     def clocked(self, clock: Clock) -> Batch:
         return Exact(self.formula, self.rows, self.times, clock)

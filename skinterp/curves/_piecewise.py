@@ -1,5 +1,6 @@
 """Whole curves from their intervals: values, hazards, areas and quantiles, tails included."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,9 +11,14 @@ from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp.curves._clock import Clock, Clocked
 from skinterp.curves._methods import METHODS, Method, Segments, decay_area, log_drop, tangent
 from skinterp.curves._sources import Source
+from skinterp.curves._support import Support
 
 TAILS = ("hold", "exponential", "to_zero", "nan", "raise")
-_ZERO_AT = 10  # times the last anchor, as published
+NO_TAIL = ("nan", "raise")
+_ZERO_AT = 10  # times the end, as published
+# An exponential tail has the mean hazard of the last fifth of the time or of the cumulative
+# hazard, whichever is longer. So it is positive, and does not hang on the last few anchors.
+_TAIL_STRETCH = 0.2
 # An area is summed over so many intervals at a time, which keeps the arithmetic in the cache.
 AREA_WIDTH = 2048
 
@@ -33,12 +39,19 @@ class Position(NamedTuple):
 
 
 class Grid:
-    """The knots that a batch shares: its anchors, time 0, and the end of a ``to_zero`` tail."""
+    """The knots that a batch shares: time 0, its anchors, its end, and a ``to_zero`` tail's.
 
-    clock: Clock | None = None
+    With `last_interval`, an exponential tail has that interval's hazard, as in format 2.
+    """
 
     def __init__(
-        self, times: Floats, method: str, extrapolation: str, clock: Clock | None = None
+        self,
+        times: Floats,
+        method: str,
+        extrapolation: str,
+        clock: Clock | None = None,
+        support: Support | None = None,
+        last_interval: bool = False,
     ) -> None:
         check_shape(method, extrapolation)
         if method == "kaplan_meier" and clock is None:
@@ -47,15 +60,29 @@ class Grid:
                 "Predict with InterpolatedSurvival(model, method='kaplan_meier'), or pass the "
                 "cohort's curve as SurvivalCurves(..., clock=...)."
             )
-        self.clock = clock
-        self.times = times
-        self.method = method
-        self.extrapolation = extrapolation
+        self.times, self.method, self.extrapolation = times, method, extrapolation
+        self.clock, self.last_interval = clock, last_interval
+        support = Support(float(times[-1])) if support is None else support
+        if support.end == np.inf and extrapolation != "hold":
+            support = replace(support, end=float(times[-1]))
+        self.support = support
         self.first_anchor = int(times[0] > 0)
         self.last_anchor = self.first_anchor + len(times) - 1
-        tail = [_ZERO_AT * times[-1]] if extrapolation == "to_zero" else []
-        self.knots = np.concatenate([np.zeros(self.first_anchor), times, tail])
+        flat = [support.end] if times[-1] < support.end < np.inf else []
+        self.end_knot = self.last_anchor + len(flat)
+        tail = [_ZERO_AT * support.end] if extrapolation == "to_zero" else []
+        self.knots = np.concatenate([np.zeros(self.first_anchor), times, flat, tail])
         self.widths = np.diff(self.knots)
+
+    def but(self, **changes: Any) -> "Grid":
+        """Return a grid that differs in some arguments."""
+        names = ("times", "method", "extrapolation", "clock", "support", "last_interval")
+        return Grid(**{name: vars(self)[name] for name in names} | changes)
+
+    def held(self) -> "Grid":
+        """Return the grid without its gaps, and with the last value where it has no tail."""
+        tail = "hold" if self.extrapolation in NO_TAIL else self.extrapolation
+        return self.but(extrapolation=tail, support=replace(self.support, gaps=np.zeros(0)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "shape"}
@@ -70,19 +97,10 @@ class Grid:
     def locate(self, times: Floats) -> Position:
         """Find the interval of each time; one that misses a knot by round-off is that knot."""
         times = snap(times, self.knots, TIED_TIMES)
-        if self.extrapolation == "raise" and (times > self.knots[-1]).any():
-            raise ValueError(
-                f"Time {times.max():g} lies past the last anchor, {self.knots[-1]:g}, and "
-                "extrapolation='raise'. Ask for earlier times or choose another extrapolation."
-            )
         inside = np.minimum(times, self.knots[-1])
         interval = count_up_to(self.knots[:-1], inside) - 1
         u = (inside - self.knots[interval]) / self.widths[interval]
         return Position(times, interval, u, times - inside)
-
-    def read_between(self, times: Floats, source: Source, columns: Ints) -> Floats:
-        """Read a source as if `times` were its anchors. Released pickles of curves call this."""
-        return Block(self, source).survival(self.locate(times[columns]))
 
 
 class Block:
@@ -154,10 +172,25 @@ class Block:
     @cached_property
     def _tail_hazard(self) -> Floats:
         if self.grid.extrapolation != "exponential":
-            unknown = self.grid.extrapolation == "nan"
-            return np.full((self.source.n_rows, 1), np.nan if unknown else 0.0)
-        before = self.at_knots(np.array([self.grid.last_anchor - 1]))
-        return log_drop(before, self._last_value) / self.grid.widths[-1]
+            is_unknown = (self._last_value > 0) & (self.grid.extrapolation == "nan")
+            return np.where(is_unknown, np.nan, 0.0)
+        start, survival = self.tail_stretch
+        return log_drop(survival, self._last_value) / (self.grid.knots[-1] - start)
+
+    @cached_property
+    def tail_stretch(self) -> tuple[Floats, Floats]:
+        """Where the stretch starts that gives an exponential tail its hazard, and S there.
+
+        Between anchors it takes a constant hazard, so that the tail is the same for any method.
+        """
+        grid = self.grid.but(method="pwe", extrapolation="hold")
+        block, last = Block(grid, self.source), self._last_value
+        if self.grid.last_interval:
+            start = np.full(last.shape, grid.knots[-2])
+        else:
+            by_hazard = block.reach(last ** (1 - _TAIL_STRETCH))
+            start = np.minimum(by_hazard, (1 - _TAIL_STRETCH) * grid.knots[-1])
+        return start, block.survival(grid.locate(start))
 
     def _first_knot_at_or_below(self, level: Floats) -> Ints:
         """Search each row by halves, as a Cox model has a knot for every training time."""
@@ -174,7 +207,7 @@ class Block:
         """Return S at knots of shape (m,) or (n_rows, m)."""
         first, last = self.grid.first_anchor, self.grid.last_anchor
         values = self.source.read(np.minimum(np.maximum(knots, first), last) - first)
-        for outside, value in ((knots < first, 1.0), (knots > last, 0.0)):
+        for outside, value in ((knots < first, 1.0), (knots > self.grid.end_knot, 0.0)):
             if outside.any():
                 values[..., outside] = value
         return values
@@ -203,7 +236,8 @@ class Block:
         start = np.where(intervals == 0, secant, tangent(before, secant))
         end = np.where(intervals >= last - 1, secant, tangent(secant, after))
         if self.grid.extrapolation == "to_zero":
-            start = np.where(intervals == last, np.maximum(before, 3 * secant), start)
+            entry = np.maximum(before, 3 * secant) if self.grid.end_knot == last else 0.0
+            start = np.where(intervals == self.grid.end_knot, entry, start)
         slopes = (start * widths[intervals], end * widths[intervals])
         return Segments(left, right, intervals, slopes)
 

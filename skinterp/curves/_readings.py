@@ -7,7 +7,16 @@ from numpy.typing import ArrayLike
 
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats, check_dense_size, check_non_negative, check_times
+from skinterp._utils._held_out import is_held_out
 from skinterp.curves._batch import Batch
+from skinterp.curves._ends import (
+    default_grid,
+    readable_until,
+    refuse_across_gap,
+    refuse_past_end,
+    share_lost,
+)
+from skinterp.curves._piecewise import NO_TAIL
 from skinterp.curves._sources import blocks_of
 
 
@@ -26,13 +35,18 @@ class Readings:
 
     @property
     def times(self) -> Floats:
-        """The anchor times, of shape (n_anchors,)."""
-        return self._batch.times.copy()
+        """The anchor times, of shape (n_anchors,), up to the earliest end among the rows."""
+        return default_grid(self._batch)
+
+    @property
+    def _anchors(self) -> Floats:
+        """All anchors of the model, whatever the strata of these rows."""
+        return self._batch.times
 
     @property
     def values(self) -> Floats:
         """Survival at the anchors, of shape (n_samples, n_anchors), built on each access."""
-        return self(self._batch.times)
+        return self(self.times)
 
     @property
     def method(self) -> str:
@@ -41,7 +55,7 @@ class Readings:
 
     @property
     def extrapolation(self) -> str:
-        """The shape past the last anchor, or "exact" or "mixed" as for `method`."""
+        """The shape past the end, or "exact" or "mixed" as for `method`."""
         return self._batch.extrapolation
 
     @property
@@ -67,7 +81,7 @@ class Readings:
         -------
         ndarray of shape (n_samples,)
         """
-        return self._batch.survival(self._per_row(times, "times"))[:, 0]
+        return self._survival_at(self._per_row(times, "times"))[:, 0]
 
     def incidence(self, times: ArrayLike, cause: Any = None) -> Floats:
         """Return the chance of having had the event of one cause by `times`.
@@ -157,6 +171,10 @@ class Readings:
             raise ValueError(f"q must hold probabilities between 0 and 1; got {q!r}.")
         check_dense_size(len(self), len(levels))
         times = self._batch.reach(np.broadcast_to(1 - levels, (len(self), len(levels))))
+        if not is_held_out():
+            refuse_across_gap(self._batch, times)
+        if self.extrapolation == "mixed":  # A part with a tail goes on past the others' end.
+            times[times > self._ends()[:, None]] = np.inf
         return times[:, 0] if np.ndim(q) == 0 else times
 
     def median(self) -> Floats:
@@ -200,18 +218,33 @@ class Readings:
 
     def _share_lost(self, cause: Any = None) -> Floats:
         """Return the risk score of a curve: the share of follow-up lost to a cause."""
-        end = self._batch.end
-        if self._position(cause) is None:
-            return np.clip(1 - self.restricted_mean(end) / end, 0, 1)
-        return self.time_lost(end, cause) / end
+        return share_lost(self._batch, self._position(cause))
+
+    def _ends(self) -> Floats:
+        """Return each row's last readable time: ``inf`` with a tail, or once it has reached 0."""
+        return readable_until(self._batch)
+
+    def _refuse_past(self, times: Floats) -> None:
+        """Refuse times, of shape (m,) or (n_samples, m), that lie past `_ends`."""
+        refuse_across_gap(self._batch, times)
+        refuse_past_end(self._batch, times, NO_TAIL)
+
+    def _readable(self, times: Floats) -> Floats:
+        """Return times that the curves support; while held-out rows are scored, any times."""
+        if not is_held_out():
+            refuse_across_gap(self._batch, times)
+            refuse_past_end(self._batch, times)
+        return times
 
     def _survival_at(self, own: Floats) -> Floats:
         """Read each row at its own times, of shape (n_samples,) or (n_samples, m)."""
-        return self._batch.survival(own[:, None] if own.ndim == 1 else own).reshape(own.shape)
+        times = self._readable(own[:, None] if own.ndim == 1 else own)
+        return self._batch.survival(times).reshape(own.shape)
 
     def _incidence_at(self, own: Floats, cause: Any = None) -> Floats:
         """Read each row's incidence at its own times, as `_survival_at` does."""
-        return self._incidence(own[:, None] if own.ndim == 1 else own, cause).reshape(own.shape)
+        times = self._readable(own[:, None] if own.ndim == 1 else own)
+        return self._incidence(times, cause).reshape(own.shape)
 
     def _incidence(self, times: Floats, cause: Any) -> Floats:
         position = self._position(cause)
@@ -262,7 +295,7 @@ class Readings:
     def _shared(self, times: ArrayLike, name: str = "times") -> Floats:
         checked = check_times(times, name)
         check_dense_size(len(self), len(checked))
-        return checked
+        return self._readable(checked)
 
     def _per_row(self, times: ArrayLike, name: str) -> Floats:
         own = check_times(times, name)

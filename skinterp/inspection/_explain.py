@@ -1,6 +1,5 @@
 """Shapley values of the risk by one time, which the shap package computes and draws."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting import predict_survival_function
 from skinterp._utils._arguments import Floats, check_seed, import_extra
-from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
+from skinterp._utils._held_out import scoring_held_out
+from skinterp._utils._warnings import ignoring
+from skinterp.exceptions import DataQualityWarning
 from skinterp.inspection._coded_table import CodedTable, as_rows
 from skinterp.inspection._horizon_risk import HorizonRisk
-from skinterp.metrics._inputs import read_horizon
 
 _DEFAULT_BACKGROUND, _MOST_BACKGROUND = 100, 1000
 _MOST_EXACT = 10  # columns
@@ -83,8 +82,8 @@ def explain(
     drawn = np.sort(rng.permutation(others.shape[0])[:most])
     table = CodedTable(_safe_indexing(others, drawn), rows)
     # The model speaks once of the real rows, and not again of each mixture of them.
-    _check_horizon(predict_survival_function(model, rows), time)
     risk = HorizonRisk(model, time, cause=cause)
+    risk.predict(rows)
     if background is not None:
         risk.predict(table.decode(table.background))
 
@@ -93,8 +92,7 @@ def explain(
 
     masker = shap.maskers.Independent(table.background, max_samples=most)
     n_columns = len(table.names)
-    with _global_generator_kept(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataQualityWarning)
+    with _global_generator_kept(), ignoring(DataQualityWarning), scoring_held_out():
         if n_columns <= _MOST_EXACT:
             explainer, budget = shap.ExactExplainer(predict, masker), 2**n_columns
         else:
@@ -110,17 +108,6 @@ def explain(
         display_data=display_data,
         feature_names=table.names,
     )
-
-
-def _check_horizon(curves: Any, time: float) -> None:
-    last = curves.times[-1]
-    if read_horizon(time)[0] > last and curves.extrapolation == "hold":
-        warnings.warn(
-            f"time={time!r} lies past the model's follow-up, which ends at {last:g}, so the risk "
-            "by then is explained instead. Check the unit of time.",
-            EvaluationWindowWarning,
-            stacklevel=3,
-        )
 
 
 @contextmanager

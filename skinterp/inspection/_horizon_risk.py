@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._nesting import (
@@ -21,6 +21,7 @@ from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights
+from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.metrics import brier_score
 from skinterp.metrics._inputs import read_horizon
@@ -97,6 +98,7 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
         warn_of_coded_times(outcome)
         weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
         self.estimator_ = fit_rows(self.estimator, X, outcome, weight)
+        self._risk(_safe_indexing(X, [int(outcome.time.argmax())]))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -137,7 +139,8 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
                 "make_survival_scorer or brier_score."
             )
         check_pairing(X, y)
-        risk, cause = self._risk(X)
+        with scoring_held_out():
+            risk, cause = self._risk(X)
         cause = cause if outcome.causes else None
         scores = brier_score(outcome, 1 - risk, self.time, sample_weight=sample_weight, cause=cause)
         return -float(scores[0])

@@ -16,14 +16,13 @@ from skinterp._cox import (
     Trial,
     best_trial,
     require_baseline,
-    warn_of_thin_start,
 )
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._sources import ProportionalHazards
 from skinterp.linear._arguments import COX_FIELDS, check_folds, read_alpha, validate_training
 
@@ -191,7 +190,7 @@ class RidgeCox(SurvivalEstimator):
             self._warn_unconverged(f"The Cox fit at alpha={alpha:.3g}", alpha)
         elif failed := [trial.alpha for trial in trials if not trial.converged]:
             self._warn_unconverged(f"A fold of the search at alpha={failed[0]:.3g}", failed[0])
-        warn_of_thin_start(cohort, solution.point.likelihood.sets)
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         return self
 
     def _warn_unconverged(self, what: str, alpha: float) -> None:
@@ -219,7 +218,7 @@ class RidgeCox(SurvivalEstimator):
     def _curves_of(self, log_risk: Floats) -> SurvivalCurves:
         require_baseline(self.log_baseline_)
         source = ProportionalHazards(self.log_baseline_, log_risk)
-        return SurvivalCurves._from_source(self.unique_times_, source)
+        return SurvivalCurves._from_source(self.unique_times_, source, gaps=self._gaps)
 
 
 def _tabulate(trials: list[Trial]) -> dict[str, Any]:

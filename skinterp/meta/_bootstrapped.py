@@ -112,7 +112,7 @@ class BootstrappedSurvival(SurvivalWrapper):
             estimator, X, outcome, weight, resamples, the_model, self.n_jobs
         )
         self.n_failed_ = self.n_resamples - len(self.estimators_)
-        self.unique_times_ = self._first_curve(self.estimator_, X).times
+        self.unique_times_ = self._first_curve(self.estimator_, X)._anchors
         return self
 
     def predict_interval(
@@ -150,7 +150,7 @@ class BootstrappedSurvival(SurvivalWrapper):
             for rows in np.array_split(np.arange(n_rows), -(-n_rows // step)):
                 block = _safe_indexing(X, rows)
                 risks = [
-                    predict_survival_function(member, block).incidence(grid, cause)
+                    predict_survival_function(member, block)._held().incidence(grid, cause)
                     for member in self.estimators_
                 ]
                 # The k-th of B values has k / (B + 1) of the distribution below it.

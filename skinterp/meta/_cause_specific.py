@@ -40,8 +40,8 @@ class CauseSpecific(SurvivalWrapper):
 
     The anchors are those of all members. A discrete member is read with a constant hazard
     between its own, as steps on unlike anchors would favour the cause that steps first.
-    Past the last anchor the curves have the members' `extrapolation`; those of parametric
-    members are held. `predict` is the share of follow-up lost to the first cause.
+    The curves end where the first member's do, and have the members' `extrapolation`.
+    `predict` is the share of follow-up lost to the first cause.
 
     Where members such as `DeepSurv` have over 4,000 anchors, about 1,000 are kept, at quantiles
     of the event times; else every prediction would cost rows times training rows. Single Cox
@@ -122,10 +122,10 @@ class CauseSpecific(SurvivalWrapper):
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
         first = self._combine(_safe_indexing(X, [0]), None)
         ours = isinstance(innermost(fitted[0]), SurvivalEstimator)
-        times = first.times
+        times = first._anchors
         if len(each) > 1 and ours and is_blend(first._batch):
             times = thin_anchors(times, outcome, weight)
-        self._is_thinned, self.unique_times_ = len(times) < len(first.times), times
+        self._is_thinned, self.unique_times_ = len(times) < len(first._anchors), times
         return self
 
     def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:

@@ -16,8 +16,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
 from skinterp._utils._environment import library_versions
 from skinterp.adapters._lifelines import LifelinesSurvival
-from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, curve_end
 from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
 from skinterp.curves._clock import Clock
 from skinterp.curves._combine import is_blend
@@ -55,8 +54,8 @@ class InterpolatedSurvival(SurvivalWrapper):
         Quantiles of the event times, even steps to the end of follow-up, or the times
         themselves (then leave `n_anchors` at None). None is the model's own rule, or
         quantiles if it has none.
-    extrapolation : {"hold", "exponential", "to_zero", "nan", "raise"}, default="hold"
-        The shape past the last anchor; see `SurvivalCurves`.
+    extrapolation : {"raise", "hold", "exponential", "to_zero", "nan"}, default="raise"
+        The shape past `end_`; see `SurvivalCurves`.
     memory : str, path or joblib.Memory, default=None
         Caches the inner fit, so that a search over `method` and `extrapolation` does not
         repeat it. A fit is reused for the same data, weights, inner arguments and library
@@ -72,6 +71,9 @@ class InterpolatedSurvival(SurvivalWrapper):
         The positive anchor times.
     unique_times_ : ndarray of shape (n_anchors,) or (n_anchors + 1,)
         The same, after time 0 if the model has a value of its own there.
+    end_ : float
+        The last anchor, or the end of follow-up if no training event lies between the two.
+        A stratum, or a frozen model, may end earlier.
     clock_times_, clock_survival_ : ndarray of shape (n_event_times,)
         The steps of the training rows' Kaplan-Meier curve. The curves carry it under every
         `method`, so that ``curves.with_method("kaplan_meier")`` works.
@@ -102,7 +104,7 @@ class InterpolatedSurvival(SurvivalWrapper):
         method: str = "linear",
         n_anchors: int | None = None,
         anchors: str | ArrayLike | None = None,
-        extrapolation: str = "hold",
+        extrapolation: str = "raise",
         memory: Any = None,
         random_state: Any = None,
     ) -> None:
@@ -144,10 +146,12 @@ class InterpolatedSurvival(SurvivalWrapper):
 
         model, first_row = unwrap(self.estimator_, _safe_indexing(X, [0]))
         first = _own_curve(model, first_row)
-        own = thin_anchors(first.times, outcome, weight) if is_blend(first._batch) else first.times
+        own = first._anchors
+        own = thin_anchors(own, outcome, weight) if is_blend(first._batch) else own
         self.anchors_ = own[own > 0]
         if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
             self.anchors_ = self._place_anchors(model, outcome, weight, own[-1])
+        self.end_: float | None = curve_end(self.anchors_, outcome, weight)
         self.unique_times_ = np.concatenate([own[own == 0], self.anchors_])
         return self
 
@@ -177,14 +181,19 @@ class InterpolatedSurvival(SurvivalWrapper):
 
     def _curves(self, X: Any) -> SurvivalCurves:
         check_is_fitted(self)
-        model, features = unwrap(self.estimator_, X)
-        if isinstance(model, SurvivalEstimator):
-            curves = model._curves_on(features, self.unique_times_)
+        curves = model_curves(*unwrap(self.estimator_, X))
+        if self.end_ is None:
+            curves = curves._resample_as_stored(self.unique_times_)
         else:
-            curves = model_curves(model, features)._resample(self.unique_times_)
-        if hasattr(self, "clock_times_"):  # Models stored by version 0.1 have none.
+            curves = curves._resample(self.unique_times_, self.end_)
+        if self.clock_times_ is not None:
             curves = curves._with_clock(Clock(self.clock_times_, self.clock_survival_))
         return curves.with_method(self.method, extrapolation=self.extrapolation)
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        # Formats 1 and 2 record no end, and format 1 no clock.
+        unrecorded = dict.fromkeys(("end_", "clock_times_", "clock_survival_"))
+        return unrecorded | state if "unique_times_" in state else state
 
     def _check_arguments(self) -> None:
         check_shape(self.method, self.extrapolation)

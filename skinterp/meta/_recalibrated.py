@@ -15,7 +15,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp._utils._warnings import ignoring, warn
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._combine import combine_causes
 from skinterp.curves._sources import ProportionalHazards
 from skinterp.exceptions import DataQualityWarning
@@ -115,7 +115,11 @@ class RecalibratedSurvival(SurvivalWrapper):
 
         case_weight = np.ones(len(outcome)) if weight is None else weight
         views = [self._view(outcome, cause) for cause in self._causes]
-        self._deciles = np.array([_deciles(view, case_weight) for view in views])
+        # The scores compare rows at times that nearly all of their curves reach.
+        without_gaps = curves._with_support(lambda own: replace(own, gaps=np.zeros(0)))
+        reached = weighted_quantile(without_gaps._ends(), case_weight, 0.05)
+        self._deciles = np.minimum([_deciles(view, case_weight) for view in views], reached)
+        self._gaps = thin_risk_sets(outcome, case_weight)
         scores = _scores(curves, self._causes, self._deciles)
         rows, fold, judged = self._fair_scores(X, outcome, weight, scores)
         slopes, baselines = [], []
@@ -138,7 +142,9 @@ class RecalibratedSurvival(SurvivalWrapper):
         X = self._wrapped_rows(X)
         scores = _scores(predict_survival_function(self.estimator_, X), self._causes, self._deciles)
         parts = [
-            SurvivalCurves._from_source(self.unique_times_, ProportionalHazards(baseline, b * z))
+            SurvivalCurves._from_source(
+                self.unique_times_, ProportionalHazards(baseline, b * z), gaps=self._gaps
+            )
             for baseline, b, z in zip(self._log_baselines, self._slopes, scores, strict=True)
         ]
         if self._partial_cause is not None:
@@ -203,15 +209,10 @@ def _deciles(view: Outcome, weight: Floats) -> Floats:
 
 def _scores(curves: SurvivalCurves, causes: list[str | None], deciles: Floats) -> Floats:
     """Return z, of shape (n_causes, n_rows)."""
-    scores = np.empty((len(causes), len(curves)))
+    scores, curves = np.empty((len(causes), len(curves))), curves._held()
     for z, cause, times in zip(scores, causes, deciles, strict=True):
         whole = cause is None or curves._partial_cause is not None
         hazard = curves.cumulative_hazard(times) if whole else curves._cause_hazard(times, cause)
-        if np.isnan(hazard).any():
-            raise ValueError(
-                f"The model's curves end at {curves.times[-1]:g}, but nine tenths of the events "
-                f"in y take until {times[-1]:g}. Choose another extrapolation, or censor y there."
-            )
         # A forest can reach a survival of 0, and one infinite score would decide the fit.
         certain = np.isinf(hazard)
         hazard = np.maximum.accumulate(np.where(certain, -np.log(_LEAST_HAZARD), hazard), axis=1)

@@ -15,7 +15,7 @@ from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._frames import is_frame
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, pooled_hazard, thin_risk_sets_by_stratum
 from skinterp.curves._combine import join_rows
 from skinterp.curves._sources import Average, ProportionalHazards
 from skinterp.meta._base import SurvivalWrapper
@@ -152,7 +152,13 @@ class StratifiedSurvival(SurvivalWrapper):
         # Summed in a fixed order, the baselines do not depend on how the rows were listed.
         cohort = merge_rows(model._log_risks(rows).T, outcome, weight)
         self._edges, self._times, self._log_baselines = stratum_baselines(cohort, model.ties)
+        self._pooled = pooled_hazard(cohort.outcome, cohort.weight, cohort.X.mean(axis=1))
+        self._gap_strata, self._gaps = thin_risk_sets_by_stratum(cohort.outcome, cohort.weight)
         self.unique_times_ = np.unique(self._times)
+
+    def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
+        unrecorded = {"_pooled": None, "_gap_strata": np.zeros(0, dtype=np.intp)}
+        return unrecorded | state if "_edges" in state else state
 
     def _split(self, X: Any) -> tuple[Any, Ints | None]:
         """Return new rows as ``estimator_`` takes them, and their strata if it lacks those."""
@@ -182,7 +188,10 @@ class StratifiedSurvival(SurvivalWrapper):
         order = np.argsort(stratum, kind="stable")
         present, starts = np.unique(stratum[order], return_index=True)
         parts = map(self._curves_in, present, np.split(log_risks[:, order], starts[1:], axis=1))
-        return join_rows(list(parts), order, times=self.unique_times_)
+        names = self.strata_[present].tolist()
+        return join_rows(
+            list(parts), order, times=self.unique_times_, names=names, pooled=self._pooled
+        )
 
     def _curves_in(self, stratum: int, log_risks: Floats) -> SurvivalCurves:
         own = slice(*self._edges[stratum : stratum + 2])
@@ -191,7 +200,9 @@ class StratifiedSurvival(SurvivalWrapper):
             times, baselines = np.array([0, self.unique_times_[-1]]), baselines.repeat(2, axis=1)
         members = list(map(ProportionalHazards, baselines, log_risks))
         return SurvivalCurves._from_source(
-            times, members[0] if len(members) == 1 else Average(members)
+            times,
+            members[0] if len(members) == 1 else Average(members),
+            gaps=self._gaps[self._gap_strata == stratum],
         )
 
 

@@ -89,15 +89,17 @@ def cross_val_predict_survival(
     refuse_frozen_on_training_rows(estimator, outcome, weight, "The model")
     (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
     rows = np.hstack([test for _, test in splits])
-    curves = join_rows(fits.answers, rows, times=_common_times(fits.answers, outcome.time))
+    time = outcome.time if weight is None else outcome.time * (weight > 0)
+    parts = [
+        part._held_to(outcome.time[test], time[train].max())
+        for part, (train, test) in zip(fits.answers, splits, strict=True)
+    ]
+    curves = join_rows(parts, rows, times=_common_times(parts, outcome.time))
     return curves._with_index(row_labels(X)) if grid is None else curves(grid)
 
 
 def _common_times(parts: list[SurvivalCurves], observed: Floats) -> Floats:
-    times = np.unique(np.hstack([observed, *(part.times for part in parts)]))
-    for part in parts:
-        if part.extrapolation in ("nan", "raise"):
-            times = times[times <= part.times[-1]]
+    times = np.unique(np.hstack([observed, *(part._anchors for part in parts)]))
     if len(times) > _MAX_COMMON_TIMES:
         return times[np.linspace(0, len(times) - 1, _MAX_COMMON_TIMES).round().astype(np.intp)]
     return times

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, censored_at, thin_risk_sets
 from skinterp.curves._sources import Shared
-from skinterp.nonparametric._late_entry import warn_of_early_collapse
 
 
 class AalenJohansen(SurvivalEstimator):
@@ -21,6 +20,9 @@ class AalenJohansen(SurvivalEstimator):
     the baseline that any model of competing causes has to beat; without causes it is
     `KaplanMeier`. ``X`` is checked like any model's, then ignored. With entry times, a row is
     at risk only after its entry.
+
+    Where a few early entrants have an event before the others enter, the curve cannot be read
+    across that time, but its `conditional` curves can. The attributes leave such events out.
 
     Attributes
     ----------
@@ -66,8 +68,8 @@ class AalenJohansen(SurvivalEstimator):
         self
         """
         cohort = self._validate_cohort(X, y, sample_weight)
-        warn_of_early_collapse(cohort)
-        outcome, weight = cohort.outcome, cohort.weight
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
+        outcome, weight = censored_at(cohort.outcome, self._gaps), cohort.weight
         self.causes_ = outcome.causes
         each = [outcome.focus(cause) for cause in outcome.causes] or [outcome]
         self.incidence_ = np.stack([cumulative_incidence(one, weight)[1] for one in each])
@@ -77,4 +79,6 @@ class AalenJohansen(SurvivalEstimator):
     def _curves(self, X: Any) -> SurvivalCurves:
         n_rows = len(self._validate_rows(X))
         source = Shared(self.survival_, n_rows, self.incidence_)
-        return SurvivalCurves._from_source(self.unique_times_, source, causes=self.causes_)
+        return SurvivalCurves._from_source(
+            self.unique_times_, source, causes=self.causes_, gaps=self._gaps
+        )

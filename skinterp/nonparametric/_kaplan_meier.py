@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._product_limit import kaplan_meier
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, censored_at, thin_risk_sets
 from skinterp.curves._sources import Shared
-from skinterp.nonparametric._late_entry import warn_of_early_collapse
 
 
 class KaplanMeier(SurvivalEstimator):
@@ -18,6 +17,9 @@ class KaplanMeier(SurvivalEstimator):
     ``S(t)`` is the product of ``1 - events / at risk`` over the times up to ``t``. It is
     the baseline that any model has to beat. ``X`` is checked like any model's, then ignored.
     With entry times, a row is at risk only after its entry.
+
+    Where a few early entrants have an event before the others enter, the curve cannot be read
+    across that time, but its `conditional` curves can. The attributes leave such events out.
 
     Attributes
     ----------
@@ -58,10 +60,12 @@ class KaplanMeier(SurvivalEstimator):
         self
         """
         cohort = self._validate_cohort(X, y, sample_weight)
-        warn_of_early_collapse(cohort)
-        self.unique_times_, self.survival_ = kaplan_meier(cohort.outcome, cohort.weight)
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
+        outcome = censored_at(cohort.outcome, self._gaps)
+        self.unique_times_, self.survival_ = kaplan_meier(outcome, cohort.weight)
         return self
 
     def _curves(self, X: Any) -> SurvivalCurves:
         n_rows = len(self._validate_rows(X))
-        return SurvivalCurves._from_source(self.unique_times_, Shared(self.survival_, n_rows))
+        source = Shared(self.survival_, n_rows)
+        return SurvivalCurves._from_source(self.unique_times_, source, gaps=self._gaps)

@@ -34,8 +34,8 @@ class SurvivalCurveDisplay(Display):
     ----------
     lines_ : list of matplotlib.lines.Line2D
         One per curve or, if stacked, the upper edge of each cause.
-    anchors_, bands_, areas_ : list of matplotlib artists
-        Markers, bands and the area of each stacked cause, where drawn.
+    anchors_, bands_, areas_, ends_ : list of matplotlib artists
+        Markers, bands, the area of each stacked cause and the end of follow-up, where drawn.
     ax_ : matplotlib.axes.Axes
     figure_ : matplotlib.figure.Figure
 
@@ -139,7 +139,8 @@ class SurvivalCurveDisplay(Display):
         spread : bool, default=False
             Shade one standard deviation over the members of an ensemble on either side.
         max_time : float, default=None
-            Where the lines end. None is the last anchor; a later time shows the tail.
+            Where the lines end. None is the end of each curve. A later time shows the tail, if
+            there is one, past a dotted line at the end of follow-up.
         cause : str or int, default=None
             For curves with causes, the one whose incidence is drawn. None is the first.
         stacked : bool, default=None
@@ -178,6 +179,9 @@ class SurvivalCurveDisplay(Display):
                 self.areas_.append(
                     ax.fill_between(times, below, curve, color=color, alpha=0.4, lw=0)
                 )
+        mark = {"color": "0.5", "linestyle": ":", "linewidth": 1}
+        ends = traced.tails[:: 1 + len(traced.tails) // _MAX_MARKED_ANCHORS]
+        self.ends_ = [ax.axvline(end, **mark) for end in ends]
         ax.set(xlabel="Time", ylim=(-0.02, 1.02))
         ax.set_ylabel(traced.quantity, parse_math=False)
         if traced.stack:

@@ -45,7 +45,7 @@ def test_tails():
     assert_allclose(example(tail="to_zero")([18, 90, 200]), [[0.08 / 0.9, 0, 0]])
     assert_array_equal(example(tail="nan")([9, 9.01]), [[0.1, np.nan]])
     assert np.isnan(example(tail="nan").restricted_mean(10)).all()
-    with pytest.raises(ValueError, match="past the last anchor, 9"):
+    with pytest.raises(ValueError, match="past the end of the curves, which is 9"):
         example(tail="raise")([1, 9.01])
 
 

@@ -16,7 +16,7 @@ def test_proportional_hazards_are_restored_from_one_anchor():
     powers = np.array([[0.5], [3.0], [20.0]])
     curves = clocked([6], 0.3**powers, steps, cohort)
     truth = SurvivalCurves(steps, cohort**powers)
-    times = np.linspace(0, 7, 29)
+    times = np.linspace(0, 6, 25)
     assert_allclose(curves(times), truth(times))
     assert_allclose(curves.restricted_mean(times), truth.restricted_mean(times), atol=1e-12)
     assert_array_equal(curves.quantile([0.1, 0.4, 0.5]), truth.quantile([0.1, 0.4, 0.5]))

@@ -38,12 +38,6 @@ def test_joined_rows_keep_their_own_curves(parts):
     assert joined[[]](TIMES).shape == (0, 19)
 
 
-def test_joined_rows_are_ranked_up_to_a_time_that_all_can_give():
-    short = SurvivalCurves([1, 2], [0.5, 0.5], extrapolation="raise")
-    joined = join_rows([short, SurvivalCurves([1, 4], [0.8, 0.1])], [0, 1])
-    assert_allclose(joined._share_lost(), [0.25, 0.1])
-
-
 def test_a_mix_is_the_weighted_mean_at_every_time(parts):
     mixed = mix(parts, [2, 1, 1])
     for ask in QUESTIONS:
@@ -96,8 +90,10 @@ def test_proportional_members_answer_like_their_matrices():
         source = ProportionalHazards(
             np.log(rng.random(len(times)).cumsum() / 4), rng.normal(size=5)
         )
-        lazy[name] = SurvivalCurves._from_source(times, source)
-    dense = {name: SurvivalCurves(c.times, c.values) for name, c in lazy.items()}
+        lazy[name] = SurvivalCurves._from_source(times, source, end=9)
+    dense = {
+        name: SurvivalCurves(c.times, c.values, extrapolation="hold") for name, c in lazy.items()
+    }
     strata = {name: join_rows([c[3:], c[:3]], [3, 4, 0, 1, 2]) for name, c in lazy.items()}
     for ask in (*QUESTIONS, lambda c: c._cause_hazard(TIMES, "b")):
         assert_allclose(ask(combine_causes(lazy)), ask(combine_causes(dense)), atol=1e-13)
@@ -120,4 +116,4 @@ def test_a_formula_is_read_at_any_time():
     assert_allclose(
         curves.restricted_mean(9), 2 * scales * gammainc(2, np.sqrt(9 / scales)), rtol=1e-6
     )
-    assert_array_equal(curves.with_method("linear")([2, 9]), weibull(scales, np.array([2, 2])))
+    assert_array_equal(curves.with_method("linear")([1, 2]), weibull(scales, np.array([1, 2])))

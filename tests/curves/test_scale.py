@@ -119,5 +119,5 @@ def test_no_question_reads_every_anchor_of_every_row(monkeypatch):
         read.clear()
         curves._share_lost()
         curves.conditional(since).time_lost(end)
-        curves.conditional(since)._incidence_at(since + 9)
+        curves._held().conditional(since)._incidence_at(since + 9)
         assert sum(read) < n * n / 8, curves

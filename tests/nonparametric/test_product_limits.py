@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skinterp import AalenJohansen, KaplanMeier, make_target
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 from tests._reference import EXPECTED, TIMES, design
 
 
@@ -54,18 +54,17 @@ def test_a_row_that_enters_at_an_event_time_is_not_at_risk_of_it():
 
 
 @pytest.mark.parametrize("model", [KaplanMeier(), AalenJohansen()])
-def test_a_curve_that_collapses_before_the_others_enter_is_announced(model):
+def test_a_curve_that_collapses_before_the_others_enter_is_read_from_there_on(model):
     y = make_target([1, 5, 6, 7], [1, 1, 0, 1], entry=[0, 2, 2, 3])
-    with pytest.warns(
-        DataQualityWarning, match="to 0 at time 1, on a risk set of one.*conditional"
-    ):
-        assert curve(model, y)([1]) == 0
-    # The remedy that the warning gives.
-    later = make_target(y["time"][1:], y["event"][1:], entry=np.maximum(y["entry"][1:], 1))
-    assert_allclose(curve(model, later)([5]), 2 / 3)
+    curves = curve(model, y)
+    assert curves([0.5]) == 1
+    for ask in (curves.median, lambda: curves([5]), lambda: curves.conditional(0.5)([5])):
+        with pytest.raises(DataError, match=r"at time 1 on a risk set.*s = 1.0.*conditional"):
+            ask()
+    assert_allclose(curves.conditional(1)([5]), 2 / 3)
     y = make_target([1, *range(3, 53)], [1] * 51, entry=[0, 0, *[2] * 49])
-    with pytest.warns(DataQualityWarning, match="by half or more at time 1, on a risk set of 2"):
-        curve(model, y)
+    with pytest.raises(DataError, match="conditional"):
+        curve(model, y).restricted_mean(10)
 
 
 def test_kaplan_meier_refuses_causes():
