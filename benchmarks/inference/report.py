@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import load, markdown_table, provenance
-from benchmarks.inference import coverage, speed
+from benchmarks.inference import coverage, sampling, speed
 
 
 def page(_folder: Path) -> str:
@@ -20,6 +20,10 @@ def page(_folder: Path) -> str:
         columns=["Term", "skinterp", "R"],
     )
     right = pd.DataFrame({"What": shares["what"], "Right": shares["share"].map("{:.1%}".format)})
+    designs = load("inference_sampling").assign(
+        share=lambda rows: rows["share"].map("{:.1%}".format)
+    )
+    designs = designs.groupby(["design", "what"], sort=False)["share"].first().unstack(sort=False)
     timed = seconds.set_index("design").rename(columns=lambda part: f"{part.capitalize()}, s")
     timed["Table and test, in fits"] = (timed["Table, s"] + timed["Test, s"]) / timed["Fit, s"]
     return f"""# Hazard ratios and tests
@@ -44,6 +48,15 @@ The second line is meant to fail: it shows what happens if related rows are take
 {provenance("inference_coverage")}
 
 {markdown_table(right)}
+
+### With sampling weights, few clusters or no events
+
+The same shares in {sampling.N_REPEATS} cohorts of each design.
+Clusters differ in their hazard, or in a column's effect.
+A treatment of whole clusters goes to every second one, and the log-rank test compares those.
+{provenance("inference_sampling")}
+
+{markdown_table(designs.rename_axis("Design").reset_index())}
 
 ## What do they cost?
 

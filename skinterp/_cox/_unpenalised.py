@@ -58,6 +58,13 @@ class Derivatives:
         """Each row's part of the score, of shape (n_rows, n_columns)."""
         return (self._surprise - self.point.hessian_dot(self._columns) * self._per_weight).T
 
+    def score_residuals_times(self, factor: Floats) -> Floats:
+        """Return each row's part of ``score(factor)``, of shape (n_rows, n_columns)."""
+        terms, point = self._terms, self.point
+        weight = terms.term_weight * terms.to_terms(factor[None])
+        expected = self._columns * point.share_out(weight) - point.share_out(self._means * weight)
+        return (self._surprise * terms.to_rows(factor[None]) - expected * self._per_weight).T
+
     def score(self, factor: Floats | None = None) -> Floats:
         """Sum the score of each risk set, times its `factor`."""
         weight = self._terms.event_weight

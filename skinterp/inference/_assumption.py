@@ -8,21 +8,30 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc
 
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
-from skinterp._utils._arguments import Floats, check_choice
-from skinterp.inference._effects import Effect, Precision, list_effects
+from skinterp._utils._arguments import Floats, are_counts, check_choice
+from skinterp._utils._warnings import warn
+from skinterp.inference._effects import Effect, known_effects, list_effects
 from skinterp.inference._reach import CoxFit, find_fit
 from skinterp.inference._shared import chi_square
 from skinterp.inference._terms import find_terms
 
 
 def proportional_hazards_test(
-    model: Any, X: Any, y: Any, *, sample_weight: ArrayLike | None = None, cause: Any = None
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    robust: bool | None = None,
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    cause: Any = None,
 ) -> pd.DataFrame:
     """Test whether the hazard ratios of a Cox model change over follow-up.
 
     This is Grambsch and Therneau's score test for adding the product of a column and
     ``1 - KM(t)``, where KM is the Kaplan-Meier curve of all rows: R's ``cox.zph``. Around
-    `FineGray`, the incidence of its cause takes the place of ``1 - KM(t)``.
+    `FineGray`, the incidence of its cause takes the place of ``1 - KM(t)``. Wherever
+    `hazard_ratios` gives sandwich errors, the variance of the score is a sandwich too.
 
     Parameters
     ----------
@@ -33,10 +42,8 @@ def proportional_hazards_test(
         The rows that it was fitted to. Other rows are refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
         Their times and events.
-    sample_weight : array-like of shape (n_samples,), default=None
-        The weights that it was fitted with; a weight of 2 counts as two patients.
-    cause : str or int, default=None
-        With `CauseSpecific`, the cause whose model is read; by default the first.
+    robust, groups, sample_weight, cause
+        As for `hazard_ratios`.
 
     Returns
     -------
@@ -55,10 +62,10 @@ def proportional_hazards_test(
     >>> proportional_hazards_test(model, X, y)["df"].tolist()
     [1, 1, 1, 1, 1, 1, 2, 1, 9]
     """
-    fit = find_fit(model, X, y, sample_weight, cause)
+    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
     require_classical(fit)
-    effects, precision = list_effects(find_terms(fit), fit), Precision(fit)
-    return score_tests(fit, precision, effects, precision.known(effects))
+    effects = list_effects(find_terms(fit), fit)
+    return score_tests(fit, effects, known_effects(effects, fit.precision))
 
 
 def residuals(
@@ -133,37 +140,44 @@ def require_classical(fit: CoxFit) -> None:
 
 
 def _share_of_events(fit: CoxFit, times: Floats) -> Floats:
-    """Read the scale of time on which a drift is sought; it ignores weights and strata."""
-    own, incidence = cumulative_incidence(fit.outcome, (fit.weight > 0).astype(float))
+    """Read the scale of time on which a drift is sought; it ignores sampling weights and strata."""
+    count = fit.weight if are_counts(fit.weight) else (fit.weight > 0).astype(float)
+    own, incidence = cumulative_incidence(fit.outcome, count)
     return step_values(own, incidence, times, before=True, start=0.0)
 
 
-def score_tests(
-    fit: CoxFit, precision: Precision, effects: list[Effect], known: list[bool]
-) -> pd.DataFrame:
+def score_tests(fit: CoxFit, effects: list[Effect], known: list[bool]) -> pd.DataFrame:
     """Test the drift of each column's coefficients, and of all."""
-    derivatives, spread = fit.derivatives, precision.spread
+    derivatives, precision = fit.derivatives, fit.precision
     drift = _share_of_events(fit, derivatives.times)
     # The test is the same on any linear scale of time, and this one keeps the most digits.
     at_events = drift[derivatives.times > 0]
     if len(at_events) and np.ptp(at_events) > 0:
         drift = (drift - at_events.mean()) / np.ptp(at_events)
     cross = derivatives.information(drift)
-    score = (derivatives.score(drift) - cross @ precision.newton_step) / spread
-    variance = derivatives.information(drift**2) - cross @ precision.covariance @ cross
-    variance /= np.outer(spread, spread)
+    spread, regression = precision.spread, precision.inverse @ cross
+    if precision.sampling.robust:
+        scores = derivatives.score_residuals_times(drift) - derivatives.score_residuals @ regression
+
+        def test(block: Any) -> tuple[float, int, float]:
+            return precision.sampling.score_test(scores[:, block] / spread[block], fit.weight)
+    else:
+        score = (derivatives.score(drift) - cross @ precision.newton_step) / spread
+        variance = derivatives.information(drift**2) - cross @ regression
+        variance /= np.outer(spread, spread)
+
+        def test(block: Any) -> tuple[float, int, float]:
+            statistic, df = chi_square(score[block], variance[block][:, block], precision.floor)
+            return statistic, df, chdtrc(df, statistic)
 
     unknown = {effect.column for effect, ok in zip(effects, known, strict=True) if not ok}
-    blocks = [*{each.column: each.features for each in effects}.items()]
-    rows = [
-        (np.nan, 0)
-        if name in unknown
-        else chi_square(score[block], variance[np.ix_(block, block)], precision.floor)
-        for name, block in blocks
-    ]
+    blocks = {each.column: each.features for each in effects}
+    rows = [(np.nan, 0, np.nan) if name in unknown else test(blocks[name]) for name in blocks]
     table = pd.DataFrame(
-        [*rows, chi_square(score, variance, precision.floor)],
-        index=pd.Index([*(name for name, _ in blocks), "global"], name="term"),
-        columns=["statistic", "df"],
+        [*rows, test(slice(None))],
+        index=pd.Index([*blocks, "global"], name="term"),
+        columns=["statistic", "df", "pvalue"],
     )
-    return table.assign(pvalue=chdtrc(table["df"], table["statistic"]))
+    if untested := table.index[(table["df"] > 0) & table["pvalue"].isna()].tolist():
+        warn(f"{untested} have as many terms as there are clusters, so their tests are NaN.")
+    return table

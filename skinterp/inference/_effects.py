@@ -1,6 +1,5 @@
-"""The effects that a table reports, each a combination of coefficients, and their precision."""
+"""The effects that a table reports, each a combination of coefficients."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,13 +8,12 @@ import numpy as np
 from skinterp._outcome._record import spell_code
 from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
+from skinterp.inference._precision import Precision
 from skinterp.inference._reach import CoxFit
 from skinterp.preprocessing._levels import MISSING, RARE
 from skinterp.preprocessing._tabular import Term
-
-# Information per event, in standardised columns, that cannot be told from rounding.
-_NO_INFORMATION = 1e-10
 
 
 class Effect(NamedTuple):
@@ -91,57 +89,15 @@ def _read_reference(reference: Any, terms: list[Term]) -> dict[str, str]:
     return {str(column): spell_code(level) for column, level in reference.items()}
 
 
-class Precision:
-    """What the partial likelihood knows about the coefficients of an unpenalised fit.
-
-    Attributes
-    ----------
-    covariance : ndarray of shape (n_features, n_features)
-        The inverse of the information, in the directions that have any.
-    spread : ndarray of shape (n_features,)
-        The columns' standard deviations, in whose units `floor` is no information.
-    """
-
-    def __init__(self, fit: CoxFit) -> None:
-        rows = fit.features if fit.weight.all() else fit.features[fit.weight > 0]
-        extent = np.ptp(rows, axis=0)
-        self._extent = np.where(extent > 0, extent, 1.0)
-        self.spread: Floats = np.where(extent > 0, rows.std(axis=0), 1.0)
-        self.floor = _NO_INFORMATION * fit.weight[fit.outcome.event].sum()
-        information = fit.derivatives.information() * np.outer(extent > 0, extent > 0)
-        values, directions = np.linalg.eigh(information / np.outer(self.spread, self.spread))
-        seen = values > self.floor
-        self._unseen = directions[:, ~seen]
-        root = directions[:, seen] / np.sqrt(values[seen]) / self.spread[:, None]
-        self.covariance: Floats = root @ root.T
-        self.newton_step: Floats = self.covariance @ fit.derivatives.score()
-
-    def is_known(self, effect: Effect) -> bool:
-        """Tell whether an effect has one finite estimate.
-
-        A collinear term lies partly in a direction without information. So does a separated one
-        that the solver has followed far enough; short of that, Newton's next step still moves it.
-        """
-        features = effect.features
-        loading = _unit_rows(effect.contrast / self.spread[features]) @ self._unseen[features]
-        step = (self.newton_step * self._extent)[features]
-        moved = _unit_rows(effect.contrast / self._extent[features]) @ step
-        return bool(np.abs(loading).max(initial=0) < 1e-4 and np.abs(moved).max() < 0.01)
-
-    def known(self, effects: list[Effect]) -> list[bool]:
-        """Return `is_known` of each effect, and warn of those that are not."""
-        known = [self.is_known(effect) for effect in effects]
-        if names := [effect.name for effect, ok in zip(effects, known, strict=True) if not ok]:
-            warnings.warn(
-                f"No estimate exists for {names}, which are left as NaN. Such a term is collinear "
-                "(constant, or a combination of other columns or of the strata) or separated (a "
-                "level without events, or a column that orders the events perfectly), or the fit "
-                "stopped early. Drop the column, or merge the level with another.",
-                DataQualityWarning,
-                stacklevel=3,
-            )
-        return known
-
-
-def _unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+def known_effects(effects: list[Effect], precision: Precision) -> list[bool]:
+    """Tell which effects have one finite estimate, and warn of the others."""
+    known = [precision.is_known(effect.features, effect.contrast) for effect in effects]
+    if names := [effect.name for effect, ok in zip(effects, known, strict=True) if not ok]:
+        warn(
+            f"No estimate exists for {names}, which are left as NaN. Such a term is collinear "
+            "(constant, or a combination of other columns or of the strata) or separated (a "
+            "level without events, or a column that orders the events perfectly), or the fit "
+            "stopped early. Drop the column, or merge the level with another.",
+            DataQualityWarning,
+        )
+    return known

@@ -8,15 +8,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
-from skinterp._outcome._reading import check_outcome
 from skinterp._utils._arguments import Floats
 from skinterp.inference._assumption import require_classical, score_tests
-from skinterp.inference._effects import Effect, Precision, list_effects
+from skinterp.inference._effects import Effect, known_effects, list_effects
 from skinterp.inference._reach import CoxFit, find_fit
-from skinterp.inference._shared import PUBLIC_FIELDS, normal_quantile
+from skinterp.inference._shared import check_level, quantile
 from skinterp.inference._survival_table import (
     count_at_risk,
     join_groups,
+    read_cohort,
     read_times,
     split_groups,
     tabulate_groups,
@@ -35,6 +35,9 @@ def plot_cohort(
     *,
     by: Any = None,
     cause: Any = None,
+    conditional: float | None = None,
+    robust: bool | None = None,
+    groups: Any = None,
     sample_weight: ArrayLike | None = None,
     level: float = 0.95,
     ax: Any = None,
@@ -50,7 +53,7 @@ def plot_cohort(
     times : array-like of shape (n_times,), default=None
         The ticks, at which those at risk are counted; by default round ones. At the first of
         all entry times, those who enter then are counted.
-    by, cause, sample_weight, level
+    by, cause, conditional, robust, groups, sample_weight, level
         As for `survival_table`.
     ax : matplotlib.axes.Axes, default=None
         None makes a new figure.
@@ -71,10 +74,9 @@ def plot_cohort(
     >>> display.at_risk["at_risk"].tolist()
     [440.0, 63.0, 246.0, 60.0]
     """
-    outcome = check_outcome(y)
-    outcome.refuse_beyond(PUBLIC_FIELDS, "plot_cohort")
-    groups = split_groups(outcome, y, by, sample_weight)
-    table = tabulate_groups(outcome, groups, None, cause, level)
+    outcome, weight = read_cohort(y, "plot_cohort", groups, sample_weight, conditional)
+    members = split_groups(y, by, weight)
+    table = tabulate_groups(outcome, members, None, cause, robust, level)
     first = 0.0 if outcome.entry is None else outcome.entry.min()
     ticks = round_times(first, outcome.time.max()) if times is None else read_times(times, outcome)
     ticks = np.unique(ticks)
@@ -82,10 +84,10 @@ def plot_cohort(
         raise ValueError(f"times are the ticks, of which {_MOST_TICKS} fit; got {len(ticks)}.")
 
     censored = ~outcome.ended
-    if (person := outcome.units()) is not None:
+    if (person := outcome.subject) is not None:
         censored &= outcome.time == pd.Series(outcome.time).groupby(person).transform("max").values
     counts, marked = {}, []
-    for label, (rows, weight) in groups.items():
+    for label, (rows, weight) in members.items():
         own = outcome[rows]
         count = count_at_risk(own, weight, ticks)
         if own.entry is not None:
@@ -103,6 +105,8 @@ def plot_schoenfeld(
     *,
     columns: Sequence[Any] | None = None,
     reference: Mapping[Any, Any] | None = None,
+    robust: bool | None = None,
+    groups: Any = None,
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
     level: float = 0.95,
@@ -119,7 +123,7 @@ def plot_schoenfeld(
 
     Parameters
     ----------
-    model, X, y, sample_weight, cause
+    model, X, y, robust, groups, sample_weight, cause
         As for `proportional_hazards_test`.
     columns : list of str, default=None
         The columns of `X` to draw; by default all that have an estimate.
@@ -148,21 +152,31 @@ def plot_schoenfeld(
     >>> list(display.residuals)
     ['tgrade: I vs II', 'tgrade: III vs II']
     """
-    z = normal_quantile(level)
-    fit = find_fit(model, X, y, sample_weight, cause)
+    check_level(level)
+    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
     require_classical(fit)
-    effects, precision = list_effects(find_terms(fit), fit, reference), Precision(fit)
-    known = precision.known(effects)
-    pvalues = score_tests(fit, precision, effects, known)["pvalue"].iloc[:-1]
+    effects, precision = list_effects(find_terms(fit), fit, reference), fit.precision
+    known = known_effects(effects, precision)
+    pvalues = score_tests(fit, effects, known)["pvalue"].iloc[:-1]
     shown = _choose([each for each, ok in zip(effects, known, strict=True) if ok], columns)
-    contrasts = np.array([_contrast(each, fit, precision.covariance) for each in shown])
+    contrasts = np.array([_contrast(each, fit, precision.inverse) for each in shown])
 
     weight, time = fit.weight[fit.outcome.event], fit.outcome.time[fit.outcome.event]
-    coef, spread = contrasts @ fit.model.coef_, weight.sum() * contrasts @ precision.covariance
+    coef, spread = contrasts @ fit.model.coef_, weight.sum() * contrasts @ precision.inverse
     scaled = (coef + fit.derivatives.schoenfeld @ spread.T)[weight > 0]
     weight, time = weight[weight > 0], time[weight > 0]
-    grid, fitted, leverage = _smooth(time, weight, scaled)
-    margin = z * np.sqrt(np.outer(leverage, (spread * contrasts).sum(axis=1)))
+    grid, basis, inverse = _time_spline(time, weight)
+    read = basis(grid) @ inverse
+    fitted = read @ (basis(time).T * weight) @ scaled
+    variance = np.outer((read * basis(grid)).sum(axis=1), (spread * contrasts).sum(axis=1))
+    if precision.sampling.robust:
+        # The curve is a sum of scores, each weighted by one function of the basis.
+        factors = basis(fit.derivatives.times.clip(grid[0], grid[-1])).T
+        scores = np.array([fit.derivatives.score_residuals_times(f) @ spread.T for f in factors])
+        totals = [precision.sampling.totals(term) for term in scores.T]
+        variance = np.array([((read @ (each.T @ each)) * read).sum(axis=1) for each in totals]).T
+    df = precision.df(np.arange(contrasts.shape[1]), contrasts)
+    margin = quantile(level, df) * np.sqrt(variance)
 
     names = pd.Index([each.name for each in shown], name="term")
     smooth = {"estimate": fitted, "lower": fitted - margin, "upper": fitted + margin}
@@ -199,15 +213,13 @@ def _contrast(effect: Effect, fit: CoxFit, covariance: Floats) -> Floats:
     return contrast
 
 
-def _smooth(time: Floats, weight: Floats, values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return a grid of times, the curves on it, and their variance per unit of the points'."""
+def _time_spline(time: Floats, weight: Floats) -> tuple[Floats, CubicSpline, Floats]:
+    """Return a grid of times, a basis, and the inverse of its cross product at the events."""
     distinct = np.unique(time)
     if len(distinct) < 2:
         raise ValueError("All events fall at one time, so there is no change over time to draw.")
     knots = np.quantile(distinct, np.linspace(0, 1, min(_N_KNOTS, len(distinct))))
     basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
     grid = np.union1d(np.linspace(knots[0], knots[-1], 80), np.quantile(time, np.linspace(0, 1)))
-    rows, read = basis(time), basis(grid)
-    inverse = np.linalg.pinv((rows.T * weight) @ rows, hermitian=True)
-    fitted = read @ (inverse @ (rows.T * weight) @ values)
-    return grid, fitted, ((read @ inverse) * read).sum(axis=1)
+    rows = basis(time)
+    return grid, basis, np.linalg.pinv((rows.T * weight) @ rows, hermitian=True)

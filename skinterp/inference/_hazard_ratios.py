@@ -1,21 +1,19 @@
 """The table of hazard ratios."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
 
-from skinterp._outcome._reading import check_pairing
 from skinterp._utils._arguments import Floats
-from skinterp.inference._effects import Effect, Precision, list_effects
-from skinterp.inference._reach import CoxFit, find_fit
-from skinterp.inference._shared import chi_square, normal_quantile
+from skinterp._utils._warnings import warn
+from skinterp.inference._effects import Effect, known_effects, list_effects
+from skinterp.inference._precision import Precision
+from skinterp.inference._reach import find_fit
+from skinterp.inference._shared import check_level, chi_square, quantile, wald_pvalue
 from skinterp.inference._terms import find_terms, left_out_columns
-from skinterp.model_selection._split import with_groups
 
 
 def hazard_ratios(
@@ -24,7 +22,7 @@ def hazard_ratios(
     y: Any,
     *,
     reference: Mapping[Any, Any] | None = None,
-    robust: bool = False,
+    robust: bool | None = None,
     groups: Any = None,
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
@@ -51,12 +49,14 @@ def hazard_ratios(
         Their times and events.
     reference : dict, default=None
         ``{column: level}``. By default a column's most frequent level is its reference.
-    robust : bool, default=False
-        Give sandwich errors, by subject if `y` has subjects. They take the weights as sampling
-        weights, where the usual errors count a weight of 2 as two patients. The errors of
-        `FineGray` are always robust.
+    robust : bool, default=None
+        By default whole weights count patients, and if any is fractional they are sampling
+        weights, which get sandwich errors. True takes any weights as sampling weights, and gives
+        sandwich errors by subject; False takes any as counts. Those of `FineGray`, and of
+        clusters, are always sandwich errors.
     groups : array-like of shape (n_samples,), default=None
-        Clusters of related rows, such as hospitals. The errors are then robust, by cluster.
+        Clusters of related rows, such as hospitals; by default the ``group`` of `y`. With fewer
+        than 25, errors are the jackknife's, and limits and p-values are from Student's t.
     sample_weight : array-like of shape (n_samples,), default=None
         The weights that it was fitted with.
     cause : str or int, default=None
@@ -81,33 +81,25 @@ def hazard_ratios(
     >>> table.loc["horTh: yes vs no", ["hazard_ratio", "lower", "upper"]].round(3).tolist()
     [0.707, 0.549, 0.911]
     """
-    z = normal_quantile(level)
-    if not isinstance(robust, bool | np.bool_):
-        raise ValueError(f"robust must be True or False; got {robust!r}. Clusters go in groups=.")
-    fit = find_fit(model, X, y, sample_weight, cause)
-    check_pairing(X, groups, name="groups")
-    fit.outcome = with_groups(fit.outcome, groups)
+    check_level(level)
+    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
     effects = list_effects(find_terms(fit), fit, reference)
-    known, covariance = [True] * len(effects), None
+    known = [True] * len(effects)
     if fit.model.alpha_ == 0:
-        precision = Precision(fit)
-        known, covariance = precision.known(effects), precision.covariance
+        known = known_effects(effects, fit.precision)
     if why := fit.why_not_classical:
-        covariance = None
-        warnings.warn(
+        warn(
             f"The model {why}, so the usual errors, limits and p-values would be wrong and are "
             "left as NaN. For those, fit RidgeCox(alpha=0) to columns chosen beforehand.",
-            stacklevel=2,
         )
-    elif covariance is not None and (robust or groups is not None or fit.is_fine_gray):
-        covariance = _sandwich(fit, covariance)
-
+    precision = None if why else fit.precision
     rows = [
-        _estimate(effect, fit.model.coef_, covariance) if ok else (np.nan,) * 3
+        _estimate(effect, fit.model.coef_, precision) if ok else (np.nan,) * 4
         for effect, ok in zip(effects, known, strict=True)
     ]
     unused = left_out_columns(fit)
-    coef, error, pvalue = np.array(rows + [(np.nan,) * 3] * len(unused)).T
+    coef, error, df, pvalue = np.array(rows + [(np.nan,) * 4] * len(unused)).T
+    z = quantile(level, df)
     with np.errstate(over="ignore"):
         ratio, lower, upper = np.exp([coef, coef - z * error, coef + z * error])
     columns = {"coef": coef, "standard_error": error, "hazard_ratio": ratio}
@@ -124,33 +116,14 @@ def hazard_ratios(
     return table
 
 
-def _estimate(effect: Effect, coef: Floats, covariance: Floats | None) -> tuple[float, ...]:
-    """Return the log hazard ratio, its error and its p-value."""
+def _estimate(effect: Effect, coef: Floats, precision: Precision | None) -> tuple[float, ...]:
+    """Return the log hazard ratio, its error, the error's degrees of freedom and the p-value."""
     value = effect.contrast @ coef[effect.features]
-    if covariance is None:
-        return np.nan if effect.is_spline else value[0], np.nan, np.nan
-    variance = effect.contrast @ covariance[np.ix_(effect.features, effect.features)]
+    if precision is None:
+        return np.nan if effect.is_spline else value[0], np.nan, np.nan, np.nan
+    variance = effect.contrast @ precision.covariance[np.ix_(effect.features, effect.features)]
     variance = variance @ effect.contrast.T
-    error = np.sqrt(np.diag(variance))
-    statistic, df = chi_square(value / error, variance / np.outer(error, error), 1e-12)
-    pvalue = chdtrc(df, statistic)
-    return (np.nan, np.nan, pvalue) if effect.is_spline else (value[0], error[0], pvalue)
-
-
-def _sandwich(fit: CoxFit, covariance: Floats) -> Floats:
-    """Sum the outer products of the independent units' influences on the coefficients."""
-    scores = fit.derivatives.score_residuals * fit.weight[:, None]
-    if (unit := fit.outcome.units()) is not None:
-        scores = np.column_stack([np.bincount(unit, column) for column in scores.T])
-        count = len(np.unique(unit[fit.weight > 0]))
-        remedy = "For a few centres, fit StratifiedSurvival(model, by=...) instead."
-        if count < 2:
-            raise ValueError(f"All rows are in one cluster, so there is no robust error. {remedy}")
-        if count <= len(covariance):
-            warnings.warn(
-                f"Robust errors from {count} clusters for {len(covariance)} coefficients are "
-                f"likely to be much too small. {remedy}",
-                stacklevel=3,
-            )
-    influence = scores @ covariance
-    return influence.T @ influence
+    error, df = np.sqrt(np.diag(variance)), precision.df(effect.features, effect.contrast).min()
+    statistic, n_terms = chi_square(value / error, variance / np.outer(error, error), 1e-12)
+    pvalue = wald_pvalue(statistic, n_terms, df)
+    return (np.nan, np.nan, df, pvalue) if effect.is_spline else (value[0], error[0], df, pvalue)

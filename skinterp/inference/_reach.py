@@ -1,6 +1,7 @@
 """The Cox fit inside any nesting of wrappers, and the rows as it saw them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from skinterp._nesting._unwrap import inside, is_shell
 from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights, count_rows
+from skinterp.inference._precision import Precision
+from skinterp.inference._sampling import Sampling, check_robust
 from skinterp.inference._shared import PUBLIC_FIELDS
 from skinterp.linear import RidgeCox
 from skinterp.meta._base import as_table
@@ -24,6 +27,7 @@ from skinterp.meta._cause_specific import CauseSpecific
 from skinterp.meta._fine_gray import FineGray
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.meta._stratified import StratifiedSurvival
+from skinterp.model_selection._split import with_groups
 
 # A search over these leaves the Cox fit as it is.
 _CURVE_ARGUMENTS = {"method", "n_anchors", "anchors", "extrapolation"}
@@ -56,6 +60,7 @@ class CoxFit:
     search: str | None = None
     cause: str | None = None
     is_fine_gray: bool = False
+    robust: bool | None = None
     features: Floats = field(init=False)
     derivatives: Derivatives = field(init=False)
 
@@ -66,8 +71,32 @@ class CoxFit:
             return f"has a penalty (alpha={self.model.alpha_:.3g}), which shrinks its coefficients"
         return self.search and f"was chosen by {self.search} on these same outcomes"
 
+    @cached_property
+    def precision(self) -> Precision:
+        """The covariance of the coefficients, had they no penalty."""
+        sampling = Sampling.of(self.outcome, self.weight, self.robust)
+        if self.is_fine_gray:
+            sampling = replace(sampling, robust=True)
+        events = self.weight[self.outcome.event].sum()
+        return Precision(
+            self.features, self.weight, events, self.derivatives, sampling, self.reweighted
+        )
 
-def find_fit(model: Any, X: Any, y: Any, sample_weight: ArrayLike | None, cause: Any) -> CoxFit:
+    def reweighted(self, weight: Floats) -> Derivatives:
+        """Return the derivatives of the likelihood at the fit, under any weights."""
+        log_risk = (self.features - self.model.mean_) @ self.model.coef_
+        return Derivatives(self.features, self.outcome, weight, log_risk, self.model.ties)
+
+
+def find_fit(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: ArrayLike | None,
+    cause: Any,
+    groups: Any = None,
+    robust: bool | None = None,
+) -> CoxFit:
     """Follow the rows to the Cox model inside `model`, and check that it was fitted to them."""
     outcome = check_outcome(y)
     outcome.refuse_beyond(PUBLIC_FIELDS, "inference")
@@ -77,7 +106,10 @@ def find_fit(model: Any, X: Any, y: Any, sample_weight: ArrayLike | None, cause:
         raise ValueError(f"X has {count_rows(X)} rows, but y has {len(outcome)}.")
     check_pairing(X, y)
     check_pairing(X, sample_weight, name="sample_weight")
-    fit = CoxFit(model, X, outcome, check_weights(sample_weight, len(outcome)))
+    check_pairing(X, groups, name="groups")
+    check_robust(robust)
+    weight = check_weights(sample_weight, len(outcome))
+    fit = CoxFit(model, X, with_groups(outcome, groups), weight, robust=robust)
     while not isinstance(fit.model, RidgeCox):
         fit.model, X = _open(fit, fit.model, X, cause)
 
@@ -93,8 +125,7 @@ def find_fit(model: Any, X: Any, y: Any, sample_weight: ArrayLike | None, cause:
             f"{_MOST_VALUES:,} values. The log hazard ratios are in the model's coef_."
         )
     fit.features = features.toarray() if issparse(features) else features
-    log_risk = (fit.features - fit.model.mean_) @ fit.model.coef_
-    fit.derivatives = Derivatives(fit.features, fit.outcome, fit.weight, log_risk, fit.model.ties)
+    fit.derivatives = fit.reweighted(fit.weight)
     _check_training_rows(fit)
     if fit.model.cv_results_ is not None and len(fit.model.cv_results_["alpha"]) > 1:
         fit.search = "a search for its penalty"

@@ -1,21 +1,22 @@
 """Small pieces that the tables and tests share."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import chdtrc, fdtrc, stdtrit
 
 from skinterp._outcome._reading import as_column, check_pairing
 from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Floats, Ints, check_number
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.preprocessing._levels import learn_levels
 
 # What the user's own `make_target` can put in an outcome.
 PUBLIC_FIELDS = frozenset({"causes", "entry", "subject"})
 _MOST_GROUPS = 1000
+_NORMAL_DF = 1e15
 
 
 def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list[Any]]:
@@ -45,11 +46,10 @@ def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list
         merged, levels = np.argsort(order)[merged], [levels[i] for i in order]
     text = pd.Series(levels)
     if len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
-        warnings.warn(
+        warn(
             f"{name} holds labels that differ only in case, {alike.tolist()[:6]}, and each is a "
             "group of its own. If they are one group, spell them alike.",
             DataQualityWarning,
-            stacklevel=3,
         )
     return merged, levels
 
@@ -63,10 +63,25 @@ def check_few_groups(labels: list[Any], n_rows: int) -> None:
         )
 
 
-def normal_quantile(level: float) -> float:
-    """Return the number of standard errors on each side of an interval."""
+def check_level(level: float) -> None:
+    """Refuse a coverage that is no probability."""
     check_number("level", level, low=0, high=1, closed="neither")
-    return float(ndtri(0.5 + level / 2))
+
+
+def quantile(level: float, df: Any = np.inf) -> Any:
+    """Return the number of standard errors on each side of an interval: Student's, or normal."""
+    check_level(level)
+    return stdtrit(np.minimum(df, _NORMAL_DF), 0.5 + level / 2)
+
+
+def wald_pvalue(statistic: float, n_terms: int, df: float) -> float:
+    """Refer a Wald statistic to chi-square, or to Hotelling's law if its covariance has `df`."""
+    if np.isinf(df):
+        return float(chdtrc(n_terms, statistic))
+    if not 0 < n_terms < df + 1:
+        return np.nan
+    left = df - n_terms + 1
+    return float(fdtrc(n_terms, left, statistic * left / (n_terms * df)))
 
 
 def sum_over_spans(start: Ints, stop: Ints, values: Floats, size: int) -> Floats:

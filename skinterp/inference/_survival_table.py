@@ -1,29 +1,42 @@
 """Kaplan-Meier and Aalen-Johansen estimates, with their limits and numbers at risk."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._outcome._cohort import as_listed
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
 from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import RiskSets, risk_table
 from skinterp._outcome._times import TIED_TIMES, snap
-from skinterp._utils._arguments import Floats, Ints, check_times, check_weights
+from skinterp._utils._arguments import (
+    Floats,
+    Ints,
+    are_counts,
+    check_number,
+    check_times,
+    check_weights,
+)
+from skinterp._utils._warnings import warn
+from skinterp.exceptions import DataError, DataQualityWarning
+from skinterp.inference._jackknife import incidence_error
+from skinterp.inference._sampling import Sampling, check_robust
 from skinterp.inference._shared import (
     PUBLIC_FIELDS,
     check_few_groups,
-    normal_quantile,
+    check_level,
+    quantile,
     read_labels,
-    sum_over_spans,
 )
-from skinterp.nonparametric._late_entry import warn_of_early_collapse
+from skinterp.model_selection._split import with_groups
 
 # By label, the positions of a group's rows of positive weight, and their weights.
 Groups = dict[Any, tuple[Ints, Floats]]
+# A risk set is tiny if a later one is this many times as large.
+_GROWTH = 20
 
 
 def survival_table(
@@ -32,14 +45,18 @@ def survival_table(
     *,
     by: Any = None,
     cause: Any = None,
+    conditional: float | None = None,
+    robust: bool | None = None,
+    groups: Any = None,
     sample_weight: ArrayLike | None = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
     """Tabulate observed survival, or with causes the incidence of one, with confidence limits.
 
     Survival is Kaplan and Meier's, with Greenwood's error. An incidence is Aalen and
-    Johansen's, with the infinitesimal jackknife error, by subject. Limits are symmetric in
-    ``log(-log(estimate))``, so they stay between 0 and 1.
+    Johansen's. Its error, and that of survival under sampling weights or clusters, is the
+    infinitesimal jackknife's. Limits are symmetric in ``log(-log(estimate))``, so they stay
+    between 0 and 1. Until the first event they are the exact binomial ones of those at risk.
 
     Parameters
     ----------
@@ -52,9 +69,16 @@ def survival_table(
         The group of each row.
     cause : str or int, default=None
         With causes, the one whose incidence is given; by default the first.
+    conditional : float, default=None
+        Describe those who are free of every event at this time, on the same clock.
+    robust : bool, default=None
+        By default whole weights count patients, and if any is fractional they are sampling
+        weights. True takes any as sampling weights, and False any as counts.
+    groups : array-like of shape (n_samples,), default=None
+        Clusters of related rows; by default the ``group`` of `y`. With fewer than 25, errors are
+        the delete-a-cluster jackknife's, and limits are from Student's t.
     sample_weight : array-like of shape (n_samples,), default=None
-        Case weights. As in R, Greenwood's error counts a weight of 2 as two subjects, and the
-        error of an incidence takes it as a sampling weight.
+        Case weights.
     level : float, default=0.95
         Coverage of the limits.
 
@@ -77,11 +101,31 @@ def survival_table(
     no    1825.0     63.0     0.437           0.030  0.378  0.494
     yes   1825.0     60.0     0.581           0.036  0.507  0.648
     """
-    outcome = check_outcome(y)
+    outcome, weight = read_cohort(y, "survival_table", groups, sample_weight, conditional)
     asked = None if times is None else read_times(times, outcome)
-    outcome.refuse_beyond(PUBLIC_FIELDS, "survival_table")
-    groups = split_groups(outcome, y, by, sample_weight)
-    return tabulate_groups(outcome, groups, asked, cause, level)
+    return tabulate_groups(outcome, split_groups(y, by, weight), asked, cause, robust, level)
+
+
+def read_cohort(
+    y: Any, who: str, groups: Any, sample_weight: ArrayLike | None, conditional: float | None = None
+) -> tuple[Outcome, Floats]:
+    """Return the outcome with its clusters, and the weights; 0 if a row ends by `conditional`."""
+    outcome = check_outcome(y)
+    outcome.refuse_beyond(PUBLIC_FIELDS, who)
+    check_pairing(y, groups, name="groups")
+    check_pairing(y, sample_weight, name="sample_weight")
+    outcome, weight = with_groups(outcome, groups), check_weights(sample_weight, len(outcome))
+    if conditional is None:
+        return outcome, weight
+    check_number("conditional", conditional, low=0)
+    weight = weight * (outcome.time > conditional)
+    if not weight.any():
+        raise DataError(
+            f"Nobody is followed past conditional={conditional:g}: the last time in y is "
+            f"{outcome.time.max():g}."
+        )
+    entry = np.zeros(len(outcome)) if outcome.entry is None else outcome.entry
+    return replace(outcome, entry=np.maximum(entry, conditional)), weight
 
 
 def read_times(times: ArrayLike, outcome: Outcome) -> Floats:
@@ -96,32 +140,46 @@ def read_times(times: ArrayLike, outcome: Outcome) -> Floats:
     return check_times(times)
 
 
-def split_groups(outcome: Outcome, y: Any, by: Any, sample_weight: ArrayLike | None) -> Groups:
+def split_groups(y: Any, by: Any, weight: Floats) -> Groups:
     """Find the groups that have any weight; without `by` there is one, labelled None."""
-    check_pairing(y, sample_weight, name="sample_weight")
-    weight = check_weights(sample_weight, len(outcome))
     labels: list[Any] = [None]
-    group = np.zeros(len(outcome), dtype=np.intp)
+    group = np.zeros(len(weight), dtype=np.intp)
     if by is not None:
-        group, labels = read_labels(by, y, len(outcome), "by")
-        check_few_groups(labels, len(outcome))
+        group, labels = read_labels(by, y, len(weight), "by")
+        check_few_groups(labels, len(weight))
     members = {label: np.flatnonzero((group == g) & (weight > 0)) for g, label in enumerate(labels)}
     return {label: (rows, weight[rows]) for label, rows in members.items() if len(rows)}
 
 
 def tabulate_groups(
-    outcome: Outcome, groups: Groups, asked: Floats | None, cause: Any, level: float
+    outcome: Outcome,
+    groups: Groups,
+    asked: Floats | None,
+    cause: Any,
+    robust: bool | None,
+    level: float,
 ) -> pd.DataFrame:
     """Make the table of `survival_table` from checked arguments."""
-    z, name, focused = normal_quantile(level), outcome.cause_name(cause), outcome.focus(cause)
-    for rows, weight in groups.values():
-        warn_of_early_collapse(as_listed(np.empty((len(rows), 0)), outcome[rows], weight))
-    table = join_groups(
-        {
-            label: _tabulate(focused[rows], weight, asked, z, incidence=name is not None)
-            for label, (rows, weight) in groups.items()
-        }
-    )
+    check_level(level)
+    check_robust(robust)
+    name, focused = outcome.cause_name(cause), outcome.focus(cause)
+    if robust is None:  # One fractional weight settles it for every group.
+        robust = not all(are_counts(weight) for _, weight in groups.values())
+    tables = {}
+    for label, (rows, weight) in groups.items():
+        own = focused[rows]
+        refuse_collapse(own, weight, np.inf if asked is None else asked.max(), label)
+        sampling = None
+        if label is not None and own.group is not None and (own.group == own.group[0]).all():
+            warn(
+                f"The rows of {label!r} are all in one cluster, so its errors and limits are NaN. "
+                "To describe each cluster alone, leave out groups= and make_target's group=.",
+                DataQualityWarning,
+            )
+        else:
+            sampling = Sampling.of(own, weight, robust)
+        tables[label] = _tabulate(own, weight, sampling, asked, level, incidence=name is not None)
+    table = join_groups(tables)
     table.attrs = {"cause": name, "level": level}
     return table
 
@@ -139,27 +197,62 @@ def count_at_risk(outcome: Outcome, weight: Floats, times: Floats) -> Floats:
     return RiskSets(outcome, distinct).at_risk(weight)[position] + 0.0  # never -0
 
 
+def refuse_collapse(outcome: Outcome, weight: Floats, last: float, label: Any) -> None:
+    """Refuse to read, up to `last`, a curve that a few early entrants have decided."""
+    if outcome.entry is None:
+        return
+    table = risk_table(outcome.any_cause(), weight)
+    later = np.maximum.accumulate(table.at_risk[::-1])[::-1][1:]
+    events, left = table.events[:-1], (table.staying + table.censored)[:-1]
+    halved = (left <= events) & (later >= _GROWTH * table.at_risk[:-1])
+    found = table.times[:-1][(events > 0) & ((left == 0) | halved)]
+    if found.size and found[0] <= last:
+        size = count_at_risk(outcome, np.ones(len(outcome)), found[:1])[0]
+        raise DataError(
+            f"The curve{'' if label is None else f' of {label!r}'} falls by half or more at time "
+            f"{found[0]:g}, on a risk set of {size:.0f} row(s), before "
+            f"{np.sum(outcome.entry >= found[0]):,} more enter; all its later values would inherit "
+            f"that. Describe those who reach a later time, with conditional={float(found[-1])!r} "
+            "or more."
+        )
+
+
 def _tabulate(
-    outcome: Outcome, weight: Floats, asked: Floats | None, z: float, *, incidence: bool
+    outcome: Outcome,
+    weight: Floats,
+    sampling: Sampling | None,
+    asked: Floats | None,
+    level: float,
+    *,
+    incidence: bool,
 ) -> pd.DataFrame:
     own, survival = kaplan_meier(outcome, weight)
-    if incidence:
-        estimate = cumulative_incidence(outcome, weight)[1]
-        error = _jackknife_error(outcome, weight, survival, estimate)
+    risk = cumulative_incidence(outcome, weight)[1]
+    estimate, start = (risk, 0.0) if incidence else (survival, 1.0)
+    if sampling is None:
+        error = size = np.full(len(own), np.nan)
+    elif incidence or sampling.robust:
+        error, size = incidence_error(outcome, weight, sampling, survival, risk)
     else:
-        estimate, error = survival, _greenwood_error(outcome, weight, survival)
+        error, size = _greenwood_error(outcome, weight, survival)
     # Where everybody has had the event, an error of 0 would claim certainty.
     error[(estimate >= 1 - 1e-14) if incidence else (estimate == 0)] = np.nan
 
     known = own if outcome.entry is None else np.union1d(own, outcome.entry)
     times = own if asked is None else snap(asked, known, TIED_TIMES)
-    estimate = step_values(own, estimate, times, start=0.0 if incidence else 1.0)
-    error = step_values(own, error, times, start=0.0)
+    estimate = step_values(own, estimate, times, start=start)
+    error = step_values(own, error, times, start=np.nan if sampling is None else 0.0)
     if survival[-1] > 0:
         estimate[times > own[-1]] = error[times > own[-1]] = np.nan
+    z = quantile(level, np.inf if sampling is None else sampling.df)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         power = np.exp(z * np.where(error == 0, 0.0, error / -(estimate * np.log(estimate))))
         limits = np.where(np.isnan(error), np.nan, [estimate**power, estimate ** (1 / power)])
+    # No event among n is no certainty: Clopper and Pearson's limit of the risk is 1 - tail^(1/n).
+    origin = 0.0 if outcome.entry is None else outcome.entry.min()
+    eventless = (step_values(own, risk, times, start=0.0) == 0) & (times > origin) & (error == 0)
+    spared = ((1 - level) / 2) ** (1 / size[np.searchsorted(own[:-1], times[eventless])])
+    limits[int(incidence), eventless] = 1 - spared if incidence else spared
     columns = {
         "at_risk": count_at_risk(outcome, weight, times),
         "estimate": estimate,
@@ -170,58 +263,9 @@ def _tabulate(
     return pd.DataFrame(columns, index=pd.Index(own if asked is None else asked, name="time"))
 
 
-def _greenwood_error(outcome: Outcome, weight: Floats, survival: Floats) -> Floats:
+def _greenwood_error(outcome: Outcome, weight: Floats, survival: Floats) -> tuple[Floats, Floats]:
+    """Return the error and the number at risk, at each distinct time."""
     table = risk_table(outcome, weight)
     left = table.staying + table.censored
-    return survival * np.sqrt(np.cumsum(table.events / table.at_risk * _inverse(left)))
-
-
-def _jackknife_error(
-    outcome: Outcome, weight: Floats, survival: Floats, incidence: Floats
-) -> Floats:
-    """Return the root sum of squares of the subjects' influences, at each distinct time.
-
-    A subject's influence on the incidence F(t) is A(t) - F(t) B(t). While one of its rows is at
-    risk, A and B fall by the row's weight times two curves that all rows share; then they jump,
-    if the row ends in an event, and stay. So each sum of products is a few running sums.
-    """
-    unit = outcome.units()
-    if unit is not None:
-        order = np.lexsort((outcome.time, unit))
-        outcome, weight, unit = outcome[order], weight[order], unit[order]
-    table, sets = risk_table(outcome, weight), RiskSets(outcome)
-    size, last = len(table.times), sets.stop - 1
-    # What one more event adds to (A, B): as an event of any cause, and as one of this cause.
-    of_any = np.array([incidence, np.ones(size)]) * _inverse(table.staying + table.censored)
-    of_cause = np.array([np.append(1.0, survival[:-1]) / table.at_risk, np.zeros(size)])
-    expected = (of_any * (table.events + table.competing) + of_cause * table.events) / table.at_risk
-    fall = np.cumsum(np.column_stack([np.zeros(2), expected]), axis=1)
-    jump = of_any[:, last] * outcome.ended + of_cause[:, last] * outcome.event
-    gained = weight * (jump - fall[:, sets.stop] + fall[:, sets.first])
-
-    earlier, until = np.zeros_like(gained), np.full(len(outcome), size)
-    if unit is not None:
-        running = np.cumsum(gained, axis=1) - gained
-        earlier = running - running[:, np.searchsorted(unit, unit)]
-        until[:-1] = np.where(unit[1:] == unit[:-1], sets.first[1:], size)
-    during, after = earlier + weight * fall[:, sets.first], earlier + gained
-
-    def followed(values: Floats) -> Floats:
-        return sum_over_spans(sets.first, last, values, size)
-
-    def products(i: int, j: int) -> Floats:
-        total: Floats = (
-            sum_over_spans(last, until, after[i] * after[j], size)
-            + followed(during[i] * during[j])
-            - fall[i, 1:] * followed(weight * during[j])
-            - fall[j, 1:] * followed(weight * during[i])
-            + fall[i, 1:] * fall[j, 1:] * followed(weight**2)
-        )
-        return total
-
-    variance = products(0, 0) - 2 * incidence * products(0, 1) + incidence**2 * products(1, 1)
-    return np.sqrt(np.where(incidence > 0, variance.clip(0), 0.0))
-
-
-def _inverse(values: Floats) -> Floats:
-    return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+    steps = np.divide(table.events / table.at_risk, left, out=np.zeros_like(left), where=left > 0)
+    return survival * np.sqrt(np.cumsum(steps)), table.at_risk

@@ -1,6 +1,5 @@
 """What each column of a Cox fit is in the user's own table."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.sparse import issparse
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._reach import CoxFit
 from skinterp.preprocessing._columns import column_kind
@@ -43,11 +43,10 @@ def left_out_columns(fit: CoxFit) -> list[str]:
     names = list(getattr(fit.steps[0], "feature_names_in_", names))
     used = {term.position for term in fit.steps[0].terms()}
     if unused := [name for j, name in enumerate(names) if j not in used]:
-        warnings.warn(
+        warn(
             f"No estimate exists for {unused}, which are left as NaN. Such a column is constant, "
             "empty or an identifier, so the model never saw it. Drop it from X.",
             DataQualityWarning,
-            stacklevel=3,
         )
     return unused
 

@@ -155,6 +155,9 @@ class CohortDisplay(Display):
     ) -> None:
         first = 1.0 if self._cause is None else 0.0
         values = np.vstack([[first] * 3, rows[["estimate", "lower", "upper"]].to_numpy(float)])
+        # Before the first event, the limits at a time hold for the stretch that leads up to it.
+        eventless = np.flatnonzero(values[1:, 0] == first)
+        values[eventless] = values[eventless + 1]
         corners = np.append(True, (values[1:] != values[:-1]).any(axis=1))
         corners[-1] = True
         times, (estimate, lower, upper) = np.append(start, rows.index)[corners], values[corners].T

@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 from sksurv.datasets import load_gbsg2
 
 from skinterp import make_target
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.inference import logrank_test, survival_table
 from tests._reference import EXPECTED, TIMES, design, table
 
@@ -26,17 +26,21 @@ def test_a_row_is_not_at_risk_as_it_enters():
     assert_allclose(found[["at_risk", "estimate"]].T, [[3, 4, 3], [2 / 3, 1 / 2, 1 / 3]])
 
 
-def test_a_lone_early_entrant_who_wipes_out_a_groups_curve_warns():
+def test_a_lone_early_entrant_who_wipes_out_a_groups_curve_is_refused():
     y = make_target([1, 4, 5, 4, 5], [1, 1, 0, 1, 0], entry=[0, 2, 2, 0, 0])
     assert survival_table(y, 1)["estimate"].item() == pytest.approx(2 / 3)
-    with pytest.warns(DataQualityWarning, match="risk set of one row.*conditional"):
+    with pytest.raises(DataError, match=r"of 'a'.*risk set of 1 row.*conditional=1.0"):
         survival_table(y, by=list("aaabb"))
+    assert survival_table(y, 0.5, by=list("aaabb"))["estimate"].tolist() == [1, 1]
+    assert survival_table(y, 4, by=list("aaabb"), conditional=1)["estimate"].tolist() == [0.5, 0.5]
+    with pytest.raises(DataError, match="Nobody is followed past"):
+        survival_table(y, conditional=5)
 
 
 def test_the_ends_of_follow_up():
     y = make_target([1, 2, 1, 2, 1, 2], [1, 1, 1, 0, 0, 0])
     found = survival_table(y, [0.5, 3], by=["dead"] * 2 + ["lost"] * 2 + ["well"] * 2)
-    assert_allclose(found.xs(0.5, level="time"), [[2, 1, 0, 1, 1]] * 3)
+    assert_allclose(found.xs(0.5, level="time"), [[2, 1, 0, 0.025**0.5, 1]] * 3)
     assert_allclose(found.loc[("dead", 3)], [0, 0, np.nan, np.nan, np.nan])
     assert found.xs(3, level="time").loc[["lost", "well"], "estimate"].isna().all()
 

@@ -269,11 +269,6 @@ def test_bad_input(rows, y, options, message):
         hazard_ratios(MODEL, rows, y, **options)
 
 
-def test_a_handful_of_clusters_warns():
-    with pytest.warns(UserWarning, match="3 clusters"):
-        hazard_ratios(MODEL, X, Y, groups=X["tgrade"])
-
-
 @pytest.mark.parametrize(
     "model", [KaplanMeier(), BootstrappedSurvival(COX, n_resamples=2), RecalibratedSurvival(COX)]
 )

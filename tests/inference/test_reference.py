@@ -38,11 +38,12 @@ def test_errors_tests_and_residuals(name, ties):
     ratios = hazard_ratios(*given, **weights)
     assert ratios.index.tolist() == ["x1", "x2", "x3", "x4"]
     same(ratios["coef"], in_r["coef"])
-    same(ratios["standard_error"], in_r["se"])
+    same(ratios["standard_error"], in_r["se" if weight is None else "se_robust"])
+    same(hazard_ratios(*given, robust=False, **weights)["standard_error"], in_r["se"])
     same(hazard_ratios(*given, robust=True, **weights)["standard_error"], in_r["se_robust"])
     cluster = table("intervals" if "intervals" in name else "cohort")["cluster"]
     same(hazard_ratios(*given, groups=cluster, **weights)["standard_error"], in_r["se_cluster"])
-    test = proportional_hazards_test(*given, **weights)
+    test = proportional_hazards_test(*given, robust=False, **weights)
     same(test["statistic"], in_r["zph_chisq"])
     same(test["pvalue"], in_r["zph_p"])
     same(residuals(*given, **weights)[:6], in_r["martingale"])
@@ -57,7 +58,7 @@ def test_cause_specific_errors(name, ties):
     (X, y, weight), in_r = design(name, causes=True), EXPECTED["cause_specific"][name][ties]
     model = CauseSpecific(cox(name, ties)).fit(X, y, sample_weight=weight)
     for cause, coef, error in zip([None, 2], in_r["coef"], in_r["se"], strict=True):
-        ratios = hazard_ratios(model, X, y, sample_weight=weight, cause=cause)
+        ratios = hazard_ratios(model, X, y, sample_weight=weight, cause=cause, robust=False)
         same(ratios[["coef", "standard_error"]].T, [coef, error])
 
 
@@ -72,8 +73,10 @@ def test_fine_gray_errors_are_robust(name, ties):
 @pytest.mark.parametrize("name", EXPECTED["kaplan_meier"])
 def test_kaplan_meier(name):
     (_, y, weight), in_r = design(name), EXPECTED["kaplan_meier"][name]
-    found = survival_table(y, TIMES, sample_weight=weight).drop(columns="at_risk")
+    found = survival_table(y, TIMES, sample_weight=weight, robust=False).drop(columns="at_risk")
     same(found.T, [in_r[key] for key in ("survival", "se", "lower", "upper")])
+    robust = survival_table(y, TIMES, sample_weight=weight, robust=weight is None or None)
+    same(robust["standard_error"], in_r["se_robust"])
 
 
 @pytest.mark.parametrize("cause", [1, 2])
