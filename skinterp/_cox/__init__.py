@@ -4,7 +4,6 @@ from skinterp._cox._baseline import log_baseline_hazard, require_baseline, strat
 from skinterp._cox._evidence import fit_by_evidence
 from skinterp._cox._fit import RidgeProblem, is_bulky
 from skinterp._cox._folds import Folds, deal_folds, follow_splits
-from skinterp._cox._late_entry import warn_of_thin_start
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
 from skinterp._cox._ties import TIES, efron_terms, resolve_ties
@@ -29,5 +28,4 @@ __all__ = [
     "require_baseline",
     "resolve_ties",
     "stratum_baselines",
-    "warn_of_thin_start",
 ]

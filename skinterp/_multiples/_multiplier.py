@@ -14,7 +14,7 @@ from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._sources import Computed
 from skinterp.preprocessing._scaling import weighted_moments
 
@@ -51,6 +51,7 @@ class HazardMultiplier(SurvivalEstimator):
         cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
         self._check_arguments()
         self.causes_ = cohort.outcome.causes
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         self.mean_, self.scale_ = _column_scales(cohort)
         # Sizes of leaves and of penalties count subjects, whatever the weights sum to.
         weight = cohort.weight * (count_cards(cohort).sum() / cohort.weight.sum())
@@ -74,7 +75,9 @@ class HazardMultiplier(SurvivalEstimator):
         multiples = self._multiples(self._standardise(self._validate_rows(X)))
         times, read = self.unique_times_, partial(product_limit, self.steps_)
         source = Computed(read, multiples, len(times), n_causes=multiples.shape[1])
-        return SurvivalCurves._from_source(times, source, causes=tuple(self.causes_))
+        return SurvivalCurves._from_source(
+            times, source, causes=tuple(self.causes_), gaps=self._gaps
+        )
 
     def _standardise(self, X: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):

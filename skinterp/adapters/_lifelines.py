@@ -1,6 +1,7 @@
 """A lifelines regression fitter as a scikit-learn estimator."""
 
 import copy
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any, Self
@@ -13,11 +14,12 @@ from sklearn.exceptions import ConvergenceWarning
 from skinterp._cox import log_baseline_hazard
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort, merge_rows
-from skinterp._utils._arguments import Floats, check_number, import_extra
+from skinterp._utils._arguments import Floats, Ints, check_number, import_extra
 from skinterp._utils._warnings import recording, warn
 from skinterp.adapters._lifelines_columns import check_formulas, with_entry_column
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, pooled_hazard, thin_risk_sets
+from skinterp.curves._combine import join_rows
 from skinterp.curves._input import check_survival
 from skinterp.curves._sources import Computed, Dense, ProportionalHazards, Source
 from skinterp.exceptions import DataError
@@ -86,6 +88,8 @@ class LifelinesSurvival(SurvivalEstimator):
     _survival_tags = SurvivalTags({"entry", "subject"})
     # Set where lifelines' own baseline hazard would be wrong.
     _log_baseline: Floats | None = None
+    # The end of follow-up in each stratum of a Cox model, by the values of its columns.
+    _ends: dict[tuple[float, ...], float] | None = None
 
     def __init__(
         self,
@@ -131,6 +135,9 @@ class LifelinesSurvival(SurvivalEstimator):
         except ArithmeticError as error:
             self.fitter_ = self._rescue(table, options, error)
         self._log_baseline = self._own_baseline(cohort)
+        self._gaps, self._ends = thin_risk_sets(cohort.outcome, cohort.weight), None
+        if self._has_steps() and self.fitter_.strata:
+            self._record_strata(cohort)
         self.unique_times_ = np.unique(cohort.outcome.time)
         return self
 
@@ -159,17 +166,51 @@ class LifelinesSurvival(SurvivalEstimator):
             formula = partial(_parametric_survival, self.fitter_, self._names())
             return SurvivalCurves._from_function(times, formula, rows[:, self._varying])
         # Read at its own times only, as lifelines joins the steps of a baseline with lines.
-        source: Source
-        if self._is_proportional():
-            log_baseline = self._log_baseline
-            if log_baseline is None:
-                with np.errstate(divide="ignore"):
-                    log_baseline = np.log(self.fitter_.baseline_cumulative_hazard_.to_numpy()[:, 0])
-            source = ProportionalHazards(log_baseline, self._log_risk(rows))
-        else:
-            read = partial(_read_fitter, self.fitter_, self._names(), times)
-            source = Computed(read, rows[:, self._varying], len(times))
-        return SurvivalCurves._from_source(times, source)
+        if not self._is_proportional():
+            return (
+                self._curves_to(np.inf, rows)
+                if self._ends is None
+                else self._by_stratum(rows, self._ends)
+            )
+        log_baseline = self._log_baseline
+        if log_baseline is None:
+            with np.errstate(divide="ignore"):
+                log_baseline = np.log(self.fitter_.baseline_cumulative_hazard_.to_numpy()[:, 0])
+        source = ProportionalHazards(log_baseline, self._log_risk(rows))
+        return SurvivalCurves._from_source(times, source, gaps=self._gaps)
+
+    def _strata_of(self, rows: Floats) -> tuple[list[tuple[float, ...]], Ints]:
+        """Return the distinct strata among some rows, and the one that each row is in."""
+        columns = [self._all_names().index(name) for name in np.atleast_1d(self.fitter_.strata)]
+        levels, stratum = np.unique(rows[:, columns], axis=0, return_inverse=True)
+        return list(map(tuple, levels.tolist())), stratum.ravel()
+
+    def _record_strata(self, cohort: Cohort) -> None:
+        levels, stratum = self._strata_of(cohort.X)
+        ends = pd.Series(cohort.outcome.time).groupby(stratum).max()
+        self._ends = dict(zip(levels, ends, strict=True))
+        outcome = replace(cohort.outcome, stratum=stratum)
+        self._pooled = pooled_hazard(outcome, cohort.weight, self._log_risk(cohort.X))
+
+    def _by_stratum(self, rows: Floats, ends: dict[tuple[float, ...], float]) -> SurvivalCurves:
+        levels, stratum = self._strata_of(rows)
+        if unseen := [level for level in levels if level not in ends]:
+            raise DataError(
+                f"The columns {self.fitter_.strata} hold the strata {unseen[:5]}, which training "
+                "did not, so they have no baseline hazard. Fit again with rows of them."
+            )
+        parts = [self._curves_to(ends[one], rows[stratum == k]) for k, one in enumerate(levels)]
+        names = [", ".join(f"{value:g}" for value in level) for level in levels]
+        order = np.argsort(stratum, kind="stable")
+        return join_rows(parts, order, times=self.unique_times_, names=names, pooled=self._pooled)
+
+    def _curves_to(self, end: float, rows: Floats) -> SurvivalCurves:
+        # A curve needs an anchor after time 0.
+        times = self.unique_times_[self.unique_times_ <= (end or np.inf)]
+        read = partial(_read_fitter, self.fitter_, self._names(), times)
+        return SurvivalCurves._from_source(
+            times, Computed(read, rows[:, self._varying], len(times))
+        )
 
     def _own_baseline(self, cohort: Cohort) -> Floats | None:
         """Return Breslow's baseline, as lifelines leaves entry times out of its risk sets."""

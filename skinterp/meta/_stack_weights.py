@@ -151,7 +151,7 @@ def _held_out_survival(
     *fit: Any,
 ) -> tuple[Ints, Floats]:
     """Return a fold's test rows, and one minus their risks: (n_rows, n_causes, n_times)."""
-    curves, test = held_out_curves(*fit), fit[-1]
+    curves, test = held_out_curves(*fit)._held(), fit[-1]
     each = (FollowUp(outcome[test], weight[test], cause) for cause in causes)
     values = [survival_of(curves, rows, times, asked=False, lenient=True) for rows in each]
     return test, np.stack(values, axis=1)

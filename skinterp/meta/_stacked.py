@@ -144,7 +144,7 @@ class StackedSurvival(SurvivalWrapper):
             fixed = cross_validated_weights(
                 members, X, outcome, weight, first.causes, self.cv, **running
             )
-        self.weights_, self.unique_times_ = fixed, first.times
+        self.weights_, self.unique_times_ = fixed, first._anchors
         return self
 
     @property

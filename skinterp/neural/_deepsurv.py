@@ -217,4 +217,4 @@ class DeepSurv(NeuralSurvivalEstimator):
         log_risks = self._log_risks(X)
         require_baseline(self.log_baseline_hazards_)
         members = list(map(ProportionalHazards, self.log_baseline_hazards_, log_risks))
-        return SurvivalCurves._from_source(self.unique_times_, Average(members), method="step_fwd")
+        return SurvivalCurves._from_source(self.unique_times_, Average(members), gaps=self._gaps)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, curve_end
 from skinterp.curves._anchors import choose_anchors
 from skinterp.curves._sources import Average, Computed, Dense, Source
 from skinterp.neural._cause_losses import Causes, with_causes
@@ -98,6 +98,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         The positive anchor times.
     unique_times_ : ndarray of shape (n_intervals,)
         The same, after time 0 if there were events at it.
+    end_ : float
+        Where the curves end: the end of follow-up, or the last anchor if events came after it.
     causes_ : tuple of str
         The causes of ``y``; empty for one kind of event.
     loss_ : str
@@ -248,12 +250,14 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
         self.method_ = loss.method
         self.causes_, self._observed_causes = cohort.outcome.causes, observed_causes
+        self.end_ = curve_end(anchors, outcome, cohort.weight)
         self.anchors_, self.unique_times_ = anchors, ends
         return self
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         if "loss_" in state:
             state.setdefault("method_", "pwe" if state["loss_"] == "pc_hazard" else "step_fwd")
+            state.setdefault("end_", np.inf)
         return state
 
     def _check_arguments(self) -> None:
@@ -290,6 +294,8 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
             Computed(members, rows, *shape),
             method=self.method_,
             causes=self.causes_,
+            end=self.end_,
+            gaps=self._gaps,
         )
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skinterp._cox import warn_of_thin_start
 from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_number, check_seed
 from skinterp.base import SurvivalEstimator
+from skinterp.curves import thin_risk_sets
 from skinterp.neural._labels import map_columns
 from skinterp.neural._splits import split_units
 from skinterp.neural._weights import (
@@ -96,7 +96,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
         device = find_device(self.device)
-        warn_of_thin_start(cohort)
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)

@@ -46,7 +46,7 @@ def test_curves_are_the_fitters_own(name, options, fit_params):
     assert fitter.penalizer == 0
     direct = getattr(lifelines, name)(penalizer=0.1, **options)
     direct.fit(TABLE, "time", "event", **fit_params)
-    times = model.unique_times_
+    times = model.predict_survival_function(X).times
     expected = direct.predict_survival_function(X, times=times)[X.index].to_numpy().T
     assert_allclose(model.predict_survival_function(X, times=times), expected, atol=1e-5)
     assert model.score(X, Y) > 0.7
@@ -174,6 +174,19 @@ def test_an_entry_column_is_an_entry_time_and_no_feature(fitter):
     for output in ("pandas", "default"):
         with pytest.raises(ValueError, match=r"make_target\(time, event, entry="):
             tabular_pipeline(model).set_output(transform=output).fit(wide, plain)
+
+
+def test_each_stratum_ends_with_its_own_follow_up():
+    short = X["c"].to_numpy() == 1
+    y = make_target(
+        np.where(short, Y["time"].clip(max=8), Y["time"]), Y["event"] & ~(short & (Y["time"] > 8))
+    )
+    model = LifelinesSurvival(fit_params={"strata": ["c"]}).fit(X, y)
+    assert_valid_curves(model.predict_survival_function(X[~short], times=[8, 20]))
+    with pytest.raises(ValueError, match=r"stratum.*1.* 8"):
+        model.predict_survival_function(X, times=20)
+    with pytest.raises(ValueError, match="no baseline hazard"):
+        model.predict(X.assign(c=2.0))
 
 
 def test_strata_with_entry_are_refused():

@@ -32,7 +32,7 @@ from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
 from tests._cohorts import assert_valid_curves, simulate
 
 X, Y = simulate()
-TIMES = [0, 3.5, 20, 200]
+TIMES = [0, 3.5, 20, 60]
 COX, FOREST = RidgeCox(1.0), SurvivalForest(10, random_state=0)
 PAIR = [("cox", COX), ("forest", FOREST)]
 

@@ -15,6 +15,7 @@ from skinterp import (
     DeepSurv,
     InterpolatedSurvival,
     NeuralDiscreteSurvival,
+    StackedSurvival,
     compare,
     load,
     make_target,
@@ -23,7 +24,6 @@ from skinterp import (
     tabular_pipeline,
 )
 from skinterp.datasets import make_competing_survival
-from skinterp.exceptions import DataQualityWarning
 from skinterp.model_selection import cross_val_predict_survival
 from skinterp.neural._trainer import Trainer
 from tests.neural._oracles import cohort
@@ -85,14 +85,30 @@ def test_one_cause_and_entry_at_zero_change_nothing(make):
         assert_allclose(make(**QUICK).fit(X, other).predict_survival_function(X).values, expected)
 
 
-@pytest.mark.parametrize("make", [NeuralDiscreteSurvival, DeepSurv])
-def test_an_event_before_the_others_enter_draws_a_warning(make):
+@pytest.mark.parametrize(
+    "model",
+    [NeuralDiscreteSurvival(**QUICK), DeepSurv(**QUICK), StackedSurvival(cv=2, random_state=0)],
+)
+def test_an_event_before_the_others_enter_leaves_only_conditional_curves(model):
     X, y = cohort()
     first = np.arange(len(y)) == y["event"].argmax()
     y = make_target(np.where(first, 0.5, 1 + y["time"]), y["event"], entry=1.0 - first)
-    with pytest.warns(DataQualityWarning, match="risk set of one row.*conditional") as heard:
-        make(**QUICK).fit(X, y)
-    assert [warning.filename for warning in heard] == [__file__]
+    curves = model.fit(X, y).predict_survival_function(X)
+    with pytest.raises(ValueError, match="conditional"):
+        curves(2)
+    assert curves.conditional(1)(2).mean() == pytest.approx(0.38, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "model", [NeuralDiscreteSurvival(**QUICK), DeepSurv(**QUICK), StackedSurvival(weights="equal")]
+)
+def test_curves_end_with_follow_up(model):
+    X, y = cohort()
+    y = make_target(np.where(y["time"] < 1, y["time"], 1.5), y["event"] & (y["time"] < 1))
+    curves = model.fit(X, y).predict_survival_function(X)
+    assert_allclose(curves(1.5), curves(1))
+    with pytest.raises(ValueError, match=r"1\.5"):
+        curves(1.6)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
