@@ -60,6 +60,7 @@ CASES = {
     ),
 }
 COX, SHRUNK = RidgeCox(0).fit(X, PLAIN), RidgeCox(100).fit(X, PLAIN)
+ELSEWHERE = RidgeCox(0).fit(X, make_target(PLAIN["time"] + 0.5, PLAIN["event"]))
 
 
 def cox_for(y):
@@ -120,7 +121,7 @@ CALLS = {
     "InterpolatedSurvival of scikit-survival": fitting(
         skinterp.InterpolatedSurvival(CoxPHSurvivalAnalysis())
     ),
-    "frozen update": fitting(skinterp.RecalibratedSurvival(FrozenEstimator(COX))),
+    "frozen update": fitting(skinterp.RecalibratedSurvival(FrozenEstimator(ELSEWHERE))),
     "predict_interval": lambda X, y: (
         clone(WITH_LIFELINES["bootstrapped"]).fit(X, y).predict_interval(X[:5], TIMES)
     ),

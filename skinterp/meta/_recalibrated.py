@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from skinterp._cox import fit_unpenalised
-from skinterp._nesting import layers, predict_survival_function
+from skinterp._nesting import layers, predict_survival_function, refuse_frozen_on_training_rows
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice
@@ -18,7 +18,7 @@ from skinterp._utils._warnings import ignoring, warn
 from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._combine import combine_causes
 from skinterp.curves._sources import ProportionalHazards
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
 from skinterp.model_selection._refit import fit_rows
@@ -37,8 +37,9 @@ class RecalibratedSurvival(SurvivalWrapper):
     proportional whatever the model's were. With competing causes each has a fit of its own;
     a `FineGray` model gets a Fine-Gray fit.
 
-    Around a ``FrozenEstimator`` this updates a finished model for a new cohort. Otherwise the
-    slope comes from out-of-fold scores, compared within folds, and corrects overfitting.
+    Around a ``FrozenEstimator`` this updates a finished model for a new cohort; its own
+    training rows are refused. Otherwise the slope comes from out-of-fold scores, compared within
+    folds, and corrects overfitting.
 
     Parameters
     ----------
@@ -108,6 +109,7 @@ class RecalibratedSurvival(SurvivalWrapper):
         """
         X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
         check_choice("method", self.method, ("slope", "baseline"))
+        refuse_frozen_on_training_rows(self._inner(), outcome, weight, "The model to recalibrate")
         self.estimator_ = fit_rows(self._inner(), X, outcome, weight)
         curves = predict_survival_function(self.estimator_, X)
         self._partial_cause = curves._partial_cause
@@ -121,6 +123,12 @@ class RecalibratedSurvival(SurvivalWrapper):
         self._deciles = np.minimum([_deciles(view, case_weight) for view in views], reached)
         self._gaps = thin_risk_sets(outcome, case_weight)
         scores = _scores(curves, self._causes, self._deciles)
+        if (scores <= np.log(_LEAST_HAZARD)).all():
+            raise DataError(
+                f"The model gives none of the {len(outcome):,} rows any risk by time "
+                f"{self._deciles.max():g}, when nine tenths of the events in y have happened, so "
+                "it has no ranking to keep. Give y on the model's clock and in its unit."
+            )
         rows, fold, judged = self._fair_scores(X, outcome, weight, scores)
         slopes, baselines = [], []
         for cause, view, z, z_judged in zip(self._causes, views, scores, judged, strict=True):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 
 from skinterp import (
     FineGray,
@@ -99,10 +98,6 @@ def test_one_fractional_weight_gives_the_rule_of_r_even_if_merged_rows_hide_it()
     found = RidgeCox(0).fit(X, y, weight).coef_
     assert_allclose(found, RidgeCox(0, ties="efron").fit(X, y, weight).coef_)
     assert np.abs(found - RidgeCox(0).fit(X, y, 2 * weight).coef_).max() > 1e-3
-    frozen = FrozenEstimator(RidgeCox(0).fit(X, y, weight))
-    assert RecalibratedSurvival(frozen).fit(X[1:], y[1:], weight[1:]).slope_ == pytest.approx(
-        1, abs=0.03
-    )
 
 
 @pytest.mark.parametrize("failing", [1e-12, 0.3, 0.999, 1])

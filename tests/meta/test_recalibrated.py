@@ -14,6 +14,7 @@ from skinterp import (
     RidgeCox,
     make_target,
 )
+from skinterp.exceptions import DataError
 from skinterp.model_selection import SurvivalKFold
 from tests._reference import TIMES, design
 
@@ -77,17 +78,25 @@ def test_the_cross_fitted_slope_is_stratified_by_fold_and_shrinks_an_overfit():
     assert 0.2 < model.slope_ < 0.7
 
 
+def a_moment_later(y):
+    """Return another cohort, with the same risk sets."""
+    later = y.copy()
+    for field in {"time", "entry"} & set(y.dtype.names):
+        later[field] += 0.25
+    return later
+
+
 @pytest.mark.parametrize("name", ["plain", "entry_weighted", "intervals"])
 @pytest.mark.parametrize("wrap", [None, CauseSpecific, FineGray])
-def test_an_unpenalised_model_is_calibrated_on_its_own_rows(name, wrap):
+def test_an_unpenalised_model_is_calibrated_on_a_twin_of_its_cohort(name, wrap):
     X, y, weight = design(name, causes=wrap is not None)
     model = (RidgeCox(0) if wrap is None else wrap(RidgeCox(0))).fit(X, y, weight)
-    again = RecalibratedSurvival(FrozenEstimator(model)).fit(X, y, weight)
+    again = RecalibratedSurvival(FrozenEstimator(model)).fit(X, a_moment_later(y), weight)
     by_cause = wrap is CauseSpecific and name != "intervals"
     assert again.slope_ == pytest.approx({"1": 1, "2": 1} if by_cause else 1, abs=1e-5)
     found, expected = (one.predict_survival_function(X[:5]) for one in (again, model))
     assert found.causes == expected.causes
-    assert_allclose(found.incidence(TIMES), expected.incidence(TIMES), atol=1e-5)
+    assert_allclose(found.incidence(np.add(TIMES, 0.25)), expected.incidence(TIMES), atol=1e-5)
 
 
 def test_a_model_without_a_ranking_gets_the_cohorts_own_hazard():
@@ -100,7 +109,7 @@ def test_refusals():
     X, y, _ = design("plain", causes=True)
     single = FrozenEstimator(RidgeCox(1).fit(*design("plain")[:2]))
     with pytest.raises(ValueError, match="the model predicts one kind of event"):
-        RecalibratedSurvival(single).fit(X, y)
+        RecalibratedSurvival(single).fit(X, a_moment_later(y))
     with pytest.raises(ValueError, match="method must be one of"):
         RecalibratedSurvival(method="isotonic").fit(PREDICTOR, Y)
 
@@ -110,3 +119,20 @@ def test_sparse_and_dense_rows_give_one_slope():
     X, y = X * (np.abs(X) > 0.7), make_target(np.ceil(y["time"]), y["event"])
     dense, packed = (RecalibratedSurvival(RidgeCox(1)).fit(x, y) for x in (X, sparse.csr_array(X)))
     assert packed.slope_ == pytest.approx(dense.slope_, rel=1e-6)
+
+
+@pytest.mark.parametrize("method", ["slope", "baseline"])
+def test_a_frozen_model_is_refused_on_its_training_rows(method):
+    X, y, _ = proportional(300, 0)
+    update = RecalibratedSurvival(FrozenEstimator(RidgeCox(0).fit(X[:200], y[:200])), method=method)
+    for rows in slice(200), slice(199, 50, -1), slice(None):
+        with pytest.raises(DataError, match=r"model to recalibrate is frozen.*without Frozen"):
+            update.fit(X[rows], y[rows])
+    assert update.fit(X[200:], y[200:]).slope_ == pytest.approx(1, abs=0.3)
+
+
+def test_years_are_refused_for_a_model_of_days():
+    X, y, _ = proportional(300, 0)
+    days = RidgeCox(0).fit(X[:200], make_target(30 + 365 * y["time"][:200], y["event"][:200]))
+    with pytest.raises(DataError, match=r"none of the 100 rows any risk.*in its unit"):
+        RecalibratedSurvival(FrozenEstimator(days)).fit(X[200:], y[200:])
