@@ -12,6 +12,7 @@ from skinterp._cox import Folds, deal_folds, follow_splits, is_bulky
 from skinterp._outcome._cohort import Cohort, as_listed, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_non_negative, check_number
+from skinterp.exceptions import DataError
 
 COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
 
@@ -63,10 +64,12 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
 
     try:
         splits = list_splits(cv, X, y, groups=None)
+    except DataError:
+        raise
     except (IndexError, ValueError) as error:
         raise ValueError(
-            f"cv could not split the {len(y)} rows: {error} To split by groups, pass "
-            "cv=list(splitter.split(X, y, groups))."
+            f"cv could not split the {len(y)} rows: {error} To split by groups, state them in "
+            "make_target(..., group=), or pass cv=list(splitter.split(X, y, groups))."
         ) from error
     if not splits:
         raise ValueError("cv gave no split. A generator serves only one fit; pass a list.")

@@ -140,7 +140,7 @@ def test_the_search_does_not_reward_memorising_a_subject():
     y = make_target(edges[:, 1:].ravel(), last, entry=edges[:, :-1].ravel(), subject=rows)
     for cv in 10, SurvivalKFold(4), GroupKFold(4):
         assert RidgeCox(cv=cv).fit(X[rows], y).predict(X).std() < 0.3
-    with pytest.raises(ValueError, match=r"rows of the same subject.*SurvivalKFold"):
+    with pytest.raises(ValueError, match=r"^cv trains .* the same subject.*SurvivalKFold"):
         RidgeCox(cv=KFold(3, shuffle=True, random_state=0)).fit(X[rows], y)
 
 
