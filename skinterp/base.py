@@ -9,19 +9,22 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._checks import refuse_incomplete
+from skinterp._checks import (
+    check_frame,
+    check_outcome,
+    check_pairing,
+    refuse_incomplete,
+    validate_features,
+)
 from skinterp._nesting import Declared, SurvivalTags, predicted_cause
 from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome._fingerprint import fingerprint
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
-from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights, count_rows
 from skinterp._utils._frames import row_labels
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.preprocessing._columns import validate_features
 
 __all__: list[str] = []
 
@@ -159,9 +162,10 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         """Check what ``fit`` was given, and return its rows as they were listed."""
         self._forget_fit()
         features = validate_features(self, X, reset=True)
-        return features, *self._validate_outcome(
-            y, sample_weight, X if hasattr(X, "shape") else features
-        )
+        rows = X if hasattr(X, "shape") else features
+        outcome, weight = self._validate_outcome(y, sample_weight, rows)
+        check_frame(self, features, outcome)
+        return features, outcome, weight
 
     def _validate_rows(self, X: Any) -> Floats:
         """Check rows to predict. The result may be the caller's own array."""
@@ -182,7 +186,6 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
         check_pairing(X, y)
         check_pairing(X, sample_weight, "sample_weight")
-        warn_of_coded_times(outcome)
         self._fingerprint = fingerprint(outcome, weight)
         return outcome, weight
 

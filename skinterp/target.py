@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from skinterp._outcome._intervals import check_intervals
-from skinterp._outcome._reading import (
+from skinterp._checks._codes import refuse_coded_times
+from skinterp._checks._intervals import check_intervals
+from skinterp._checks._outcome import (
     as_column,
     check_complete,
     count_moved_rows,
@@ -16,9 +17,11 @@ from skinterp._outcome._reading import (
     read_labels,
     read_time,
 )
+from skinterp._checks._status import check_name, listed, name_causes, read_status
 from skinterp._outcome._record import Outcome, count_labels
-from skinterp._outcome._status import check_name, listed, name_causes, read_status
 from skinterp._outcome._times import tie_outcome
+from skinterp._utils._frames import as_series, is_series
+from skinterp.exceptions import DataError
 
 __all__ = ["make_target"]
 
@@ -33,6 +36,7 @@ def make_target(
     entry: ArrayLike | None = None,
     subject: ArrayLike | None = None,
     group: ArrayLike | None = None,
+    as_is: bool = False,
 ) -> NDArray[np.void]:
     """Join follow-up times and event codes into the outcome ``y``.
 
@@ -42,7 +46,7 @@ def make_target(
         Time to the event or to censoring, 0 or more, in any unit. Timedeltas become days.
     event : array-like of shape (n_samples,)
         How follow-up ended. Unless its codes are named below, it must be boolean or 0/1, where
-        true or 1 is the event, and must not have a name such as ``CNSR`` or ``alive``. No other
+        true or 1 is the event, and must not have a name such as ``CNSR`` or ``censor``. No other
         coding is guessed. Letter case and stray spaces make no new code.
     event_value : scalar or list, default=None
         The code that marks the event, or several codes that make one event.
@@ -51,8 +55,9 @@ def make_target(
         its code or codes. The first is the cause of interest. A code's name is ``str(code)``.
     censored_value : scalar or list, default=None
         The code, or codes, of a censoring; any code that is listed nowhere is then an error.
-        Without it, every other code is a censoring, with a warning if there are several. Alone,
-        it must leave one code, which is the event. List NaN if a blank means no event.
+        Without it, exactly one code must be left, which is the censoring. Alone, it must leave one
+        code, which is the event. List NaN if a blank means no event, and pass ``[]`` if nobody
+        was censored.
     entry : array-like of shape (n_samples,), default=None
         When each row came under observation, on the clock of `time`. The row is at risk on
         ``(entry, time]``, so `entry` must be the smaller.
@@ -62,6 +67,8 @@ def make_target(
     group : array-like of shape (n_samples,), default=None
         Labels of related rows, such as a patient's two eyes, a family or a patient's landmarks.
         Every fold, resample and standard error keeps a group together.
+    as_is : bool, default=False
+        Take times such as 9999 as real. Otherwise one that looks like a code is refused.
 
     Returns
     -------
@@ -86,7 +93,7 @@ def make_target(
     durations, status = read_time(columns["time"], "time"), columns["event"]
     if event_value is None and causes is None and censored_value is None:
         outcome = Outcome(durations, read_event(status, "event"))
-        label = getattr(event, "name", None)
+        label = as_series(event).name if is_series(event) else None
         check_name(label, f"event (column {label!r})", "make_target(time, event")
     else:
         outcome = _by_codes(durations, status, event_value, causes, censored_value)
@@ -99,7 +106,9 @@ def make_target(
         labels = read_labels(columns["group"], "group")
         outcome = replace(outcome, group=labels, group_rows=count_labels(labels))
     check_intervals(tie_outcome(outcome))
-    return outcome.to_array()
+    if not as_is:
+        refuse_coded_times(outcome)
+    return replace(outcome, as_is=bool(as_is)).to_array()
 
 
 def _aligned(time: Any, **others: Any) -> dict[str, pd.Series]:
@@ -115,7 +124,7 @@ def _aligned(time: Any, **others: Any) -> dict[str, pd.Series]:
             )
         for earlier, first in given.items():
             if count_moved_rows(first, values):
-                raise ValueError(
+                raise DataError(
                     f"{earlier} and {name} hold the same row labels in different orders, and rows "
                     f"are paired by position. Pass {name}.loc[{earlier}.index]."
                 )

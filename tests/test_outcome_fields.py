@@ -26,7 +26,7 @@ from skinterp import (
     plot,
     predict_survival_function,
 )
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from tests._estimators import WITH_LIFELINES
 from tests._reference import COLUMNS, table
 from tests.test_public_api import public_objects

@@ -9,9 +9,9 @@ from skglm.solvers import LBFGS
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import RidgeCox
+from skinterp._checks import check_outcome
 from skinterp._cox import RidgeProblem, follow_splits
 from skinterp._outcome._cohort import merge_rows
-from skinterp._outcome._reading import check_outcome
 
 
 def deviance_of(y) -> CoxDeviance:

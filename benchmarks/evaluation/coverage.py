@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.harness import save
 from skinterp import KaplanMeier, RandomProjectionCox, RidgeCox, compare, make_target, metrics
 from skinterp import predict_survival_function as predict_curves
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp._outcome._record import Outcome
 
 N_ROWS, N_COLUMNS, N_POPULATION = 300, 10, 8000

@@ -9,7 +9,7 @@ from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 from benchmarks.evaluation.coverage import SCENARIOS, TIMES, simulate, truth_of
 from benchmarks.harness import save
 from skinterp import KaplanMeier, compare
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.model_selection import SurvivalKFold
 
 N_ROWS, N_POPULATION = 400, 8000

@@ -1,14 +1,51 @@
 """Every refusal and warning about a user's table, outcome or comparison."""
 
+from skinterp._checks._features import check_frame, has_the_fitted_names, validate_features
 from skinterp._checks._giveaway import find_giveaways
 from skinterp._checks._groups import refuse_incomplete
-from skinterp._checks._scope import current_scope, in_scope, part_of, taken_as_is
+from skinterp._checks._intervals import check_intervals
+from skinterp._checks._kinds import column_kind, column_kinds, refuse_dates
+from skinterp._checks._outcome import (
+    as_column,
+    check_outcome,
+    check_pairing,
+    count_moved_rows,
+    is_outcome,
+)
+from skinterp._checks._scope import (
+    current_scope,
+    exempt_columns,
+    in_scope,
+    named_table,
+    part_of,
+    taken_as_is,
+    whole_columns,
+)
+from skinterp._checks._table import check_table
+from skinterp._checks._unfamiliar import Unfamiliar
 
 __all__ = [
+    "Unfamiliar",
+    "as_column",
+    "check_frame",
+    "check_intervals",
+    "check_outcome",
+    "check_pairing",
+    "check_table",
+    "column_kind",
+    "column_kinds",
+    "count_moved_rows",
     "current_scope",
+    "exempt_columns",
     "find_giveaways",
+    "has_the_fitted_names",
     "in_scope",
+    "is_outcome",
+    "named_table",
     "part_of",
+    "refuse_dates",
     "refuse_incomplete",
     "taken_as_is",
+    "validate_features",
+    "whole_columns",
 ]

@@ -60,11 +60,18 @@ def in_scope(as_is: frozenset[str], whole: tuple[Any, Outcome] | None) -> Iterat
         yield
 
 
-def whole_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame | None:
+def is_part() -> bool:
+    """Return whether this thread is fitting a fold or a resample."""
+    return _WHOLE.get() is not None
+
+
+def whole_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """Return those named columns that the table of which `table` is a part has, if it is one."""
+    if not (names := list(names)):
+        return pd.DataFrame()
     X, _ = _WHOLE.get() or (None, None)
     if not (is_frame(X) or (isinstance(X, np.ndarray) and X.shape[1:] == table.shape[1:])):
-        return None
+        return pd.DataFrame()
     whole = named_table(X)
     return whole[[name for name in names if name in whole]]
 
@@ -80,7 +87,7 @@ def named_table(X: Any) -> pd.DataFrame:
 def refuse_faults(check: Check, table: pd.DataFrame, outcome: Outcome | None) -> None:
     """Raise for the columns that fail a check; in a fold, for those that fail it whole too."""
     faults = {k: fault for k, fault in check(table, outcome).items() if k not in _AS_IS.get()}
-    if faults and (scope := _WHOLE.get()) and (whole := whole_columns(table, faults)) is not None:
+    if faults and (scope := _WHOLE.get()) and not (whole := whole_columns(table, faults)).empty:
         faults = {name: fault for name, fault in faults.items() if name not in whole}
         faults |= check(whole, None if outcome is None else scope[1])
     raise_faults(list(faults.values()))

@@ -8,12 +8,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
+from skinterp._checks import check_outcome
 from skinterp._nesting._children import descendants, is_search
 from skinterp._nesting._declared import Declared
 from skinterp._nesting._unwrap import final_models, final_step, innermost, is_shell
-from skinterp._outcome._reading import check_outcome
 from skinterp._outcome._record import Outcome
-from skinterp._outcome._sentinels import times_checked
 from skinterp._utils._arguments import Floats
 from skinterp.exceptions import DataError
 
@@ -24,8 +23,7 @@ def fit_outcome(estimator: Any, X: Any, outcome: Outcome, sample_weight: Floats 
         outcome.refuse_beyond((), type(model).__name__)
         outcome = outcome.with_group(None)
     # Pipelines, searches and scikit-survival's models take the outcome only as an array.
-    with times_checked():
-        return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
+    return fit_weighted(estimator, X, outcome.to_array(), sample_weight)
 
 
 def foreign_models(estimator: Any) -> list[Any]:

@@ -82,6 +82,8 @@ class Outcome:
         How many rows that group had when the outcome was made; None unless the user made it.
     causes : tuple of str
         Names of the causes, the one of interest first. Empty for one kind of event.
+    as_is : bool
+        The user has stated that times such as 9999 are real. An array says so in its dtype.
     """
 
     time: Floats
@@ -95,13 +97,14 @@ class Outcome:
     group: NDArray[Any] | None = None
     group_rows: Ints | None = None
     causes: tuple[str, ...] = ()
+    as_is: bool = False
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: Any) -> "Outcome":
         taken: dict[str, Any] = {name: values[rows] for name, values in self.columns()}
-        return Outcome(**taken, causes=self.causes)
+        return replace(self, **taken)
 
     def columns(self) -> Iterator[tuple[str, NDArray[Any]]]:
         """Yield the name and the values of each field that has a value per row."""
@@ -179,7 +182,10 @@ class Outcome:
         named |= {label: held[name] for name, label in ARRAY_NAMES.items() if name in held}
         for position, name in enumerate(self.causes, start=1):
             named[CAUSE_PREFIX + name] = self.cause == position
-        array = np.empty(len(self), dtype=[(label, v.dtype) for label, v in named.items()])
+        dtype = np.dtype([(label, values.dtype) for label, values in named.items()])
+        array = np.empty(
+            len(self), np.dtype(dtype, metadata={"as_is": True}) if self.as_is else dtype
+        )
         for label, values in named.items():
             array[label] = values
         return array

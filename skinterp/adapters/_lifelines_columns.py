@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._outcome._intervals import check_intervals
+from skinterp._checks import check_intervals
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import tie_outcome
 from skinterp._utils._arguments import Floats, import_extra

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import descendants
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome, spell_code
-from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
@@ -34,7 +33,6 @@ def read_cohort(
             "start, and build y without subject=. The rows as they are have a concordance: "
             "model.score(X, y), or cross_val_score(model, X, y, cv=SurvivalKFold())."
         )
-    warn_of_coded_times(outcome)
     for name, labelled in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
         check_pairing(X, labelled, name)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))

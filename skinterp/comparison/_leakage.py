@@ -10,9 +10,9 @@ from scipy.sparse import issparse
 from scipy.stats import hypergeom, rankdata
 
 from skinterp._outcome._record import Outcome
-from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._spelling import plain_spelling
 
 # Far beyond any single predictor known at baseline.
 _RANK_CORRELATION = 0.95

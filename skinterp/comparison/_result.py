@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
 from skinterp.comparison._study import make_exhibits

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._outcome._reading import as_column, check_pairing
-from skinterp._outcome._spelling import plain_spelling
+from skinterp._checks import as_column, check_pairing
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._levels import MISSING, learn_levels
+from skinterp._utils._spelling import plain_spelling
 from skinterp.comparison._estimates import independent_units
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
 from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
 from skinterp.plot._subgroups import LEVELS, POOLED
-from skinterp.preprocessing._levels import MISSING, learn_levels
 
 # The fewest subjects with the event by the horizon, and without, for which a score is given.
 # A regression needs more than a share does.

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_pairing
 from skinterp._nesting import unwrap
-from skinterp._outcome._reading import check_pairing
 from skinterp._utils._arguments import check_dense_size
 from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._estimates import Scored, independent_units, score, tabulate

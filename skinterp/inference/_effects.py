@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skinterp._outcome._record import spell_code
-from skinterp._outcome._spelling import plain_spelling
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._levels import MISSING, RARE
+from skinterp._utils._spelling import plain_spelling
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._precision import Precision
 from skinterp.inference._reach import CoxFit
-from skinterp.preprocessing._levels import MISSING, RARE
-from skinterp.preprocessing._tabular import Term
+from skinterp.preprocessing import Term
 
 
 class Effect(NamedTuple):

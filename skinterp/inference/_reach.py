@@ -12,10 +12,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._cox import Derivatives
 from skinterp._nesting import descendants, is_search
 from skinterp._nesting._unwrap import inside, is_shell
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights, count_rows
 from skinterp.inference._precision import Precision

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc, stdtrit
 
-from skinterp._outcome._reading import as_column, check_pairing
-from skinterp._outcome._spelling import plain_spelling
+from skinterp._checks import as_column, check_pairing
 from skinterp._utils._arguments import Floats, Ints, check_number
+from skinterp._utils._levels import learn_levels
+from skinterp._utils._spelling import plain_spelling
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
-from skinterp.preprocessing._levels import learn_levels
 
 # What the user's own `make_target` can put in an outcome.
 PUBLIC_FIELDS = frozenset({"causes", "entry", "subject"})

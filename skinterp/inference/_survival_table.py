@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import RiskSets, risk_table
 from skinterp._outcome._times import TIED_TIMES, snap

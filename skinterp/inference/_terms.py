@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from skinterp._checks import column_kind
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._levels import MISSING
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._reach import CoxFit
-from skinterp.preprocessing._columns import column_kind
-from skinterp.preprocessing._levels import MISSING
-from skinterp.preprocessing._tabular import TablePreparer, Term
+from skinterp.preprocessing import TablePreparer, Term
 
 _MOST_LEVELS = 100
 
@@ -29,6 +29,8 @@ def find_terms(fit: CoxFit) -> list[Term]:
         table = _as_frame(fit.table).iloc[:, places]
         return _trace(table.set_axis([names[j] for j in places], axis=1), fit)
     terms = fit.steps[0].terms()
+    if others := [term.name for term in terms if term.kind in ("blank", "product")]:
+        raise ValueError(f"Inference does not take the terms {others}.")
     if not hasattr(fit.steps[0], "feature_names_in_"):
         # The preparer counts the columns of an array after the strata have been taken out.
         terms = [term._replace(column=names[places[term.position]]) for term in terms]

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from skinterp._checks import column_kind
 from skinterp._utils._arguments import Floats
 from skinterp._utils._frames import as_pandas, is_frame
-from skinterp.preprocessing._columns import column_kind
 
 
 def as_rows(X: Any, name: str) -> Any:

@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import (
     Declared,
     InnerFit,
@@ -17,9 +18,7 @@ from skinterp._nesting import (
     innermost,
     predict_survival_function,
 )
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._outcome._record import Outcome
-from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
@@ -95,7 +94,6 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
         outcome.refuse_beyond(self._survival_tags.fields, "HorizonRisk")
         outcome.cause_name(self.cause)
         check_pairing(X, y)
-        warn_of_coded_times(outcome)
         weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
         self.estimator_ = fit_rows(self.estimator, X, outcome, weight)
         self._risk(_safe_indexing(X, [int(outcome.time.argmax())]))

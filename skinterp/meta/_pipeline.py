@@ -1,6 +1,7 @@
 """A model behind the preparation of a raw table."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
-from skinterp._checks import refuse_incomplete
+from skinterp._checks import check_outcome, is_outcome, refuse_incomplete, taken_as_is
 from skinterp._nesting import (
     descendants,
     inside,
@@ -20,38 +21,52 @@ from skinterp._nesting import (
     target_for,
     weight_argument,
 )
-from skinterp._outcome._reading import check_outcome, is_outcome
-from skinterp._utils._frames import row_labels
+from skinterp._utils._frames import frame_columns, is_frame, row_labels
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.preprocessing._tabular import TablePreparer
+from skinterp.preprocessing import TablePreparer, stating_terms
 
 
 def tabular_pipeline(
-    estimator: Any, *, splines: bool | Sequence[str | int] = False
+    estimator: Any,
+    *,
+    splines: bool | Sequence[str | int] = False,
+    interactions: Sequence[tuple[str | int, str | int]] = (),
+    unfamiliar: str = "raise",
+    as_is: Sequence[str | int] = (),
 ) -> "TabularPipeline":
     """Put a model behind the preparation that a raw clinical table needs.
 
-    Numbers and booleans are imputed with their median and standardised. Text and
-    categorical columns become 0/1 indicators against their most frequent level; missing is
-    a level, and levels seen in fewer than 5 rows and 2% of rows are grouped. Stray spaces, and
-    rare slips of letter case, make no new level. Empty and constant columns are left out.
+    Numbers and booleans are standardised, and a blank takes its expected value given the row's
+    other columns. Text and categorical columns become 0/1 indicators against their most frequent
+    level; in a list of more than 30 levels, those in fewer than 5 rows are pooled. A column with
+    10 blanks or more also gets an indicator of them, and a tick box is one. Stray spaces and
+    the letter case of words make no new level. Empty and constant columns are left out.
 
-    A `skinterp.exceptions.DataQualityWarning` names any column that looks like an
-    identifier, or holds numbers stored as text, a code such as 999 or two common spellings of
-    one level. When predicting, it names one that is blank, or holds an unseen level or a value
-    far outside the training range. Date columns are refused.
+    ``fit`` raises a `skinterp.exceptions.DataError` for dates, identifiers, numbers stored as
+    text, codes such as 999, and a column that gives the outcome away.
 
     Parameters
     ----------
     estimator : estimator
-        The model. Its arguments are tuned as ``model__<name>``.
+        The model. Its arguments are tuned as ``model__<name>``, and those below as
+        ``prepare__<name>``.
     splines : bool or list of str or int, default=False
         Let the effect of a number bend: True for each column with at least 10 distinct values,
         or the names or positions of some. Each gets up to three more terms beside its linear
         one, which make a natural cubic spline with knots at the quantiles 0.05, 0.275, 0.5,
-        0.725 and 0.95. It is tuned as ``prepare__splines``.
+        0.725 and 0.95.
+    interactions : list of pairs of str or int, default=()
+        Let the effect of one column depend on another. Each term of the one is multiplied by each
+        of the other's, except that the non-linear terms of two splines do not meet.
+    unfamiliar : {"raise", "predict"}, default="raise"
+        A value is unfamiliar if it is an unseen level, a blank where training had none, or far
+        outside the training range. A few such rows are predicted, with a warning. "raise" refuses
+        a column that is unfamiliar in more than 3 rows and 5% of a call, or in half of it;
+        "predict" does not. Codes such as 999 are refused either way, and ``score`` refuses nothing.
+    as_is : list of str or int, default=()
+        Columns whose suspicious values are real, and which are not checked.
 
     Returns
     -------
@@ -71,13 +86,19 @@ def tabular_pipeline(
     >>> curved = tabular_pipeline(RidgeCox(), splines=["age"]).fit(X, y)
     >>> curved["prepare"].get_feature_names_out()[-3:].tolist()
     ['age_spline1', 'age_spline2', 'age_spline3']
+    >>> crossed = tabular_pipeline(RidgeCox(), interactions=[("horTh", "age")]).fit(X, y)
+    >>> crossed["prepare"].get_feature_names_out()[-1]
+    'horTh_yes x age'
     """
     if any(survival_tags(part).reads_raw_columns for part in descendants(estimator)):
         raise ValueError(
             "StratifiedSurvival reads a column of the raw table, so it goes outside: "
             "StratifiedSurvival(tabular_pipeline(model), by=...)."
         )
-    steps = [("prepare", TablePreparer(splines=splines)), ("model", estimator)]
+    prepare = TablePreparer(
+        splines=splines, interactions=interactions, unfamiliar=unfamiliar, as_is=as_is
+    )
+    steps = [("prepare", prepare), ("model", estimator)]
     return TabularPipeline(steps, scoring=_own_scoring(estimator))
 
 
@@ -125,7 +146,11 @@ class TabularPipeline(Migrating, Pipeline):
             )
         if (target := self._target(y)) is not y:
             refuse_incomplete(check_outcome(y))
-        super().fit(X, target, **params)
+        try:
+            with ExitStack() as self._for_the_model:
+                super().fit(X, target, **params)
+        finally:
+            del self._for_the_model
         return self
 
     @_model_has("score")
@@ -162,6 +187,16 @@ class TabularPipeline(Migrating, Pipeline):
         """Return the limits that a `BootstrappedSurvival` gives for the rows of `X`."""
         rows = self._prepared(X)
         return self[-1].predict_interval(rows, *arguments, **options)
+
+    def _fit(self, *arguments: Any, **options: Any) -> Any:
+        """Fit all steps but the model, and tell that what the preparer has settled."""
+        prepared = super()._fit(*arguments, **options)
+        if (stack := vars(self).get("_for_the_model")) is not None and len(self.steps) > 1:
+            if isinstance(self[-2], TablePreparer):
+                stack.enter_context(stating_terms(self[-1], self[-2]))
+            if is_frame(prepared) and isinstance(self[0], TablePreparer):
+                stack.enter_context(taken_as_is(frame_columns(prepared)))
+        return prepared
 
     def _target(self, y: Any) -> Any:
         return target_for(self.steps[-1][1], y) if is_outcome(y) else y

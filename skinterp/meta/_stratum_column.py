@@ -10,9 +10,9 @@ from scipy import sparse
 
 from skinterp._utils._arguments import Bools, Ints
 from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._levels import MISSING, learn_levels, match_levels, spell_cells
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
-from skinterp.preprocessing._levels import MISSING, learn_levels, match_levels, spell_cells
 
 _SHOWN = 10
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
-from skinterp._outcome._reading import check_outcome
 from skinterp._outcome._record import FIELDS, Outcome, spell_code
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Bools, Floats, Ints

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome, count_moved_rows
 from skinterp._nesting import as_curves
-from skinterp._outcome._reading import check_outcome, count_moved_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, as_floats, check_times, check_weights
 from skinterp.curves import CumulativeHazards, SurvivalCurves

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import (
     check_gives_curves,
     innermost,
@@ -16,8 +17,6 @@ from skinterp._nesting import (
     seeded_clone,
     unwrap,
 )
-from skinterp._outcome._reading import check_outcome, check_pairing
-from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import Ints
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
@@ -111,7 +110,6 @@ def optimism(
     outcome = check_outcome(y)
     check_same_length(X, outcome)
     check_pairing(X, y)
-    warn_of_coded_times(outcome)
     outcome = with_groups(outcome, groups)
     if (unit := outcome.units()) is not None and unit.max() == 0:
         raise ValueError("All rows are in one group, so every resample would be the same.")

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import check_gives_curves, innermost, refuse_frozen_on_training_rows
-from skinterp._outcome._reading import check_outcome, check_pairing
-from skinterp._outcome._sentinels import warn_of_coded_times
 from skinterp._utils._arguments import (
     Floats,
     check_dense_size,
@@ -79,7 +78,6 @@ def cross_val_predict_survival(
     check_gives_curves(innermost(estimator))
     outcome = check_outcome(y)
     check_pairing(X, y)
-    warn_of_coded_times(outcome)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))

@@ -22,7 +22,7 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import _safe_indexing
 
-from skinterp._outcome._reading import as_column, check_outcome
+from skinterp._checks import as_column, check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Ints, check_number, check_seed, count_rows
 from skinterp._utils._migration import Migrating

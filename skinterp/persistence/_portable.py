@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from skinterp._nesting import descendants
 from skinterp._utils._migration import default_arguments
 from skinterp.meta._pipeline import TabularPipeline
-from skinterp.preprocessing._tabular import TablePreparer
+from skinterp.preprocessing import TablePreparer
 
 _INDEX, _FRAME_LIBRARY = "skinterp:pandas.Index", "skinterp:narwhals.Implementation"
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import model_curves, unwrap
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp._utils._arguments import check_choice
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, resolve_cause

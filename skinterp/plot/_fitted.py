@@ -2,8 +2,8 @@
 
 from typing import Any, Self
 
+from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import innermost, predict_survival_function
-from skinterp._outcome._reading import check_outcome, check_pairing
 from skinterp.metrics._follow_up import resolve_cause
 from skinterp.plot._canvas import Display, format_time
 

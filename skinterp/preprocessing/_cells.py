@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from skinterp._checks import column_kind, has_the_fitted_names, refuse_dates
 from skinterp._utils._arguments import Floats, Ints
-from skinterp._utils._frames import as_pandas, is_frame
-from skinterp.preprocessing._columns import column_kind, has_the_fitted_names, refuse_dates
+from skinterp._utils._frames import as_pandas, frame_columns, is_frame
+from skinterp.exceptions import DataError
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]
 
@@ -30,11 +31,12 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> Table:
         array: NDArray[Any] = check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
         validate_data(estimator, array, reset=reset, skip_check_array=True)
         return array
-    frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
-    if reset or not has_the_fitted_names(estimator, frame):
+    if reset or not has_the_fitted_names(estimator, X):
+        X = X if reset else _in_fitted_order(estimator, X)
         validate_data(estimator, X, reset=reset, skip_check_array=True)
+    frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
     if len(frame) == 0:
-        raise ValueError("X has no rows.")
+        raise DataError("X has no rows.")
     if reset or len(frame) > _FEW_ROWS:
         return as_pandas(X)
     if isinstance(X, pd.DataFrame):
@@ -43,6 +45,15 @@ def read_table(estimator: Any, X: Any, *, reset: bool) -> Table:
     for i, row in enumerate(frame.rows()):
         cells[i] = np.fromiter(row, dtype=object)
     return cells
+
+
+def _in_fitted_order(estimator: Any, X: Any) -> Any:
+    fitted, names = list(vars(estimator).get("feature_names_in_", ())), frame_columns(X)
+    if len(names) != len(fitted) or set(names) != set(fitted):
+        return X
+    return (
+        X[fitted] if isinstance(X, pd.DataFrame) else nw.from_native(X).select(fitted).to_native()
+    )
 
 
 def column_of(table: Table, j: int) -> Any:
@@ -67,7 +78,7 @@ def read_numbers(table: Table, positions: Ints, name: Callable[[int], str]) -> F
     # R's NA is a signalling NaN, at which NumPy's nanmin and nanmax forget the rows before it.
     numbers[np.isnan(numbers)] = np.nan
     if (infinite := np.isinf(numbers)).any():
-        raise ValueError(
+        raise DataError(
             f"Column {name(positions[infinite.any(axis=0).argmax()])!r} holds infinite values; "
             "replace them, by NaN if unknown."
         )
@@ -88,7 +99,7 @@ def _parse_numbers(column: pd.Series, name: str) -> Floats:
     text = cells[cells.notna().to_numpy() & numbers.isna().to_numpy()]
     text = text[text.astype(str).str.strip().to_numpy() != ""]
     if len(text):
-        raise ValueError(
+        raise DataError(
             f"Column {name!r} held numbers in training, but now holds {text.iloc[0]!r}."
         )
     values: Floats = numbers.to_numpy(dtype=np.float64, na_value=np.nan)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skinterp._checks import check_frame, validate_features
 from skinterp._outcome._cohort import canonical
 from skinterp._utils._arguments import (
     MAX_DENSE_VALUES,
@@ -20,7 +21,6 @@ from skinterp._utils._arguments import (
     check_weights,
 )
 from skinterp._utils._migration import Migrating
-from skinterp.preprocessing._columns import validate_features
 from skinterp.preprocessing._scaling import weighted_moments
 
 MAX_COMPONENTS = 100_000
@@ -139,6 +139,7 @@ class RandomNonlinearProjection(
         self.__dict__.pop("bias_", None)
         self._check_params()
         features = validate_features(self, X, reset=True)
+        check_frame(self, features, None)
         return self._fit_rows(canonical(features), check_weights(sample_weight, features.shape[0]))
 
     def transform(self, X: Any) -> Floats:

@@ -1,22 +1,50 @@
-"""The state of a table preparer from a format-1 file, or a pickle of that time.
+"""The state of a table preparer as earlier releases stored it, with the numbers that it gave.
 
-It held scikit-learn's imputer, scaler and encoder. They may come from another version of
-scikit-learn, so only their public fitted attributes are read, and no method is called.
+That of format 1 held scikit-learn's imputer, scaler and encoder. They may come from another
+version of scikit-learn, so only their public fitted attributes are read, and no method is called.
 """
 
 from typing import Any
 
 import numpy as np
 
-from skinterp.preprocessing._levels import MISSING
+from skinterp._utils._levels import MISSING, MOST_CLOSED_LEVELS
+from skinterp._utils._spelling import plain_spelling
+from skinterp.preprocessing._categories import Levels
+from skinterp.preprocessing._imputation import no_regressions
 from skinterp.preprocessing._splines import N_KNOTS, N_POWERS, N_TERMS
 
 
 def upgrade_preparer(state: dict[str, Any]) -> dict[str, Any]:
     """Return the attributes of today's preparer; present and unfitted ones pass unchanged."""
-    if "kept_" not in state or "levels_" in state:
+    if "kept_" not in state or "encodings_" in state:
         return state
-    state = dict(state)
+    state = state if "levels_" in state else _from_format_1(state)
+    none = np.empty(0, dtype=np.intp)
+    return {
+        "encodings_": list(map(_encoding, state.pop("levels_"), state.pop("rare_"))),
+        "fill_": state.pop("median_"),
+        "regressions_": tuple(no_regressions()),
+        "flagged_": none,
+        "as_is_": none,
+        "products_": none.reshape(0, 2),
+    } | state
+
+
+def _encoding(slots: dict[str, int], pool: int) -> tuple[Any, ...]:
+    """Blanks were a level, and an unseen level joined the pool, or else the reference."""
+    fallback = np.zeros((2, max(slots.values()) + 1))
+    for row, slot in enumerate([slots.get(MISSING, pool), pool]):
+        fallback[row, slot] = slot >= 0
+    if len(slots) - (MISSING in slots) <= MOST_CLOSED_LEVELS:
+        return tuple(Levels("closed", slots, pool, fallback))
+    # A pooled name is dropped, unless it would then be read as another level's spelling.
+    named = {plain_spelling(level) for level, slot in slots.items() if slot != pool}
+    slots = {level: slot for level, slot in slots.items() if plain_spelling(level) in named}
+    return tuple(Levels("open", slots, pool, fallback))
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     steps, encoder = state.pop("scale_", None), state.pop("encode_", None)
     # After a refit on another table, the step of a kind of column that it lacks is stale.
     if state["numeric_"]:

@@ -28,3 +28,18 @@ def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
         rows = slice(start, start + step)
         variance += share[rows] @ np.square((X[rows] - mean) / unit)
     return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
+
+
+def known_moments(X: Floats, limits: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and deviation of each column's known values; a constant has the scale 1."""
+    blank, half_range = np.isnan(X), limits[1] / 2 - limits[0] / 2
+    n_known, unit = len(X) - blank.sum(axis=0), np.where(half_range > 0, half_range, 1)
+    # Measured against the range, sums neither overflow nor vanish.
+    scaled = (X - limits[0]) / unit
+    scaled[blank] = 0
+    mean = scaled.sum(axis=0) / n_known
+    scaled -= mean
+    scaled[blank] = 0
+    spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_known)
+    varies = half_range > 4 * np.spacing(np.abs(limits).max(axis=0))
+    return limits[0] + mean * unit, np.where(varies, spread * unit, 1)

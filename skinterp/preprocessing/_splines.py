@@ -5,16 +5,53 @@ A column's terms are fixed sums of truncated powers, so its spline is two small 
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._warnings import warn
+from skinterp.exceptions import DataQualityWarning
 
 _QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
 N_KNOTS = len(_QUANTILES)
 N_TERMS = N_KNOTS - 2
 N_POWERS = N_KNOTS + 2
 FEWEST_KNOTS = 3
+_CONTINUOUS = 10  # distinct values
 _SHRINK = 0.5
 _RESOLUTION = 1e-7
 _BLOCK_VALUES = 1 << 18
+
+
+def fit_splines(
+    numbers: Floats, asked: dict[int, str], *, named: bool
+) -> tuple[Ints, Floats, Floats]:
+    """Return those of the `asked` columns that can bend, with their knots and weights.
+
+    Columns that the user has not `named` one by one must be continuous.
+    """
+    splined, knots, weights = [], [], []
+    for i, name in asked.items():
+        values = numbers[~np.isnan(numbers[:, i]), i]
+        if (n_values := len(np.unique(values))) >= (FEWEST_KNOTS if named else _CONTINUOUS):
+            splined.append(i)
+            knots.append(choose_knots(values))
+            weights.append(fit_terms(values, knots[-1]))
+        elif named:
+            warn(
+                f"splines names the column {name!r}, but its {n_values} distinct value(s) are too "
+                "few to bend a curve through. It has its linear term only.",
+                DataQualityWarning,
+            )
+    shaped = np.reshape(knots, (-1, N_KNOTS)), np.reshape(weights, (-1, N_POWERS, N_TERMS))
+    return np.array(splined, dtype=np.intp), *shaped
+
+
+def truncated_powers(
+    knots: Floats, weights: Floats
+) -> tuple[tuple[float, ...], list[tuple[float, ...]]]:
+    """Return a column's distinct knots, and each term's weights in the form that `Term` states."""
+    distinct, width = np.unique(knots), knots[-1] - knots[0]
+    cubes, slope = weights[: len(distinct) - 1] / width**3, weights[-2] / width
+    stacked = np.vstack([weights[-1] - slope * knots[0], slope, cubes, -cubes.sum(axis=0)])
+    return tuple(distinct.tolist()), list(map(tuple, stacked.T.tolist()))
 
 
 def choose_knots(values: Floats) -> Floats:

@@ -1,122 +1,187 @@
 """From a raw table to the numbers that a model takes."""
 
-import math
+import copy
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple, Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._outcome._reading import check_pairing
-from skinterp._outcome._sentinels import warn_of_coded_values
-from skinterp._outcome._spelling import RARE_ROWS
-from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._checks import (
+    Unfamiliar,
+    check_outcome,
+    check_pairing,
+    check_table,
+    column_kinds,
+    exempt_columns,
+    is_outcome,
+    named_table,
+    taken_as_is,
+    whole_columns,
+)
+from skinterp._nesting import descendants
+from skinterp._utils._arguments import Bools, Floats, Ints, check_choice
+from skinterp._utils._frames import is_frame
+from skinterp._utils._levels import MISSING
 from skinterp._utils._migration import Migrating
-from skinterp.preprocessing import _quality, _splines
-from skinterp.preprocessing._cells import Table, column_of, read_numbers, read_table
-from skinterp.preprocessing._columns import column_kind, refuse_dates
-from skinterp.preprocessing._levels import MISSING, RARE, learn_levels, nearest_levels, spell_cells
+from skinterp.exceptions import DataError
+from skinterp.preprocessing import _splines
+from skinterp.preprocessing._blanks import choose_indicators
+from skinterp.preprocessing._categories import UNSEEN, Levels, fit_levels, is_stray, is_tick
+from skinterp.preprocessing._cells import column_of, read_numbers, read_table
+from skinterp.preprocessing._imputation import Regressions, fit_regressions, impute
 from skinterp.preprocessing._released import upgrade_preparer
+from skinterp.preprocessing._scaling import known_moments
+from skinterp.preprocessing._terms import Column, Term, cross_terms, find_columns
 
-_MOST_LEVELS = 100
-_RARE_SHARE = 0.02
-_CONTINUOUS = 10  # distinct values
-
-
-class Term(NamedTuple):
-    """What one output column of a `TablePreparer` stands for."""
-
-    column: str
-    position: int  # of that column in X
-    kind: Literal["number", "level", "spline"]
-    level: str | None = None  # or the number of a spline's term
-    reference: str | None = None  # the level for which all of the column's indicators are 0
-    scale: float = 1.0  # a number was divided by this
+_WIDE = 200  # numeric columns; past it, only those with blanks get a regression
 
 
 class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
-    """The first step of `tabular_pipeline`: type each column, then impute, scale and encode.
+    """The first step of `tabular_pipeline`, which describes its arguments.
+
+    `transform` is `read`, from cells to one value per column, then `encode`, from those to terms.
 
     Attributes
     ----------
     numeric_, categorical_ : ndarray, list
-        Positions in X of the columns of each kind.
-    range_, median_, mean_, std_ : ndarray
-        Of each numeric column.
-    levels_ : list of dict
-        For each categorical column, the indicator of each level, counted from 0.
-    rare_ : list of int
-        For each of them, the indicator that its rare levels share, or -1.
+        Positions in X of the columns of each kind. Others are not used.
+    range_, fill_, mean_, std_ : ndarray
+        Of each numeric column; `fill_` is what a blank takes without a regression.
+    encodings_ : list of tuple
+        The `Levels` of each categorical column.
+    regressions_ : tuple of ndarray
+        The `Regressions` of blank numbers on the standardised numbers and the indicators.
     splined_, knots_, spline_weights_ : ndarray
         Positions in `numeric_` of the columns with a spline, and what makes its terms.
     blank_ : ndarray
         The share of each column of X that was missing.
+    flagged_, as_is_ : ndarray
+        Positions in X of the columns with an indicator of blanks, and of those taken as they are.
     kept_ : ndarray of bool
-        Which numbers, indicators and spline terms, in that order, are handed on.
+        Which numbers, levels, spline terms and blanks, in that order, are handed on.
+    products_ : ndarray of shape (n_products, 2)
+        The factors, by position in `kept_`, of the terms that follow those.
     """
 
-    def __init__(self, *, splines: bool | Sequence[str | int] = False) -> None:
+    def __init__(
+        self,
+        *,
+        splines: bool | Sequence[str | int] = False,
+        interactions: Sequence[tuple[str | int, str | int]] = (),
+        unfamiliar: str = "raise",
+        as_is: Sequence[str | int] = (),
+    ) -> None:
         self.splines = splines
+        self.interactions = interactions
+        self.unfamiliar = unfamiliar
+        self.as_is = as_is
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the type of each column, its median and scale, or its levels."""
-        # If this fit fails, the last one must not be applied to its columns.
-        self.__dict__.pop("kept_", None)
-        table = pd.DataFrame(read_table(self, X, reset=True))
-        check_pairing(X, y)
-        self.blank_ = table.isna().to_numpy().mean(axis=0)
-        kinds = self._kinds(table)
-        self.numeric_ = np.flatnonzero(kinds == "number")
-        kept_levels = self._fit_levels(table, np.flatnonzero(kinds == "category"))
-        if not len(self.numeric_) and not self.categorical_:
-            raise ValueError("X has no usable column: each is empty or an identifier.")
-        numbers = read_numbers(table, self.numeric_, self._name)
-        kept = np.concatenate(
-            [self._fit_numbers(numbers), *kept_levels, self._fit_splines(numbers)]
-        )
-        # A model needs one column, even where none varies.
-        kept[0] |= not kept.any()
-        self.kept_ = kept
+        """Check the table, and learn each column's kind, scale or levels, and imputation."""
+        self._fit(X, y)
         return self
 
-    def transform(self, X: Any) -> Floats:
-        """Return the numeric columns, then the indicators, then the terms of the splines."""
-        if not hasattr(self, "kept_"):
-            check_is_fitted(self, "kept_")
-        table = read_table(self, X, reset=False)
-        numbers = read_numbers(table, self.numeric_, self._name)
-        _quality.warn_if_far_outside(numbers, self._number_name, self.range_)
-        missing = np.isnan(numbers)
-        n_blank = np.zeros(self.n_features_in_, dtype=np.intp)
-        n_blank[self.numeric_] = missing.sum(axis=0)
-        indicators = self._indicators(table, n_blank)
-        _quality.warn_if_blank(n_blank, len(table), self._name, self.blank_)
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """Fit, and return the terms of the training rows, which need no second reading."""
+        return self.encode(self._fit(X, y))
 
-        np.copyto(numbers, self.median_, where=missing)
-        parts = [numbers, indicators]
+    def transform(self, X: Any) -> Floats:
+        """Return the numbers, then the terms of levels, splines, blanks and interactions."""
+        values, found = self._read(X)
+        limits = self.range_
+        if len(self.as_is_):
+            limits = np.where(np.isin(self.numeric_, self.as_is_), [[-np.inf], [np.inf]], limits)
+        found.note_numbers(values[:, self.numeric_], self.numeric_, limits)
+        if (blank := np.isnan(values)).any():
+            found.note_blanks(blank.sum(axis=0), self.blank_)
+        found.settle(refuse=self.unfamiliar == "raise")
+        return self.encode(values)
+
+    def read(self, X: Any) -> Floats:
+        """Return one value per row and column of X, with NaN for a blank.
+
+        A number is in the user's units, a level is its position in `Column.levels` (-1 if it is
+        unseen), a tick box is 0 or 1, and an unused column is 0. Nothing unfamiliar is refused.
+        """
+        return self._read(X)[0]
+
+    def encode(self, values: Floats) -> Floats:
+        """Return the terms of what `read` gives."""
+        numbers, terms = self._numbers_and_levels(values, len(self.kept_))
+        if (blank := np.isnan(numbers)).any():
+            self._fill_blanks(numbers, blank, terms)
+        start = len(self.kept_) - len(self.flagged_)
         if len(self.splined_):
-            bent = numbers[:, self.splined_]
-            parts.append(_splines.spline_terms(bent, self.knots_, self.spline_weights_))
-        numbers -= self.mean_
-        numbers /= self.std_
-        return np.hstack(parts)[:, self.kept_]
+            bent = _splines.spline_terms(
+                numbers[:, self.splined_], self.knots_, self.spline_weights_
+            )
+            terms[:, start - bent.shape[1] : start] = bent
+        if len(self.flagged_):
+            terms[:, start:] = np.isnan(values[:, self.flagged_])
+        kept = terms if self.kept_.all() else terms.compress(self.kept_, axis=1)
+        if not len(self.products_):
+            return kept
+        return np.hstack([kept, terms[:, self.products_[:, 0]] * terms[:, self.products_[:, 1]]])
 
     def terms(self) -> list[Term]:
         """Describe each output column, in order."""
-        check_is_fitted(self, "kept_")
-        return [term for term, kept in zip(self._all_terms(), self.kept_, strict=True) if kept]
+        check_is_fitted(self)
+        every = list(self._all_terms())
+        pairs = [(every[first], every[second]) for first, second in self.products_.tolist()]
+        return [*compress(every, self.kept_)] + [
+            Term(f"{a.column} x {b.column}", a.position, "product", factors=(a, b))
+            for a, b in pairs
+        ]
+
+    def columns(self) -> list[Column]:
+        """Describe each column of X, in order."""
+        check_is_fitted(self)
+        found = [
+            Column(name, j, "unused", blank=blank)
+            for j, (name, blank) in enumerate(
+                zip(self.column_names(), self.blank_.tolist(), strict=True)
+            )
+        ]
+        numbers = zip(
+            self.numeric_.tolist(), *self.range_.tolist(), self.fill_.tolist(), strict=True
+        )
+        for j, low, high, mean in numbers:
+            found[j] = found[j]._replace(kind="number", low=low, high=high, mean=mean)
+        for j, levels in self._categories():
+            is_box = levels.kind == "tick"
+            found[j] = found[j]._replace(
+                kind="tick" if is_box else "category",
+                levels=tuple(levels.names[is_box:]),
+                is_open=levels.kind == "open",
+            )
+        return found
+
+    def column_names(self) -> list[str]:
+        """Return the names of the columns of X, or x0, x1, ... if it had none."""
+        return [self._name(j) for j in range(self.n_features_in_)]
+
+    def without_blanks(self) -> Self:
+        """Return a copy, for completed tables, with the same terms but those of blanks."""
+        other, terms = copy.copy(self), list(self._all_terms())
+        other.kept_ = self.kept_ & [t.kind != "blank" and t.level != MISSING for t in terms]
+        # Where a stored model had its blanks as the reference, the first level takes their place.
+        for j in {term.position for term in terms if term.reference == MISSING}:
+            other.kept_[np.argmax(other.kept_ & [term.position == j for term in terms])] = False
+        return other
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name each number after its column, and each indicator ``<column>_<level>``."""
-        name = self._name if input_features is None else list(input_features).__getitem__
-        forms = {"number": "{}", "level": "{}_{}", "spline": "{}_spline{}"}
-        names = [forms[term.kind].format(name(term.position), term.level) for term in self.terms()]
-        return np.array(names, dtype=object)
+        named = self
+        if input_features is not None:
+            named = copy.copy(self)
+            named.feature_names_in_ = np.asarray(input_features, dtype=object)
+        return np.array([term.name for term in named.terms()], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -124,148 +189,169 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "kept_")
+        return "products_" in vars(self)
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         return upgrade_preparer(state)
 
-    def _kinds(self, table: pd.DataFrame) -> NDArray[np.str_]:
-        kinds = np.where(self.blank_ < 1, "number", "").astype("U8")
-        for j, dtype in enumerate(table.dtypes):
-            if dtype.kind not in "biuf" and kinds[j]:
-                kinds[j] = column_kind(table.iloc[:, j].rename(self._name(j)))
-        refuse_dates([self._name(j) for j in np.flatnonzero(kinds == "date").tolist()])
-        return kinds
+    def _fit(self, X: Any, y: Any) -> Floats:
+        # If this fit fails, the last one must not be applied to its columns.
+        self.__dict__.pop("products_", None)
+        check_choice("unfamiliar", self.unfamiliar, ("raise", "predict"))
+        table = named_table(read_table(self, X, reset=True))
+        names = self.column_names()
+        exempt = exempt_columns() | {names[j] for j in find_columns(self.as_is, names, "as_is")}
+        self.as_is_ = np.flatnonzero([name in exempt for name in names])
+        check_pairing(X, y)
+        kinds = column_kinds(table)
+        positions = np.flatnonzero(kinds == "number")
+        numbers = read_numbers(table, positions, self._name)
+        with taken_as_is(exempt):
+            check_table(table, check_outcome(y) if is_frame(X) and is_outcome(y) else None)
 
-    def _fit_numbers(self, numbers: Floats) -> Bools:
-        self.range_ = np.stack([np.nanmin(numbers, axis=0), np.nanmax(numbers, axis=0)])
-        _quality.warn_of_odd_numbers(numbers, self._number_name, self.range_)
-        warn_of_coded_values(numbers, self._number_name, self.range_)
-        self.median_ = self.mean_ = self.std_ = np.empty(0)
-        if numbers.size:
-            self.median_ = np.nanmedian(numbers, axis=0)
-            scaler = StandardScaler().fit(np.where(np.isnan(numbers), self.median_, numbers))
-            self.mean_, self.std_ = scaler.mean_, scaler.scale_
-        varies: Bools = self.range_[0] < self.range_[1]
-        return varies
+        ticks = self._fit_numbers(numbers, positions)
+        kept_levels = self._fit_levels(
+            table, np.union1d(ticks, np.flatnonzero(kinds == "category"))
+        )
+        if not len(self.numeric_) and not self.categorical_:
+            raise DataError("X has no usable column: each is empty.")
+        if len(self.numeric_) < len(positions):
+            numbers = numbers[:, np.isin(positions, self.numeric_)]
+        values = self._values(table, numbers, Unfamiliar(len(table), self._name))
+        blank = np.isnan(values)
+        self.blank_, self.flagged_ = blank.mean(axis=0), choose_indicators(blank)
+        varies = self.range_[0] < self.range_[1]
+        self._fit_regressions(values, varies, sum(map(len, kept_levels)))
+        kept = [varies, *kept_levels, self._fit_splines(numbers), np.ones(len(self.flagged_), bool)]
+        self.kept_ = np.concatenate(kept)
+        # A model needs one column, even where none varies.
+        self.kept_[0] |= not self.kept_.any()
+        terms = compress(enumerate(self._all_terms()), self.kept_)
+        self.products_ = np.array(cross_terms(self.interactions, terms, names), np.intp).reshape(
+            -1, 2
+        )
+        return values
+
+    def _fit_numbers(self, numbers: Floats, positions: Ints) -> Ints:
+        """Learn the columns that are measurements, and return those that are tick boxes."""
+        n_blank = np.isnan(numbers).sum(axis=0)
+        n_filled = len(numbers) - n_blank
+        limits = np.stack([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+        ticks = (limits[0] == limits[1]) & is_tick(n_filled, n_blank)
+        used = ~ticks & ~is_stray(n_filled, n_blank)
+        self.numeric_, self.range_ = positions[used], limits[:, used]
+        self.mean_, self.std_ = known_moments(
+            numbers if used.all() else numbers[:, used], self.range_
+        )
+        self.fill_ = self.mean_
+        return positions[ticks]
 
     def _fit_levels(self, table: pd.DataFrame, positions: Ints) -> list[Bools]:
         self.categorical_: list[int] = []
-        self.levels_: list[dict[str, int]] = []
-        self.rare_: list[int] = []
-        kept = []
+        self.encodings_: list[tuple[Any, ...]] = []
+        whole, kept = whole_columns(table, table.columns[positions]), []
         for j in positions.tolist():
-            codes, levels = learn_levels(table.iloc[:, j])
-            counts = np.bincount(codes)
-            # Left out, the identifiers of patients also stay out of a saved model.
-            if not self._is_usable(j, pd.Series(counts, levels), table.iloc[:, j].dtype):
-                continue
-            rare = _rare_levels(counts)
-            slots = np.where(rare, np.sum(~rare), np.cumsum(~rare) - 1)
-            self.categorical_.append(j)
-            self.levels_.append(dict(zip(levels, slots.tolist(), strict=True)))
-            self.rare_.append(int(slots.max()) if rare.any() else -1)
-            # Without a reference level the indicators sum to 1, and an unpenalised Cox fit fails.
-            kept.append(np.arange(slots.max() + 1) != np.bincount(slots, counts).argmax())
+            if fitted := fit_levels(table.iloc[:, j], whole.get(table.columns[j])):
+                levels, reference = fitted
+                self.categorical_.append(j)
+                self.encodings_.append(tuple(levels))
+                # Without a reference the indicators sum to 1, and an unpenalised Cox fit fails.
+                kept.append(np.arange(levels.fallback.shape[1]) != reference)
         return kept
 
-    def _is_usable(self, j: int, counts: pd.Series, dtype: Any) -> bool:
-        self.blank_[j] = counts.get(MISSING, 0) / counts.sum()
-        counts, name = counts.drop(MISSING, errors="ignore"), self._name(j)
-        if counts.empty:
-            return False
-        declared = isinstance(dtype, pd.CategoricalDtype)
-        _quality.warn_if_numbers_as_text(name, counts, declared=declared)
-        _quality.warn_if_spelt_alike(name, counts)
-        return not _quality.warn_if_text_identifier(name, counts)
+    def _fit_regressions(self, values: Floats, varies: Bools, n_levels: int) -> None:
+        wanted = varies & ((self.blank_[self.numeric_] > 0) | (len(varies) <= _WIDE))
+        predictors = np.empty((0, 0))
+        if wanted.any():
+            predictors = self._numbers_and_levels(values, len(varies) + n_levels)[1]
+        self.regressions_ = tuple(fit_regressions(predictors, np.flatnonzero(wanted)))
 
     def _fit_splines(self, numbers: Floats) -> Bools:
         named = not isinstance(self.splines, bool | np.bool_)
         asked = self._named_for_splines() if named else range(numbers.shape[1] * self.splines)
-        splined, knots, weights = [], [], []
-        for i in asked:
-            values = numbers[~np.isnan(numbers[:, i]), i]
-            n_values = len(np.unique(values))
-            if n_values >= (_splines.FEWEST_KNOTS if named else _CONTINUOUS):
-                splined.append(i)
-                knots.append(_splines.choose_knots(values))
-                imputed = np.nan_to_num(numbers[:, i], nan=self.median_[i])
-                weights.append(_splines.fit_terms(imputed, knots[-1]))
-            elif named:
-                _quality.warn_of_no_spline(self._number_name(i), n_values)
-        self.splined_ = np.array(splined, dtype=np.intp)
-        self.knots_ = np.reshape(knots, (-1, _splines.N_KNOTS))
-        self.spline_weights_ = np.reshape(weights, (-1, _splines.N_POWERS, _splines.N_TERMS))
+        self.splined_, self.knots_, self.spline_weights_ = _splines.fit_splines(
+            numbers, {i: self._name(self.numeric_[i]) for i in asked}, named=named
+        )
         return np.ravel(self.spline_weights_.any(axis=1))
 
     def _named_for_splines(self) -> list[int]:
         """Return the positions in `numeric_` of the columns that `splines` lists."""
-        asked: Any = self.splines
-        if not pd.api.types.is_list_like(asked) or any(pd.api.types.is_bool(x) for x in asked):
-            raise ValueError(f"splines must be True, False or a list of columns; got {asked!r}.")
-        known: dict[Any, int] = {j: i for i, j in enumerate(self.numeric_.tolist())}
-        known |= {self._name(j): i for j, i in known.items()}
-        if unknown := [column for column in asked if column not in known]:
-            names = [self._name(j) for j in self.numeric_[:20]]
-            raise ValueError(
-                f"splines must list numeric columns of X, such as {names}; got {unknown}."
-            )
-        return sorted({known[column] for column in asked})
+        asked = find_columns(self.splines, self.column_names(), "splines")
+        if text := [
+            self._name(j)
+            for j, levels in self._categories()
+            if j in asked and levels.kind != "tick"
+        ]:
+            raise ValueError(f"splines must list numeric columns of X; got {text}.")
+        return list(np.flatnonzero(np.isin(self.numeric_, asked)).tolist())
 
-    def _indicators(self, table: Table, n_blank: Ints) -> Bools:
-        """Encode the categorical columns, and count their blanks into `n_blank`."""
-        widths = [max(levels.values()) + 1 for levels in self.levels_]
-        # The spare last column takes the unseen levels of a column without rare ones.
-        indicators = np.zeros((len(table), sum(widths) + 1), dtype=np.bool_)
-        rows, start = np.arange(len(table)), 0
-        for j, levels, rare, width in zip(
-            self.categorical_, self.levels_, self.rare_, widths, strict=True
-        ):
-            codes, labels = spell_cells(column_of(table, j))
-            labels = nearest_levels(labels, levels)
-            if MISSING in labels or not all(label in levels for label in labels):
-                n_blank[j] = self._check_levels(j, np.array(labels, dtype=object)[codes])
-            slots = [levels.get(label, rare) for label in labels]
-            indicators[rows, np.array([start + s if s >= 0 else -1 for s in slots])[codes]] = True
-            start += width
-        return indicators[:, :-1]
+    def _read(self, X: Any) -> tuple[Floats, Unfamiliar]:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        table = read_table(self, X, reset=False)
+        found = Unfamiliar(len(table), self._name)
+        return self._values(table, read_numbers(table, self.numeric_, self._name), found), found
 
-    def _check_levels(self, j: int, labels: NDArray[np.object_]) -> int:
-        """Warn of unseen levels, and count the blanks that no warning has covered."""
-        i = self.categorical_.index(j)
-        levels = self.levels_[i]
-        if unseen := [label for label in labels if label not in levels]:
-            references = (term.reference for term in self._all_terms() if term.position == j)
-            usual = None if self.rare_[i] >= 0 else next(references)
-            _quality.warn_of_unseen(
-                self._name(j), dict.fromkeys(unseen), len(unseen), levels, usual=usual
-            )
-        return int(np.sum(labels == MISSING)) if MISSING in levels else 0
+    def _values(self, table: Any, numbers: Floats, found: Unfamiliar) -> Floats:
+        if numbers.shape == table.shape:
+            return numbers
+        values = np.zeros(table.shape)
+        values[:, self.numeric_] = numbers
+        for j, levels in self._categories():
+            values[:, j] = levels.read(column_of(table, j), j, found)
+        return values
+
+    def _numbers_and_levels(self, values: Floats, width: int) -> tuple[Floats, Floats]:
+        """Return a copy of the numbers, and the terms so far: those standardised, then levels."""
+        numbers, terms = values.take(self.numeric_, axis=1), np.zeros((len(values), width))
+        start, rows = len(self.numeric_), np.arange(len(values))
+        np.divide(numbers - self.mean_, self.std_, out=terms[:, :start])
+        for j, levels in self._categories():
+            slots, own = values[:, j], terms[:, start : start + levels.fallback.shape[1]]
+            if slots.min() >= 0:
+                own[rows, slots.astype(np.intp)] = 1
+            else:
+                own[slots >= 0, slots[slots >= 0].astype(np.intp)] = 1
+                own[np.isnan(slots)], own[slots == UNSEEN] = levels.fallback
+            start += own.shape[1]
+        return numbers, terms
+
+    def _fill_blanks(self, numbers: Floats, blank: Bools, terms: Floats) -> None:
+        rows, columns, expected = impute(terms, Regressions._make(self.regressions_))
+        np.copyto(numbers, self.fill_, where=blank)
+        expected = expected * self.std_[columns] + self.mean_[columns]
+        numbers[rows, columns] = expected.clip(self.range_[0, columns], self.range_[1, columns])
+        np.divide(numbers - self.mean_, self.std_, out=terms[:, : numbers.shape[1]])
+
+    def _categories(self) -> Iterator[tuple[int, Levels]]:
+        return zip(self.categorical_, map(Levels._make, self.encodings_), strict=True)
 
     def _all_terms(self) -> Iterator[Term]:
-        for j, scale in zip(self.numeric_.tolist(), self.std_.tolist(), strict=True):
-            yield Term(self._name(j), j, "number", scale=scale)
+        numbers = zip(self.numeric_.tolist(), self.std_.tolist(), self.mean_.tolist(), strict=True)
+        for j, scale, center in numbers:
+            yield Term(self._name(j), j, "number", scale=scale, center=center)
         start = len(self.numeric_)
-        for j, levels, rare in zip(self.categorical_, self.levels_, self.rare_, strict=True):
-            by_slot = {slot: RARE if slot == rare else level for level, slot in levels.items()}
-            names = [by_slot[slot] for slot in range(len(by_slot))]
-            reference = names[self.kept_[start : start + len(names)].argmin()]
+        for j, levels in self._categories():
+            names = levels.names
+            left_out = [*compress(names, ~self.kept_[start : start + len(names)])] or names
+            reference = min(left_out, key=lambda level: level == MISSING)
             yield from (Term(self._name(j), j, "level", name, reference) for name in names)
             start += len(names)
-        for j in self.numeric_[self.splined_].tolist():
-            yield from (
-                Term(self._name(j), j, "spline", str(k + 1)) for k in range(_splines.N_TERMS)
-            )
+        bent = zip(
+            self.numeric_[self.splined_].tolist(), self.knots_, self.spline_weights_, strict=True
+        )
+        for j, knots, weights in bent:
+            distinct, sums = _splines.truncated_powers(knots, weights)
+            for k, own in enumerate(sums, start=1):
+                yield Term(self._name(j), j, "spline", str(k), knots=distinct, weights=own)
+        yield from (Term(self._name(j), j, "blank") for j in self.flagged_.tolist())
 
     def _name(self, j: int) -> str:
-        return str(self.feature_names_in_[j]) if hasattr(self, "feature_names_in_") else f"x{j}"
-
-    def _number_name(self, i: int) -> str:
-        return self._name(self.numeric_[i])
+        names = vars(self).get("feature_names_in_")
+        return f"x{j}" if names is None else str(names[j])
 
 
-def _rare_levels(counts: Ints) -> Bools:
-    rare = counts < min(RARE_ROWS, math.ceil(_RARE_SHARE * counts.sum()))
-    if np.sum(~rare) >= _MOST_LEVELS:
-        rare[np.argsort(counts, kind="stable")[: 1 - _MOST_LEVELS]] = True
-    return rare
+def columns_as_is(estimator: Any) -> list[str | int]:
+    """Return the columns that any pipeline inside an estimator lists in ``as_is``."""
+    lists = [part.as_is for part in descendants(estimator) if isinstance(part, TablePreparer)]
+    return [column for each in lists for column in ([each] if isinstance(each, str) else each)]

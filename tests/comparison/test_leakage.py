@@ -4,7 +4,7 @@ import pytest
 from sksurv import datasets
 
 from skinterp import RidgeCox, compare, make_target
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.comparison._leakage import find_leaks
 from skinterp.exceptions import LeakageWarning
 

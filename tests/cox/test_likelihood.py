@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import make_target
+from skinterp._checks import check_outcome
 from skinterp._cox import log_baseline_hazard
 from skinterp._cox._likelihood import PartialLikelihood
-from skinterp._outcome._reading import check_outcome
 from tests.cox import _oracles
 
 pytestmark = pytest.mark.parametrize("ties", ["breslow", "efron"])

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from skinterp._checks import check_outcome
 from skinterp._cox import fit_unpenalised
 from skinterp._outcome._product_limit import kaplan_meier, step_values
-from skinterp._outcome._reading import check_outcome
 from tests._reference import COLUMNS, EXPECTED, design
 
 pytestmark = pytest.mark.parametrize("ties", ["breslow", "efron"])

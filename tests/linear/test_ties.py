@@ -13,8 +13,8 @@ from skinterp import (
     StratifiedSurvival,
     make_target,
 )
+from skinterp._checks import check_outcome
 from skinterp._cox import Derivatives, efron_terms
-from skinterp._outcome._reading import check_outcome
 from tests._reference import EXPECTED, TIMES, design
 from tests.cox._oracles import tied_cohort
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import RidgeCox, SurvivalCurves, make_target, metrics
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp._outcome._record import Outcome
 from skinterp.exceptions import EvaluationWindowWarning, LeakageWarning
 from skinterp.metrics import make_survival_scorer

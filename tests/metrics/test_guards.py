@@ -9,7 +9,7 @@ from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalFore
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 
 from skinterp import KaplanMeier, RidgeCox, SurvivalCurves, make_target, metrics
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
 from skinterp.metrics import make_survival_scorer
 from skinterp.metrics._calibration import calibration_groups

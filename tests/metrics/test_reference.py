@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from skinterp import make_target, metrics
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.metrics._calibration import read_horizon_risk
 from skinterp.metrics._evaluation import plan_evaluation
 from skinterp.metrics._intervals import estimate_of

@@ -4,7 +4,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 
 from skinterp import FineGray, RidgeCox, make_target
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.metrics import brier_score, concordance_index
 from skinterp.model_selection import optimism
 from skinterp.model_selection._units import Resamples

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from skinterp import InterpolatedSurvival, RidgeCox, make_target
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
 from skinterp.model_selection._refit import fit_rows, take_rows
 from skinterp.model_selection._split import make_folds

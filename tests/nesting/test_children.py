@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import InterpolatedSurvival, RandomProjectionCox, RidgeCox, make_target
+from skinterp._checks import check_outcome
 from skinterp._nesting import children, final_models, fit_outcome, is_frozen, seeded_clone
-from skinterp._outcome._reading import check_outcome
 
 
 class Unknown(BaseEstimator):

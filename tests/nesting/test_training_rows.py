@@ -5,8 +5,8 @@ import pytest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import InterpolatedSurvival, KaplanMeier, RidgeCox, make_target
+from skinterp._checks import check_outcome
 from skinterp._nesting import was_fitted_on
-from skinterp._outcome._reading import check_outcome
 
 
 def draw(n_rows, steps_per_unit, seed):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from skinterp import make_target
-from skinterp._outcome._reading import check_outcome
+from skinterp._checks import check_outcome
 from skinterp.neural._cox_loss import CoxLoss, slot_labels
 from skinterp.neural._labels import interval_labels, map_columns
 from skinterp.neural._time_axis import CohortHazard

@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skinterp import KaplanMeier, RidgeCox, make_target
+from skinterp._checks import check_outcome
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._product_limit import censoring_survival, cumulative_incidence
-from skinterp._outcome._reading import check_outcome
 from skinterp.metrics import concordance_index
 
 
@@ -33,7 +33,7 @@ def test_every_field_survives_the_array_and_indexing():
     "fields",
     [
         {"event": [1, 1, 1], "entry": [0, 1, 0]},
-        {"event": [1, 2, 1], "causes": [1, 2]},
+        {"event": [1, 2, 1], "causes": [1, 2], "censored_value": []},
     ],
 )
 def test_rows_that_differ_in_any_field_are_not_merged(fields):

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from sksurv.datasets import load_aids
 
 from skinterp import KaplanMeier, make_target
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 from skinterp.metrics import concordance_index
 
 TIME = [1, 2, 3, 4]
@@ -35,9 +35,9 @@ def test_a_name_that_says_censored_is_not_the_event(name):
 
 
 @pytest.mark.parametrize("name", ["censor", "censoring_flag", "dead_or_alive", "death_censored"])
-def test_a_name_that_is_used_both_ways_is_questioned(name):
-    with pytest.warns(DataQualityWarning, match=f"'{name}'.*may mark those without"):
-        assert make_target(TIME, pd.Series([1, 1, 1, 0], name=name))["event"].sum() == 3
+def test_a_name_that_is_used_both_ways_is_refused(name):
+    with pytest.raises(DataError, match=f"'{name}'.*both ways"):
+        make_target(TIME, pd.Series([1, 1, 1, 0], name=name))
 
 
 @pytest.mark.parametrize("name", ["cens", "uncensored", "not_alive", "delivery", "status", 1])
@@ -70,8 +70,8 @@ def test_letters_that_are_each_common_must_each_be_listed():
 def test_leftover_codes_are_counted(codes):
     status = ["1:DECEASED", "DECEASED", "0:LIVING", "0:LIVING"]
     counted = r"'0:LIVING' \(2 rows\) and 'DECEASED' \(1 row\).*censored_value=.*causes="
-    with pytest.warns(DataQualityWarning, match=counted):
-        assert make_target(TIME, status, **codes)["event"].sum() == 1
+    with pytest.raises(DataError, match=counted):
+        make_target(TIME, status, **codes)
     with pytest.raises(ValueError, match=r"'DECEASED' \(1 row\), which neither"):
         make_target(TIME, status, censored_value="0:LIVING", **codes)
     make_target(TIME, status, censored_value=["0:LIVING", "DECEASED"], **codes)
@@ -116,11 +116,12 @@ def test_a_blank_is_a_censoring_only_when_listed():
     ("status", "causes", "message"),
     [
         (["relapse", "death"] * 2, ["relapse", "deth"], r"\['deth'\].*censored: 'death'"),
-        ([0, 1, 2, 0], [0, 1, 2], "0 too, so no row is censored"),
+        ([0, 1, 2, 0], [0, 1, 2], "so no row is censored"),
+        ([1, 2, 3, 3], [1, 2, 3], r"no row is censored.*censored_value=\[\]"),
     ],
 )
-def test_suspect_causes_are_questioned(status, causes, message):
-    with pytest.warns(DataQualityWarning, match=message):
+def test_suspect_causes_are_refused(status, causes, message):
+    with pytest.raises(DataError, match=message):
         make_target(TIME, status, causes=causes)
 
 
@@ -140,6 +141,8 @@ def test_suspect_causes_are_questioned(status, causes, message):
         ({"censored_value": 0}, "leaves the code.*event_value=.*causes="),
         ({"entry": [1, 2, 0, 5]}, "not before time in 3 row"),
         ({"entry": [0, 0, 0.1 + 0.2 + 2.7 - 4e-16, 0]}, "not before time in 1 row"),
+        ({"entry": [0, 2, 0, 0]}, "1 of them hold an event.*keep it, add half"),
+        ({"entry": [0, 2, 0, 0], "subject": TIME}, "keep it, mark it on the subject's previous"),
         ({"entry": [0, 0, 0]}, "entry has 3"),
         ({"entry": [0, 0, np.nan, 0]}, "entry must be finite"),
         ({"subject": [1, 2, " ", None]}, "2 missing"),
@@ -153,3 +156,19 @@ def test_arguments_that_make_no_outcome(arguments, message):
         arguments = {**arguments, "event_value": [1, 2]}
     with pytest.raises(ValueError, match=message):
         make_target(pd.Series(TIME), [0, 1, 2, 0], **arguments)
+
+
+def test_a_named_column_of_times_is_no_outcome():
+    polars = pytest.importorskip("polars")
+    for y in (pd.Series(TIME, name="os"), pd.DataFrame({"os": TIME}), polars.Series("os", TIME)):
+        with pytest.raises(DataError, match="one column 'os'"):
+            KaplanMeier().fit(ROWS, y)
+
+
+def test_a_null_in_an_arrow_dictionary_is_no_status():
+    arrow = pytest.importorskip("pyarrow")
+    status = arrow.array(["Dead", "Alive", None, "Dead"]).dictionary_encode()
+    in_pandas = pd.Series(pd.arrays.ArrowExtensionArray(status))
+    for form in (status, arrow.chunked_array([status]), in_pandas):
+        with pytest.raises(DataError, match="1 missing"):
+            make_target(TIME, form, event_value="Dead")

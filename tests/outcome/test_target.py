@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skinterp import KaplanMeier, make_target
-from skinterp._outcome._reading import check_outcome
-from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
+from skinterp._checks import check_outcome
+from skinterp.exceptions import DataError, UncensoredTargetWarning
 
 TIME, EVENT = [5.0, 0.0, 2.0], [True, False, True]
 
@@ -92,6 +92,6 @@ def test_times_alone_are_all_events_and_warn():
     assert_array_equal(model.survival_, [0.75, 0.5, 0.25, 0])
 
 
-def test_a_listed_code_that_does_not_occur_is_questioned():
-    with pytest.warns(DataQualityWarning, match=r"\['Relapse'\].*censored.*Relapsed"):
+def test_a_listed_code_that_does_not_occur_is_refused():
+    with pytest.raises(DataError, match=r"\['Relapse'\].*censored.*Relapsed"):
         make_target(TIME, ["Dead", "Relapsed", "Alive"], event_value=["Dead", "Relapse"])

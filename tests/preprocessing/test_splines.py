@@ -53,14 +53,16 @@ def test_which_columns_bend(splines, bent):
     assert names[4:] == [f"{column}_spline{k + 1}" for column, n in bent.items() for k in range(n)]
 
 
-def test_the_unit_changes_no_term_and_a_blank_is_the_median():
+def test_the_unit_changes_no_term_and_a_blank_lies_on_the_curve():
     table = TABLE.assign(crp=TABLE["crp"].mask(TABLE.index < 100))
     terms = preparer(True).fit_transform(table)
     assert_allclose(
         preparer(True).fit_transform(table.eval("crp = 5 + crp / 1000")), terms, atol=1e-8
     )
-    filled = table[:1].assign(crp=table["crp"].median())
-    assert_allclose(preparer(True).fit(table).transform(filled), terms[:1])
+    fitted = preparer(True).fit(table)
+    j, crp = next((j, t) for j, t in enumerate(fitted.terms()) if t.column == "crp")
+    filled = table[:1].assign(crp=crp.center + crp.scale * terms[0, j])
+    assert_allclose(fitted.without_blanks().transform(filled), terms[:1, :-1])
 
 
 @pytest.mark.parametrize(
@@ -78,9 +80,9 @@ def test_awkward_columns_give_terms_of_a_sane_size(values):
     assert (terms.std(axis=0) < 1.01).all()
 
 
-@pytest.mark.parametrize("splines", ["bmi", None, 3, [True], ["sex"], ["weight"], [9]])
+@pytest.mark.parametrize("splines", [None, 3, [True], ["sex"], ["weight"], [9]])
 def test_splines_lists_numeric_columns(splines):
-    with pytest.raises(ValueError, match="splines must"):
+    with pytest.raises(ValueError, match=r"splines (must|lists)"):
         preparer(splines).fit(TABLE)
 
 

@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,17 +32,22 @@ def columns():
 
 def test_numbers_are_scaled_and_levels_encoded(columns):
     table = pd.DataFrame(columns)
-    prepare = preparer().set_output(transform="pandas")
-    out = prepare.fit_transform(table)
+    out = preparer().set_output(transform="pandas").fit_transform(table)
     assert list(out) == [
-        *("age", "diabetic", "smoker_(missing)", "smoker_yes", "site_colon", "site_(rare)")
+        *("age", "diabetic", "smoker_yes", "site_colon", "site_ear", "site_eye"),
+        *("smoker_(missing)", "diabetic_(missing)"),
     ]
-    age = table["age"].fillna(table["age"].median())
-    assert_allclose(out["age"], (age - age.mean()) / age.std(ddof=0))
-    assert_array_equal(out["smoker_yes"], table["smoker"] == "yes")
+    age = table["age"]
+    assert_allclose(out["age"][1:], ((age - age.mean()) / age.std(ddof=0))[1:])
+    assert_array_equal(out["smoker_yes"], table["smoker"].map({"yes": 1, "no": 0, None: 0.25}))
     assert_array_equal(out["smoker_(missing)"], table["smoker"].isna())
-    assert_array_equal(out["site_(rare)"], table["site"].isin(["eye", "ear"]))
-    assert out["diabetic"][2] == out["diabetic"][1] < out["diabetic"][0]
+    assert_array_equal(out["site_eye"], table["site"] == "eye")
+
+
+def as_arrow(columns):
+    arrow = pytest.importorskip("pyarrow")
+    smoker = arrow.array(columns["smoker"], arrow.string()).dictionary_encode()
+    return arrow.table(columns | {"smoker": smoker})
 
 
 def as_polars(columns, **types):
@@ -63,6 +66,9 @@ def as_polars(columns, **types):
         lambda c: pd.DataFrame(c).to_numpy().tolist(),
         as_polars,
         lambda c: as_polars(c, site="Categorical", age="Int32"),
+        lambda c: as_polars(c, smoker="Categorical", age="Int128"),
+        as_arrow,
+        lambda c: as_arrow(c).to_pandas(types_mapper=pd.ArrowDtype),
     ],
 )
 def test_every_kind_of_table_gives_the_same_numbers(columns, convert):
@@ -82,50 +88,24 @@ def test_integer_codes_are_the_same_levels_as_floats():
     assert_array_equal(prepare.transform(pd.DataFrame({"stage": [3.0, 1.0]})), [[0, 1], [0, 0]])
 
 
+def test_arrow_categories_of_integers_are_levels():
+    arrow = pytest.importorskip("pyarrow")
+    table = arrow.table({"stage": arrow.array([1, 1, 2, 3, None]).dictionary_encode()})
+    for form in (table, table.to_pandas(types_mapper=pd.ArrowDtype), table.to_pandas()):
+        assert_array_equal(preparer().fit_transform(form)[2:], [[1, 0], [0, 1], [0.25, 0.25]])
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, as_polars, as_arrow])
+def test_columns_may_come_in_any_order(columns, convert):
+    prepare, turned = preparer().fit(convert(columns)), convert(dict(reversed(columns.items())))
+    assert_array_equal(prepare.transform(turned), prepare.transform(convert(columns)))
+    with pytest.raises(ValueError, match="yet now missing:\n- age"):
+        prepare.transform(convert({name: columns[name] for name in list(columns)[1:]}))
+
+
 def test_global_pandas_output(columns):
     with config_context(transform_output="pandas"):
-        assert preparer().fit_transform(pd.DataFrame(columns)).shape == (N, 6)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "message"),
-    [
-        ("code", [f"P{i:04}" for i in range(N)], "identifier"),
-        ("row", np.arange(N)[::-1], "identifier"),
-        ("patient_id", np.arange(N) * 9973 % 100_003, "identifier"),
-        ("weight", ["70,5", "81,2", "66"] * 100, "numbers stored as text.*decimal=','"),
-        ("weight", pd.Categorical(["70,5", "81,2", "66"] * 100), "numbers stored as text"),
-        ("crp", ["1.5", "2.25", "n.d."] * 100, "numbers stored as text.*'n.d.'"),
-        ("sex", ["male", "female", "Male "] * 100, "'Male', 'male', which are spelt almost"),
-        ("pulse", [str(50 + i % 40) for i in range(N)], "numbers stored as text"),
-    ],
-)
-def test_suspect_training_columns_are_named(columns, name, values, message):
-    with pytest.warns(DataQualityWarning, match=f"'{name}'.*{message}"):
-        preparer().fit(pd.DataFrame({**columns, name: values}))
-
-
-def test_text_identifiers_stay_out_of_the_model(columns):
-    table = pd.DataFrame({**columns, "code": [f"PATIENT{i}" for i in range(N)]})
-    with pytest.warns(DataQualityWarning):
-        prepare = preparer().fit(table)
-    assert b"PATIENT" not in pickle.dumps(prepare)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"smoker": "ex"}, "'smoker' holds 'ex', unseen.*'yes'.*most frequent level, 'no'"),
-        ({"site": "skin"}, "'site' holds 'skin', unseen.*rare levels"),
-        ({"age": 999}, "'age'.*999, far outside the training range of 40 to 80"),
-        ({"age": -99}, "'age'.*-99, far outside"),
-    ],
-)
-def test_suspect_new_values_are_named(columns, change, message):
-    table = pd.DataFrame(columns)
-    prepare = preparer().fit(table)
-    with pytest.warns(DataQualityWarning, match=message):
-        assert np.isfinite(prepare.transform(table[:2].assign(**change))).all()
+        assert preparer().fit_transform(pd.DataFrame(columns)).shape == (N, 8)
 
 
 @pytest.mark.parametrize(
@@ -167,23 +147,6 @@ def test_dates_are_refused_with_advice(columns, dates):
 def test_clean_cohorts_are_quiet_and_need_no_penalty(name):
     X, y = getattr(datasets, f"load_{name}")()
     assert tabular_pipeline(CoxPHSurvivalAnalysis()).fit(X, y).score(X, y) > 0.68
-
-
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ([1, None, None] * 100, "holds only 1 and missing values"),
-        ([True, None] * 150, "holds only 1 and missing values"),
-        (
-            ["." if i % 9 < 5 else f"{i % 70 / 10}" for i in range(N)],
-            "holds numbers stored as text",
-        ),
-        ([f"Patient {i // 2}" for i in range(N)], "looks like an identifier"),
-    ],
-)
-def test_a_column_whose_content_would_be_lost_is_named(values, message):
-    with pytest.warns(DataQualityWarning, match=f"'odd' {message}"):
-        preparer().fit(pd.DataFrame({"age": np.arange(N) % 41, "odd": values}))
 
 
 @pytest.mark.parametrize(

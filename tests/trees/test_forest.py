@@ -16,8 +16,8 @@ from skinterp import (
     make_target,
     save,
 )
+from skinterp._checks import check_outcome
 from skinterp._multiples._hazards import MOST_ANCHORS, BaselineHazard
-from skinterp._outcome._reading import check_outcome
 from skinterp.datasets import make_competing_survival, make_nonlinear_survival
 from skinterp.linear._spline_cox import SplineCox
 from skinterp.trees import BoostedHazards

@@ -1,7 +1,6 @@
 """What the codes of a status column mean. Nothing is guessed: the user names them."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from skinterp._outcome._record import spell_code
-from skinterp._outcome._spelling import are_strays, case_matters, plain_spelling, tidy_spelling
 from skinterp._utils._arguments import Ints
-from skinterp.exceptions import DataQualityWarning
+from skinterp._utils._spelling import plain_spelling, tidy_spelling, usual_spellings
+from skinterp.exceptions import DataError
 
 CODES_SHOWN = 8
 
@@ -29,7 +28,7 @@ _CENSORED, _UNLISTED = 0, -1
 
 
 def check_name(label: Any, name: str, call: str, *, event_first: bool = False) -> None:
-    """Refuse a 0/1 column whose name says that 1 is a censoring; warn if it may say so.
+    """Refuse a 0/1 column whose name says, or may say, that 1 is a censoring.
 
     `call` is the start of the call to write. scikit-survival's arrays, which are `event_first`,
     and R's cohorts call the event ``censor`` or ``cens``.
@@ -44,9 +43,9 @@ def check_name(label: Any, name: str, call: str, *, event_first: bool = False) -
         "write event_value=1."
     )
     if "cnsr" in text or (n_found and not _EVENT_WORDS.intersection(rest.split())):
-        raise ValueError(f"{name} is named as if it marked those without the event. {advice}")
+        raise DataError(f"{name} is named as if it marked those without the event. {advice}")
     if n_found or (_MAY_SAY_CENSORED.search(text) and not event_first):
-        _warn(f"{name} may mark those without the event, but 1 is taken as the event. {advice}")
+        raise DataError(f"{name} has a name that cohorts use both ways. {advice}")
 
 
 def coding_advice(column: pd.Series) -> str:
@@ -104,7 +103,7 @@ def read_status(column: pd.Series, events: list[list[Any]], censored: Any, argum
     if not events:
         binary = all(code in (0, 1) for code in [*lists[0], *(code for code, _ in left)])
         if len(left) > 1 or (_CENSORED not in meaning and not binary):
-            raise ValueError(
+            raise DataError(
                 f"censored_value={censored!r} leaves the code(s) {_counted(left)} of event. Name "
                 "those that mark the event with event_value=, or with causes= if they compete."
             )
@@ -112,7 +111,7 @@ def read_status(column: pd.Series, events: list[list[Any]], censored: Any, argum
     if censored is None:
         _check_leftovers(held, left, events, meaning, argument)
     elif left:
-        raise ValueError(
+        raise DataError(
             f"event holds {_counted(left)}, which neither {argument} nor censored_value lists. "
             "Add each code to one of them, or drop its rows."
         )
@@ -135,8 +134,8 @@ def _meanings(held: list[tuple[Any, int]], lists: list[list[Any]], argument: str
             meaning[i] = exact[_key(code)]
         elif found := alike.get(_plain(code)):
             spellings = [pair for pair in held if _plain(pair[0]) == _plain(code)]
-            if len(found) > 1 or _may_differ(spellings, sum(n for _, n in held)):
-                raise ValueError(
+            if len(found) > 1 or _may_differ(spellings):
+                raise DataError(
                     f"event holds {_counted(spellings)}, which are spelt almost alike but may "
                     f"mean different things. List each in {argument} or in censored_value."
                 )
@@ -144,12 +143,12 @@ def _meanings(held: list[tuple[Any, int]], lists: list[list[Any]], argument: str
     return meaning
 
 
-def _may_differ(spellings: list[tuple[Any, int]], n_rows: int) -> bool:
+def _may_differ(spellings: list[tuple[Any, int]]) -> bool:
     """Tell letters, such as D for dead and d for discharged, from one word typed two ways."""
-    counts = Counter({_key(code): n for code, n in spellings})
-    plain = _plain(spellings[0][0])
-    letters = plain.isalpha() and (len(plain) == 1 or case_matters(plain))
-    return letters and len(counts) > 1 and not are_strays(counts.values(), n_rows)
+    counts: Counter[str] = Counter()
+    for code, n in spellings:
+        counts[str(_key(code))] += n
+    return bool(usual_spellings(counts)[1])
 
 
 def _check_leftovers(
@@ -159,32 +158,31 @@ def _check_leftovers(
     meaning: Ints,
     argument: str,
 ) -> None:
-    """Question the codes that become censorings only because nothing names them."""
+    """Refuse doubtful codes that become censorings only because nothing names them."""
     wanted = [code for codes in events for code in codes]
     if (meaning == _UNLISTED).all():
         shown = wanted[0] if len(wanted) == 1 else wanted
-        raise ValueError(
+        raise DataError(
             f"{argument}={shown!r} does not occur in event, which holds {_counted(held)}."
         )
     keys, spellings = ({spell(code) for code, _ in held} for spell in (_key, _plain))
     absent = [code for code in wanted if _key(code) not in keys and _plain(code) not in spellings]
-    # A cause may well be absent from a small cohort, if what is left is plainly the censoring.
-    plainly = argument == "causes" and all(_reads_as_censoring(code) for code, _ in left)
     remedy = (
         "If that is right, list them in censored_value=; otherwise add them to event_value=, or "
         "name competing events with causes=."
     )
-    if absent and not plainly:
-        _warn(
+    # A code may well be absent from a small cohort, if what is left is plainly the censoring.
+    if absent and not all(_reads_as_censoring(code) for code, _ in left):
+        raise DataError(
             f"{argument} lists {absent}, which event does not hold; check the spelling. These "
-            f"codes count as censored: {_counted(left) or 'none'}. {remedy}"
+            f"codes would count as censored: {_counted(left)}. {remedy}"
         )
-    elif len(left) > 1:
-        _warn(f"The codes {_counted(left)} of event all count as censored. {remedy}")
-    elif argument == "causes" and not left and (odd := list(filter(_reads_as_censoring, wanted))):
-        _warn(
-            f"causes lists every code of event, {odd[0]!r} too, so no row is censored. List the "
-            "events only; if that is meant, pass censored_value=[]."
+    if len(left) > 1:
+        raise DataError(f"The codes {_counted(left)} of event would all be censored. {remedy}")
+    if not left and (argument == "causes" or len(spellings) > 1):
+        raise DataError(
+            f"{argument} lists every code of event, {_counted(held)}, so no row is censored. List "
+            "the events only; if nobody was censored, pass censored_value=[]."
         )
 
 
@@ -217,7 +215,3 @@ def _counted(counts: Iterable[tuple[Any, int]]) -> str:
     if len(parts) > 2 * CODES_SHOWN:
         parts[2 * CODES_SHOWN :] = [f"{len(parts) - 2 * CODES_SHOWN} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, DataQualityWarning, stacklevel=5)

@@ -3,15 +3,25 @@
 import numpy as np
 
 from skinterp._outcome._record import Outcome
+from skinterp.exceptions import DataError
 
 
 def check_intervals(outcome: Outcome) -> None:
     """Refuse rows that are never at risk, that overlap, or that follow their subject's event."""
     if outcome.entry is not None and (empty := outcome.entry >= outcome.time).any():
-        raise ValueError(
+        remedy = "drop rows without follow-up."
+        if n_events := np.sum(outcome.ended & (outcome.entry == outcome.time)):
+            keep = "add half a unit to its time"
+            if outcome.subject is not None:
+                keep = f"mark it on the subject's previous row first or, without one, {keep}"
+            remedy = (
+                f"drop rows without follow-up only if they are censored. {n_events} of them hold "
+                f"an event, which would be lost: to keep it, {keep}."
+            )
+        raise DataError(
             f"entry is not before time in {empty.sum()} row(s), the first at position "
             f"{empty.argmax()}. A row is at risk on (entry, time], with both on one clock: pass "
-            "time=entry + follow-up, and drop rows without follow-up."
+            f"time=entry + follow-up, and {remedy}"
         )
     if outcome.subject is None:
         return
@@ -38,7 +48,7 @@ def check_intervals(outcome: Outcome) -> None:
         )
     for fault, (found, remedy) in faults.items():
         if (rows := later[same & found]).size:
-            raise ValueError(
+            raise DataError(
                 f"{rows.size} row(s) {fault}, the first at position {rows.min()} (subject "
                 f"{outcome.subject[rows.min()].item()!r}). {remedy}"
             )

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._outcome._spelling import are_strays, case_matters, plain_spelling, tidy_spelling
 from skinterp._utils._arguments import Ints
+from skinterp._utils._spelling import case_matters, plain_spelling, tidy_spelling, usual_spellings
 
 MISSING = "(missing)"
 RARE = "(rare)"
+MOST_CLOSED_LEVELS = 30  # a longer list is open: its rare levels are pooled
 
 
 def spell_cells(cells: Any) -> tuple[Ints, list[str]]:
@@ -26,21 +27,28 @@ def spell_cells(cells: Any) -> tuple[Ints, list[str]]:
     return codes, labels
 
 
+def is_declared(cells: Any) -> bool:
+    """Whether a column has a categorical type, which states that its values are levels."""
+    return isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.CategoricalDtype)
+
+
+def count_labels(cells: Any) -> tuple[Ints, list[str], Counter[str]]:
+    """Return what `spell_cells` does, without stray spaces, and the rows of each label."""
+    codes, labels = spell_cells(cells)
+    labels = [tidy_spelling(label) or MISSING for label in labels]
+    counts: Counter[str] = Counter()
+    for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
+        counts[label] += count
+    return codes, labels, counts
+
+
 def learn_levels(cells: Any) -> tuple[Ints, list[str]]:
     """Return each cell's position among the sorted levels, and those levels.
 
-    Spaces make no difference, and a blank is `MISSING`. A spelling that differs in case or by a
-    final stop joins the usual one if it is a rare slip; spellings that are each common stay apart.
+    A blank is `MISSING`. Spaces, a final stop and the letter case of a word make no new level.
     """
-    codes, labels = spell_cells(cells)
-    labels = [tidy_spelling(label) or MISSING for label in labels]
-    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for label, count in zip(labels, np.bincount(codes).tolist(), strict=True):
-        spellings[plain_spelling(label)][label] += count
-    meant: dict[str, str] = {}
-    for plain, counts in spellings.items():
-        if len(counts) > 1 and not case_matters(plain) and are_strays(counts.values(), len(codes)):
-            meant |= dict.fromkeys(counts, max(sorted(counts), key=counts.__getitem__))
+    codes, labels, counts = count_labels(cells)
+    meant, _ = usual_spellings(counts, declared=is_declared(cells))
     labels = [meant.get(label, label) for label in labels]
     position = {level: i for i, level in enumerate(sorted(set(labels)))}
     return np.array([position[label] for label in labels], dtype=np.intp)[codes], list(position)
@@ -49,14 +57,14 @@ def learn_levels(cells: Any) -> tuple[Ints, list[str]]:
 def nearest_levels(labels: Sequence[str], levels: Collection[str]) -> list[str]:
     """Return the one of `levels` that each label means, or the label, tidied, if there is none."""
     labels = [label if label in levels else tidy_spelling(label) or MISSING for label in labels]
-    if all(label in levels for label in labels):
+    if all(label in levels or label == MISSING for label in labels):
         return labels
     alike = defaultdict(list)
     for level in levels:
         alike[plain_spelling(level)].append(level)
     for i, label in enumerate(labels):
         plain = plain_spelling(label)
-        if len(alike[plain]) == 1 and not case_matters(plain):
+        if len(alike.get(plain, ())) == 1 and not case_matters(plain, alike):
             labels[i] = alike[plain][0]
     return labels
 

@@ -1,22 +1,23 @@
 """How each accepted form of ``y`` becomes an outcome record."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skinterp._outcome._intervals import check_intervals
+from skinterp._checks._codes import refuse_coded_times
+from skinterp._checks._intervals import check_intervals
+from skinterp._checks._scope import is_part
+from skinterp._checks._status import CODES_SHOWN, check_name, coding_advice
 from skinterp._outcome._record import ARRAY_NAMES, CAUSE_PREFIX, Outcome, spell_code
-from skinterp._outcome._spelling import plain_spelling as plain_spelling
-from skinterp._outcome._status import CODES_SHOWN, check_name, coding_advice
 from skinterp._outcome._times import tie_outcome
 from skinterp._utils._arguments import Bools, Floats, check_times
-from skinterp._utils._frames import is_frame
-from skinterp.exceptions import DataQualityWarning, UncensoredTargetWarning
+from skinterp._utils._frames import as_pandas, as_series, is_frame, is_series
+from skinterp._utils._held_out import is_held_out
+from skinterp._utils._warnings import warn
+from skinterp.exceptions import DataError, UncensoredTargetWarning
 
 
 def check_outcome(y: Any, name: str = "y") -> Outcome:
@@ -26,6 +27,15 @@ def check_outcome(y: Any, name: str = "y") -> Outcome:
     """
     if isinstance(y, Outcome):
         return y
+    outcome = _read(y, name)
+    if isinstance(y, np.ndarray) and "as_is" in (y.dtype.metadata or ()):
+        return replace(outcome, as_is=True)
+    if not (is_part() or is_held_out()):
+        refuse_coded_times(outcome)
+    return outcome
+
+
+def _read(y: Any, name: str) -> Outcome:
     if _is_plain_array(y):
         event, time = y.dtype.names
         _check_event_name(event, time, name, event_first=True)
@@ -51,14 +61,12 @@ def is_outcome(y: Any) -> bool:
 
 
 def check_pairing(X: Any, y: Any, name: str = "y") -> None:
-    """Warn if pandas' labels would pair the rows otherwise than their positions do."""
+    """Raise if pandas' labels would pair the rows otherwise than their positions do."""
     if moved := count_moved_rows(X, y):
-        warnings.warn(
+        raise DataError(
             f"X and {name} hold the same row labels in different orders ({moved} of {len(X)} rows "
             f"differ), and rows are paired by position. Pass {name}.loc[X.index]; if the "
-            "positions are right, reset both indexes.",
-            DataQualityWarning,
-            stacklevel=4,
+            "positions are right, reset both indexes."
         )
 
 
@@ -98,7 +106,7 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
     """Read a wider table, which must have the names that make_target gives."""
     causes = [label for label in columns if str(label).startswith(CAUSE_PREFIX)]
     if set(columns) - {*ARRAY_NAMES.values(), *causes} != {"event", "time"}:
-        raise ValueError(
+        raise DataError(
             f"{name} must have two columns, a time and an event; it has {len(columns)}: "
             f"{list(columns)[:CODES_SHOWN]}. Build it with make_target(time, event), which also "
             "takes entry=, subject=, group= and causes=."
@@ -115,7 +123,7 @@ def _by_name(columns: dict[Any, pd.Series], name: str) -> Outcome:
     if causes:
         marks = np.array([read_event(columns[c], f"Field {c!r} of {name}") for c in causes])
         if (wrong := marks.sum(axis=0) != outcome.event).any():
-            raise ValueError(
+            raise DataError(
                 f"In {wrong.sum()} row(s) of {name} the cause fields do not match the event: an "
                 "event has one cause, and a censoring none. Rebuild it with make_target."
             )
@@ -131,7 +139,7 @@ def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
     codes, names = pd.factorize(column)
     labels: NDArray[Any] = np.array([*(spell_code(each).strip() for each in names), ""])[codes]
     if (missing := labels == "").any():
-        raise ValueError(
+        raise DataError(
             f"{name} holds {missing.sum()} missing value(s), the first at position "
             f"{missing.argmax()}; give every row its label."
         )
@@ -140,13 +148,13 @@ def read_labels(column: pd.Series, name: str) -> NDArray[Any]:
 
 def as_column(values: Any, name: str, label: Any = None) -> pd.Series:
     """Hold one column of any library's making in a Series of its natural type."""
-    array = np.asarray(values)
+    array = np.asarray(as_series(values) if is_series(values) else values)
     if array.ndim != 1:
-        raise ValueError(f"{name} must be one-dimensional; got shape {array.shape}.")
+        raise DataError(f"{name} must be one-dimensional; got shape {array.shape}.")
     if array.size == 0:
-        raise ValueError(f"{name} is empty; it must hold at least one subject.")
+        raise DataError(f"{name} is empty; it must hold at least one subject.")
     if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported in {name}.")
+        raise DataError(f"Complex data not supported in {name}.")
     if isinstance(values, list | tuple):
         # NumPy would spell a NaN among strings as the text "nan".
         array = np.array(values, dtype=object)
@@ -159,12 +167,12 @@ def read_time(column: pd.Series, name: str) -> Floats:
         column = column / pd.Timedelta(days=1)
     kind = pd.api.types.infer_dtype(column)
     if kind.startswith("date"):
-        raise ValueError(f"{name} holds dates; pass durations, such as end_date - start_date.")
+        raise DataError(f"{name} holds dates; pass durations, such as end_date - start_date.")
     if kind == "boolean":
         order = "" if "entry" in name else "; make_target takes the time first, then the event"
-        raise ValueError(f"{name} holds booleans, not durations{order}.")
+        raise DataError(f"{name} holds booleans, not durations{order}.")
     if kind == "string":
-        raise ValueError(
+        raise DataError(
             f"{name} holds text such as {column.dropna().iloc[0]!r}; convert it to numbers, "
             "for example with pandas.to_numeric."
         )
@@ -175,7 +183,7 @@ def read_event(column: pd.Series, name: str) -> Bools:
     """Return a boolean or 0/1 column as booleans, and never guess another coding."""
     check_complete(column, name)
     if not _is_binary(column):
-        raise ValueError(f"{name} {coding_advice(column)}")
+        raise DataError(f"{name} {coding_advice(column)}")
     return column.to_numpy(dtype=np.bool_, copy=True)
 
 
@@ -183,7 +191,7 @@ def check_complete(column: pd.Series, name: str) -> None:
     """Refuse missing event codes, which are neither an event nor a censoring."""
     missing = column.isna().to_numpy()
     if missing.any():
-        raise ValueError(
+        raise DataError(
             f"{name} holds {missing.sum()} missing (NaN) value(s), the first at position "
             f"{missing.argmax()}; drop those rows or fill in their status."
         )
@@ -195,14 +203,13 @@ def _numeric_or_object(column: pd.Series) -> type:
 
 def _split_columns(y: Any, name: str) -> list[pd.Series]:
     if y is None:
-        raise ValueError(
+        raise DataError(
             f"A survival model requires {name} to be passed, but the target {name} is None."
         )
-    if isinstance(y, pd.DataFrame):
-        return [as_column(values, name, label) for label, values in y.items()]
-    if nw.dependencies.is_into_dataframe(y):
-        frame = nw.from_native(y, eager_only=True)
-        return [as_column(frame[label].to_numpy(), name, label) for label in frame.columns]
+    if is_frame(y):
+        return [as_column(values, name, label) for label, values in as_pandas(y).items()]
+    if is_series(y):
+        return [as_column(y, name, as_series(y).name)]
     array = np.asarray(y)
     if array.dtype.names is not None:
         return [as_column(array[label], name, label) for label in array.dtype.names]
@@ -213,16 +220,20 @@ def _split_columns(y: Any, name: str) -> list[pd.Series]:
 
 def _uncensored(column: pd.Series, name: str) -> Outcome:
     if _is_binary(column):
-        raise ValueError(
+        raise DataError(
             f"{name} holds only booleans or 0 and 1 in its {len(column)} sample(s), so it is the "
             "event column alone. Pass the times too: make_target(time, event)."
         )
+    if isinstance(column.name, str):
+        raise DataError(
+            f"{name} is the one column {column.name!r}, which does not say who was censored. Pass "
+            "make_target(time, event); if every event was seen, give an event column of True."
+        )
     time = read_time(column, name)
-    warnings.warn(
+    warn(
         f"{name} holds times alone, so every event is taken as observed. If any subject is "
         "censored, pass make_target(time, event).",
         UncensoredTargetWarning,
-        stacklevel=5,
     )
     return Outcome(time, np.ones(len(time), dtype=np.bool_))
 
@@ -234,12 +245,12 @@ def _event_first(columns: list[pd.Series], name: str) -> list[pd.Series]:
         if first != second:
             return columns if first else columns[::-1]
     if first:
-        raise ValueError(
+        raise DataError(
             f"Both columns of {name} hold only booleans or 0 and 1, so either could be the "
             "event. Say which with make_target(time, event)."
         )
     likeliest = min(columns, key=lambda column: (column.dtype.kind in "iufm", column.nunique()))
-    raise ValueError(
+    raise DataError(
         f"Neither column of {name} is boolean or 0/1, so neither can be taken as the event. "
         f"Column {likeliest.name!r} {coding_advice(likeliest)}"
     )

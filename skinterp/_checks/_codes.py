@@ -1,30 +1,27 @@
 """Numbers that stand for "unknown", such as 999, among measurements or times."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Iterator
 
 import numpy as np
 
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 
 _NINES = np.array([10.0**digits - 1 for digits in range(2, 11)])
 # What code books use for "unknown", "refused" and "not applicable". Standardised values are
 # never among these, so a model behind a scaler does not repeat the scaler's warning.
+# Registries such as SEER give a meaning to each of 990 to 999.
+_BLOCKS = _NINES[1:, None] - np.arange(10)
 _POSITIVE = np.concatenate(
-    [_NINES, _NINES - 1, _NINES - 2, _NINES // 9 * 8, _NINES // 9 * 7, [99.9, 99.99, 999.9, 999.99]]
+    [[97, 98, 99, 99.9, 99.99, 999.9, 999.99], *_BLOCKS, _NINES // 9 * 8, _NINES // 9 * 7]
 )
 _CODES = np.concatenate([_POSITIVE, -_POSITIVE, [9, -9, -8, -7, 2**31 - 1, -(2**31)]])
 _FEWEST_ROWS = 20  # fewer say too little about what is usual
 _REPEATED = 3
-_MOST_CODES = 3  # at one end of a column, such as 997, 998 and 999
+_MOST_CODES = 3  # at one end of a column, unless each is a usual one
 _MANY_VALUES = 20
 _SPIKE, _NEIGHBOURS = 4, 5
-_COLUMNS_NAMED = 10
-_TIMES_CHECKED = ContextVar("times_checked", default=False)
 
 
 def is_usual_code(values: Floats) -> Bools:
@@ -32,49 +29,25 @@ def is_usual_code(values: Floats) -> Bools:
     return np.isin(values, _CODES)
 
 
-def warn_of_coded_values(X: Floats, name: Callable[[int], str], limits: Floats) -> None:
-    """Warn of each column that seems to hold a code; `limits` are its least and greatest value."""
-    if len(X) < _FEWEST_ROWS:
-        return
-    found = [(j, codes) for j in _suspects(X, *limits) if (codes := find_codes(X[:, j]))]
-    for j, codes in found[:_COLUMNS_NAMED]:
-        others = len(found) - _COLUMNS_NAMED
-        warnings.warn(
-            f"Column {name(j)!r} holds {_described(X[:, j], codes)}. If that is a code for an "
-            "unknown value, replace it by NaN, as read_csv(na_values=...) does, and let "
-            "tabular_pipeline impute it: as it stands, it is taken for a measurement."
-            + (f" So it is in {others} columns that are not named here." if others > 0 else ""),
-            DataQualityWarning,
-            stacklevel=4,
-        )
+def coded_columns(X: Floats, limits: Floats) -> Iterator[tuple[int, str]]:
+    """Yield each column that holds codes, and them in words; `limits` are the columns' ends."""
+    for j in _suspects(X, *limits).tolist() if len(X) >= _FEWEST_ROWS else ():
+        if codes := _find_codes(X[:, j]):
+            yield j, _described(X[:, j], codes)
 
 
-@contextmanager
-def times_checked() -> Iterator[None]:
-    """Keep inner fits from repeating what was said of the whole cohort's times."""
-    token = _TIMES_CHECKED.set(True)
-    try:
-        yield
-    finally:
-        _TIMES_CHECKED.reset(token)
-
-
-def warn_of_coded_times(outcome: Outcome) -> None:
-    """Warn of follow-up or entry times that seem to be a code."""
-    if _TIMES_CHECKED.get():
-        return
+def refuse_coded_times(outcome: Outcome) -> None:
+    """Refuse follow-up or entry times that are a code."""
     for name, times in (("time", outcome.time), ("entry", outcome.entry)):
-        if times is not None and (codes := find_codes(times, is_time=True)):
-            warnings.warn(
-                f"The {name} in y holds {_described(times, codes)}. If that is a code for an "
-                "unknown time, drop those rows; if for no event, give them the time at which "
-                "they were last seen. As it stands, it is taken for follow-up.",
-                DataQualityWarning,
-                stacklevel=4,
+        if times is not None and (codes := _find_codes(times, is_time=True)):
+            raise DataError(
+                f"The {name} holds {_described(times, codes)}. If that is a code for an unknown "
+                "time, drop those rows; if for no event, give them the time at which they were "
+                "last seen. If the times are real, pass make_target(..., as_is=True)."
             )
 
 
-def find_codes(column: Floats, *, is_time: bool = False) -> dict[float, int]:
+def _find_codes(column: Floats, *, is_time: bool = False) -> dict[float, int]:
     """Return the values that look like codes, each with its number of rows."""
     present = column[~np.isnan(column)]
     if len(present) < _FEWEST_ROWS:
@@ -103,13 +76,14 @@ def _suspects(X: Floats, low: Floats, high: Floats) -> Ints:
     )
     odd = far | is_usual_code(high) | is_usual_code(low) | ((low < 0) & (above >= 0))
     for nines in _NINES[high.max(initial=0) > _NINES]:
-        odd |= (part == nines).sum(axis=0) >= _REPEATED
+        odd |= ((part <= nines) & (part >= nines - 9 * (nines > 99))).sum(axis=0) >= _REPEATED
     return picked[odd & inner.any(axis=0)]
 
 
 def _n_codes_on_top(values: Floats, counts: Ints, is_time: bool) -> int:
     """Count the greatest values that lie beyond a gap which no skewed column would have."""
-    for n in range(min(_MOST_CODES, len(values) - 2), 0, -1):
+    n_usual = int(is_usual_code(values[::-1]).cumprod().sum())
+    for n in range(min(max(_MOST_CODES, n_usual), len(values) - 2), 0, -1):
         top, rest = values[-n:], values[:-n]
         gap = (top[0] / 2 - rest[-1] / 2) / max(rest[-1] / 2 - rest[0] / 2, np.spacing(1.0))
         repeated = counts[-n:].sum() >= _REPEATED
@@ -136,6 +110,11 @@ def _spikes(values: Floats, counts: Ints) -> Bools:
         for i in np.flatnonzero(np.isin(values, _NINES)):
             around = [*counts[max(i - _NEIGHBOURS, 0) : i], *counts[i + 1 : i + 1 + _NEIGHBOURS]]
             spikes[i] = counts[i] >= max(5, 0.005 * counts.sum(), _SPIKE * max(around))
+        for block in _BLOCKS[_BLOCKS[:, -1] <= values[-1]]:
+            inside = np.isin(values, block)
+            around = counts[~inside & (np.abs(values - block[0]) < block[0] / 10)].sum()
+            if inside.sum() > 1 and counts[inside].sum() >= max(5, _SPIKE * around):
+                spikes |= inside
     return spikes
 
 
