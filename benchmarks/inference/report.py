@@ -20,10 +20,10 @@ def page(_folder: Path) -> str:
         columns=["Term", "skinterp", "R"],
     )
     right = pd.DataFrame({"What": shares["what"], "Right": shares["share"].map("{:.1%}".format)})
-    designs = load("inference_sampling").assign(
-        share=lambda rows: rows["share"].map("{:.1%}".format)
-    )
-    designs = designs.groupby(["design", "what"], sort=False)["share"].first().unstack(sort=False)
+    cells = load("inference_sampling")
+    designs = cells.pivot(index="design", columns="what", values="share")
+    designs = designs.loc[cells["design"].unique(), cells["what"].unique()]
+    designs = designs.map("{:.1%}".format, na_action="ignore")
     timed = seconds.set_index("design").rename(columns=lambda part: f"{part.capitalize()}, s")
     timed["Table and test, in fits"] = (timed["Table, s"] + timed["Test, s"]) / timed["Fit, s"]
     return f"""# Hazard ratios and tests
