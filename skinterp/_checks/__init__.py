@@ -5,6 +5,7 @@ from skinterp._checks._giveaway import find_giveaways
 from skinterp._checks._groups import refuse_incomplete
 from skinterp._checks._intervals import check_intervals
 from skinterp._checks._kinds import column_kind, column_kinds, refuse_dates
+from skinterp._checks._leakage import refuse_leaks
 from skinterp._checks._outcome import (
     as_column,
     check_outcome,
@@ -45,6 +46,7 @@ __all__ = [
     "part_of",
     "refuse_dates",
     "refuse_incomplete",
+    "refuse_leaks",
     "taken_as_is",
     "validate_features",
     "whole_columns",

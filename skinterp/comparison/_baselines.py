@@ -20,8 +20,7 @@ class Baseline(NamedTuple):
 
 def cox_baselines(X: Any, outcome: Outcome) -> list[Baseline]:
     """Return Cox with splines and without, each on a raw table and with a tuned penalty."""
-    # With times in whole years, Breslow's rule is so biased that any model would seem to beat Cox.
-    model: Any = RidgeCox(ties="efron")
+    model: Any = RidgeCox()
     names = "Spline Cox", "Ridge Cox"
     if outcome.causes:
         model, names = CauseSpecific(model), ("Cause-specific spline Cox", "Cause-specific Cox")

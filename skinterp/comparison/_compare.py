@@ -1,7 +1,6 @@
 """One call that cross-validates several models and sets them side by side."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,24 +8,29 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._nesting import is_frozen, seeded_clone
+from skinterp._checks import taken_as_is
+from skinterp._nesting import refuse_frozen_on_training_rows, seeded_clone
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, check_dense_size, check_seed
-from skinterp._utils._warnings import Raised, without_counts
+from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
+from skinterp._utils._warnings import Raised, warn, without_counts
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
-from skinterp.comparison._estimates import Scored, tabulate
-from skinterp.comparison._folds import Design, gather, plan_design, question
-from skinterp.comparison._inputs import choose_cause, noting, read_cohort, warn_if_horizon_is_early
-from skinterp.comparison._leakage import find_leaks
+from skinterp.comparison._estimates import tabulate
+from skinterp.comparison._folds import Design, OutOfFold, gather, plan_design, question, score_folds
+from skinterp.comparison._inputs import (
+    check_columns,
+    choose_cause,
+    noting,
+    read_cohort,
+    warn_if_horizon_is_early,
+)
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
-from skinterp.exceptions import LeakageWarning, ModelFailedWarning
+from skinterp.exceptions import DataError, ModelFailedWarning
 from skinterp.metrics._concordance import leads_a_pair
+from skinterp.metrics._dependent_censoring import CENSORING
 from skinterp.metrics._evaluation import Evaluation, plan_evaluation
-from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import Fits, cross_fit
-from skinterp.model_selection._refit import NOT_REFITTED
-from skinterp.model_selection._split import Split, check_same_length, make_folds
+from skinterp.model_selection._split import Split, make_folds
 
 
 def compare(
@@ -44,6 +48,8 @@ def compare(
     verbose: bool = True,
     cause: Any = None,
     sample_weight: ArrayLike | None = None,
+    censoring: str = "auto",
+    as_is: Collection[str] = (),
 ) -> Comparison:
     """Cross-validate several models on shared folds, with intervals and paired differences.
 
@@ -64,9 +70,9 @@ def compare(
     estimators : dict of str to estimator
         Models, Pipelines or searches that give survival curves, scikit-survival's too.
         They are cloned, and get `X` as it is: wrap them in :func:`tabular_pipeline` if it
-        holds text or missing values.
+        holds text or missing values. A frozen model that was fitted on these rows is refused.
     X : array-like of shape (n_samples, n_features)
-        Features. A column that seems to give away the outcome raises a ``LeakageWarning``.
+        Features. A column that gives away the outcome is refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
         Times and events, a row per subject.
     times : array-like of shape (n_times,), default=None
@@ -80,7 +86,7 @@ def compare(
         single holdout split or ``TimeSeriesSplit``, only the tested rows are scored.
     groups : array-like of shape (n_samples,), default=None
         Labels, such as patient or hospital, whose rows share a fold, also in a model's own
-        ``cv``, and count as one independent unit in the intervals.
+        ``cv``, and count as one independent unit in the intervals. None takes those of `y`.
     baselines : bool, default=True
         Add "Spline Cox", "Ridge Cox" and "Kaplan-Meier"; with causes, "Cause-specific spline
         Cox", "Cause-specific Cox" and "Aalen-Johansen". Sparse `X` gets no splines.
@@ -95,6 +101,12 @@ def compare(
         that the Fine-Gray models know.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights, for every fit and every score. The intervals take them as sampling weights.
+    censoring : {"auto", "marginal", "conditional"}, default="auto"
+        The censoring weights. "marginal" takes one censoring curve for all subjects, and
+        "conditional" one for each stratum of the models' risks, shared by all models. "auto" is
+        conditional if censoring clearly depends on those risks (p < 0.01).
+    as_is : list of str, default=()
+        Columns that seem to give away the outcome, but were known when follow-up began.
 
     Returns
     -------
@@ -118,11 +130,13 @@ def compare(
     rng = check_seed(random_state)
     seed = random_state if isinstance(random_state, int | np.integer) else rng.randint(2**31 - 1)
     _check_estimators(estimators, baselines)
+    check_choice("censoring", censoring, CENSORING)
     heard: list[str] = []
     with noting(heard):
-        outcome, weight = read_cohort("compare", X, y, groups, sample_weight)
-        check_same_length(X, outcome)
-        outcome = with_copies(X, outcome)
+        given, outcome, weight = read_cohort("compare", X, y, groups, sample_weight)
+        exempt = check_columns(X, outcome, as_is, estimators.values())
+        for name, model in estimators.items():
+            refuse_frozen_on_training_rows(model, outcome, weight, f"Model '{name}'")
         splits, fold = make_folds(
             cv, X, outcome, groups, every_row=False, shuffle=True, random_state=seed
         )
@@ -132,6 +146,7 @@ def compare(
             horizon,
             cause=choose_cause(outcome, cause, estimators.values()),
             weight=None if weight is None else weight[fold >= 0],
+            spans=[_trained_for(outcome, splits)[fold >= 0]],
         )
         warn_if_horizon_is_early(evaluation)
     _check_folds(outcome, splits, fold, evaluation)
@@ -141,17 +156,22 @@ def compare(
     for name, model in cox_baselines(X, outcome) if baselines else ():
         models[reference := free_name(name, models)] = model
     models = {name: _seeded(model, seed) for name, model in models.items()}
-    leaks = _warn_of_leaks(X, outcome, models)
 
-    *fits, null_fits = _fit_all(models, X, outcome, weight, design, n_jobs, verbose)
+    with taken_as_is(exempt):
+        *fits, null_fits = _fit_all(models, X, outcome, weight, design, n_jobs, verbose)
     heard += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
-    if isinstance(null := gather(null_fits, design), str):
-        raise ValueError(f"Even {null_baseline(outcome).name} failed on these folds: {null}")
+    if isinstance(null_model := gather(null_fits, design), str):
+        raise DataError(f"Even {null_baseline(outcome).name} failed on these folds: {null_model}")
     named = {name: gather(fit, design) for name, fit in zip(models, fits, strict=True)}
+    joined, failures = _sort_out(named, has_null=baselines)
+    risks = [model.prediction.horizon_risk for model in joined.values()]
+    evaluation = evaluation.with_censoring(censoring, risks, fold[fold >= 0])
+    design = design._replace(evaluation=evaluation)
+    results = {name: score_folds(model, design) for name, model in joined.items()}
+    null = score_folds(null_model, design)
     null_name = free_name(null_baseline(outcome).name, models) if baselines else None
     if null_name is not None:
-        named[null_name], models[null_name] = null, null_baseline(outcome).model
-    results, failures = _sort_out(named)
+        results[null_name], models[null_name] = null, null_baseline(outcome).model
 
     said = {name: result.prediction for name, result in results.items()}
     return Comparison(
@@ -163,12 +183,16 @@ def compare(
         times=evaluation.times,
         horizon=evaluation.horizon,
         cause=evaluation.cause,
+        censoring=evaluation.censoring,
+        _propensity=evaluation.propensity,
+        _horizon_survival={name: one.horizon_survival for name, one in said.items()},
         folds=fold,
-        y=(outcome if groups is None else outcome.with_group(None)).to_array(),
+        y=given.to_array(),
+        _unit=outcome.units(),
         groups=None if groups is None else np.array(groups),
         sample_weight=weight,
         failures=failures,
-        leaks=leaks,
+        leaks={},
         fit_warnings=heard,
         reference=reference if reference in results else list(results)[-1],
         null_name=null_name,
@@ -202,6 +226,12 @@ def _seeded(model: Any, seed: Any) -> Any:
         return model
 
 
+def _trained_for(outcome: Outcome, splits: list[Split]) -> Floats:
+    """Return for how long after each row's entry the training rows of every fold are followed."""
+    end = min(outcome.time[train].max(initial=0.0) for train, _ in splits)
+    return end - (np.zeros(len(outcome)) if outcome.entry is None else outcome.entry)
+
+
 def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: Evaluation) -> None:
     check_dense_size(len(outcome), len(evaluation.times))
     if not all(outcome.event[train].any() for train, _ in splits):
@@ -215,15 +245,6 @@ def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: 
             "No fold of cv holds an event and a subject followed for longer, so nothing can be "
             "ranked. Use fewer, larger folds."
         )
-
-
-def _warn_of_leaks(X: Any, outcome: Outcome, models: dict[str, Any]) -> dict[Any, str]:
-    leaks = find_leaks(X, outcome)
-    frozen = [f"Model '{name}'" for name, model in models.items() if is_frozen(model)]
-    leaks |= {label: f"{label} {NOT_REFITTED}" for label in frozen}
-    for message in leaks.values():
-        warnings.warn(message, LeakageWarning, stacklevel=3)
-    return leaks
 
 
 def _fit_all(
@@ -267,18 +288,24 @@ def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
     messages = []
     for (category, _), (text, names) in kinds.items():
         messages.append(f"{text} (from {', '.join(names)})")
-        warnings.warn(messages[-1], category, stacklevel=3)
+        warn(messages[-1], category)
     return messages
 
 
-def _sort_out(named: dict[str, Any]) -> tuple[dict[str, Scored], dict[str, str]]:
+def _sort_out(
+    named: dict[str, OutOfFold | str], *, has_null: bool
+) -> tuple[dict[str, OutOfFold], dict[str, str]]:
+    """Part the models that failed from the others; data that all of them refuse are refused."""
     failures = {name: error for name, error in named.items() if isinstance(error, str)}
     messages = [f"Model '{name}' failed: {error}" for name, error in failures.items()]
     if len(failures) == len(named):
-        raise ValueError("\n".join(["Every model failed.", *messages]))
+        if all(error.startswith(DataError.__name__) for error in failures.values()):
+            raise DataError(f"Every model refused the data. {messages[0]}")
+        if not has_null:
+            raise ValueError("\n".join(["Every model failed.", *messages]))
     for message in messages:
-        warnings.warn(message, ModelFailedWarning, stacklevel=3)
-    return {name: result for name, result in named.items() if name not in failures}, failures
+        warn(message, ModelFailedWarning)
+    return {name: one for name, one in named.items() if not isinstance(one, str)}, failures
 
 
 def _by_row(values: Any, fold: Ints) -> Any:

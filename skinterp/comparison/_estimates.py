@@ -31,7 +31,8 @@ def score(
     """Score a prediction; the two IPAs are missing until `tabulate` knows the null model."""
     assessment = evaluation.assess(prediction, fold)
     assert prediction.horizon_risk is not None  # (start, stop] rows are refused before
-    scores = evaluation.assess_horizon(prediction.horizon_risk, fold, names=_HORIZON_ONLY)
+    risk, survival = prediction.horizon_risk, prediction.horizon_survival
+    scores = evaluation.assess_horizon(risk, fold, survival=survival, names=_HORIZON_ONLY)
     over_time = {name: estimate_of(one, unit) for name, one in assessment.scores.items()}
     at_horizon = over_time | {name: estimate_of(one, unit) for name, one in scores.items()}
     at_horizon = {name: at_horizon[name] for name in AT_HORIZON if name in at_horizon}

@@ -39,6 +39,13 @@ class Answer(NamedTuple):
     on_probe: Scored | None
 
 
+class OutOfFold(NamedTuple):
+    """What a model says of all tested rows, and how each fold's model scores on the probe."""
+
+    prediction: Prediction
+    probes: list[Scored]
+
+
 def plan_design(splits: list[Split], fold: Ints, evaluation: Evaluation) -> Design:
     """Find the independent units, and the rows on which the folds' models are compared."""
     unit = independent_units(evaluation.outcome.units(), evaluation.weight)
@@ -55,21 +62,25 @@ def question(design: Design) -> Question:
     return partial(_ask, design._replace(splits=[]))
 
 
-def gather(fits: Fits, design: Design) -> Scored | str:
-    """Join a model's folds and score them, or return the error that stopped it."""
+def gather(fits: Fits, design: Design) -> OutOfFold | str:
+    """Join a model's folds, or return the error that stopped it."""
     if fits.failures:
         # The remaining folds are other patients, so their scores could not be compared.
         return f"{fits.failures[0]} (in {len(fits.failures)} of {len(design.splits)} folds)"
     fold, probes = design.fold[design.fold >= 0], [answer.on_probe for answer in fits.answers]
     prediction = _join([answer.prediction for answer in fits.answers], fold)
     fits.answers.clear()  # At a million rows, each model's parts take hundreds of megabytes.
-    if design.probe is None:
+    return OutOfFold(prediction, [] if design.probe is None else probes)
+
+
+def score_folds(model: OutOfFold, design: Design) -> Scored:
+    """Score the joined predictions, with the dependence between folds that the probe shows."""
+    fold, (prediction, probes) = design.fold[design.fold >= 0], model
+    if not probes:
         return score(design.evaluation, prediction, design.unit, fold)
     # A frozen model is one model, whose subjects can all be ranked against each other.
-    first = probes[0].prediction
-    is_one = all(
-        np.array_equal(one.prediction.horizon_risk, first.horizon_risk) for one in probes[1:]
-    )
+    risks: list[Any] = [one.prediction.horizon_risk for one in probes]
+    is_one = all(np.array_equal(risk, risks[0]) for risk in risks[1:])
     scored = score(design.evaluation, prediction, design.unit, None if is_one else fold)
     fitted_on = _folds_fitted_on(design, fold)
     return scored._replace(
@@ -98,7 +109,7 @@ def _ask(design: Design, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer
 
     def predict(rows: Ints) -> tuple[Evaluation, Prediction]:
         part = evaluation.take(rows)
-        return part, part.ask(*unwrap(fitted, _safe_indexing(X, tested[rows])), lenient=True)
+        return part, part.ask(*unwrap(fitted, _safe_indexing(X, tested[rows])))
 
     if probe is None:
         return Answer(_compact(predict(own)[1], evaluation), None)

@@ -1,21 +1,25 @@
 """What compare and validate read alike: the cohort, the cause, and the warnings on the way."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from skinterp._checks import check_outcome, check_pairing
+from skinterp._checks import check_outcome, check_pairing, named_table, refuse_leaks
 from skinterp._nesting import descendants
 from skinterp._outcome._record import Outcome, spell_code
 from skinterp._utils._arguments import Floats, check_weights
+from skinterp._utils._frames import is_frame
+from skinterp._utils._warnings import recording, warn
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
 from skinterp.metrics._evaluation import Evaluation
-from skinterp.model_selection._split import with_groups
+from skinterp.model_selection._copies import with_copies
+from skinterp.model_selection._split import check_same_length, with_groups
+from skinterp.preprocessing import columns_as_is
 
 # Fewer events than both of these by the horizon point to another unit of time.
 _FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05
@@ -23,8 +27,8 @@ _FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05
 
 def read_cohort(
     who: str, X: Any, y: Any, groups: Any, sample_weight: Any
-) -> tuple[Outcome, Floats | None]:
-    """Return the outcome with its groups, and the weights if any were given."""
+) -> tuple[Outcome, Outcome, Floats | None]:
+    """Return the outcome as given, then with `groups` and copies as its groups, and any weights."""
     outcome = check_outcome(y)
     if outcome.subject is not None:
         raise ValueError(
@@ -36,7 +40,25 @@ def read_cohort(
     for name, labelled in {"y": y, "groups": groups, "sample_weight": sample_weight}.items():
         check_pairing(X, labelled, name)
     weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
-    return with_groups(outcome, groups), weight
+    grouped = with_groups(outcome, groups)
+    if X is not None:
+        check_same_length(X, outcome)
+        grouped = with_copies(X, grouped)
+    return outcome, grouped, weight
+
+
+def check_columns(X: Any, outcome: Outcome, as_is: Any, models: Iterable[Any]) -> set[str]:
+    """Refuse columns that give away the outcome; return those that the call or a model exempts."""
+    if issparse(X) or not (is_frame(X) or np.ndim(X) == 2):
+        return set()
+    table, listed = named_table(X), [as_is] if isinstance(as_is, str) else list(as_is)
+    names = dict(enumerate(table.columns)) | {name: name for name in table.columns}
+    if unknown := [column for column in listed if column not in names]:
+        raise ValueError(f"as_is lists {unknown}, which X does not have as columns.")
+    listed += [column for model in models for column in columns_as_is(model)]
+    exempt = {names[column] for column in listed if column in names}
+    refuse_leaks(table, outcome, exempt)
+    return exempt
 
 
 def choose_cause(outcome: Outcome, cause: Any, models: Iterable[Any]) -> Any:
@@ -61,21 +83,20 @@ def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
         )
     else:
         return
-    warnings.warn(
+    warn(
         f"horizon={horizon:g} lies before {fault}. Give it in the unit of the times in y.",
         EvaluationWindowWarning,
-        stacklevel=2,
     )
 
 
 @contextmanager
 def noting(heard: list[str], source: str | None = None) -> Iterator[None]:
     """Raise the warnings of a block, each once, and keep their text for the report."""
-    with warnings.catch_warnings(record=True) as caught:
+    with recording() as caught:
         yield
-    for category, text in dict.fromkeys((one.category, str(one.message)) for one in caught):
+    for category, text in dict.fromkeys(caught):
         heard.append(text if source is None else f"{text} (from '{source}')")
-        warnings.warn(heard[-1], category, stacklevel=4)
+        warn(heard[-1], category)
 
 
 def _only_causes(model: Any, outcome: Outcome) -> list[str]:

@@ -12,10 +12,9 @@ from skinterp._checks import check_outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
 from skinterp.comparison._study import make_exhibits
-from skinterp.comparison._subgroups import read_subgroups, subgroup_table
+from skinterp.comparison._subgroups import Risks, read_subgroups, subgroup_table
 from skinterp.metrics._evaluation import Evaluation
 from skinterp.metrics._intervals import contrasts_with
-from skinterp.model_selection._split import with_groups
 
 # More groups than this are patients rather than hospitals.
 _MAX_GROUPS_REPORTED = 20
@@ -60,6 +59,8 @@ class Comparison:
         Time of `at_horizon`, the calibration and the decision curve.
     cause : str or None
         The cause whose risk was judged, if there are competing ones.
+    censoring : {"marginal", "conditional"}
+        The censoring weights that were used.
     folds : ndarray of shape (n_samples,)
         The fold in which each row was tested, or -1 if in none. All are 0 after ``validate``.
     y : structured array of shape (n_samples,)
@@ -69,8 +70,7 @@ class Comparison:
     failures : dict of str to str
         The error of each model that failed. Those models are in no table.
     leaks : dict
-        The warning about each column that seems to give away the outcome, each frozen model, and
-        rows that are copied across folds.
+        After ``validate``, the warning about each model that was fitted on these rows.
     fit_warnings : list of str
         The other warnings that were raised, each with the names of the models that raised it.
     reference : str
@@ -101,8 +101,13 @@ class Comparison:
     at_horizon: pd.DataFrame
     horizon_contrasts: pd.DataFrame
     cause: str | None
+    censoring: str
     groups: Any
     sample_weight: Floats | None
+    _unit: Ints | None
+    # Both are of the tested rows alone.
+    _propensity: Floats | None
+    _horizon_survival: dict[str, Any]
     _row_labels: pd.Index | None = field(default=None, init=False)
 
     def against(self, reference: str | None = None, *, at_horizon: bool = False) -> pd.DataFrame:
@@ -134,7 +139,8 @@ class Comparison:
         and 5 known to be without; the slopes and the smooth curve need 10 of each.
 
         The subgroup ``"pooled"`` is DerSimonian and Laird's random-effects mean of those that
-        have the score: on the log scale for the ratio, and the logit for AUC and concordance.
+        have the score: on the log scale for the ratio, and the logit for AUC and concordance. Its
+        interval is Student's, and allows for groups that have rows in several subgroups.
 
         Parameters
         ----------
@@ -151,8 +157,15 @@ class Comparison:
         """
         codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
         evaluation, risks, fold = self._scored()
-        folds = {name: 0 * fold if name in self.study["frozen"] else fold for name in risks}
-        return subgroup_table(evaluation, risks, folds, codes[self.folds >= 0], names)
+        models = {
+            name: Risks(
+                risk.to_numpy(),
+                self._horizon_survival[name],
+                fold * (name not in self.study["frozen"]),
+            )
+            for name, risk in risks.items()
+        }
+        return subgroup_table(evaluation, models, codes[self.folds >= 0], names)
 
     def plot(self, *, reference: str | None = None) -> Any:
         """Draw the scores over time, calibration, the decision curve and the contrasts.
@@ -190,8 +203,8 @@ class Comparison:
         title : str, default=None
             The heading; by default "Comparison of survival models", or "Validation of ...".
         by : array-like of shape (n_samples,), default=None
-            Labels of subgroups to report, as for :meth:`by`. None takes `groups`, if they were
-            given and are at most 20.
+            Labels of subgroups to report, as for :meth:`by`. None takes the groups, if there
+            are at most 20.
 
         Returns
         -------
@@ -199,7 +212,7 @@ class Comparison:
         """
         findings = self._findings(reference)
         if by is None and (self.study["n_groups"] or np.inf) <= _MAX_GROUPS_REPORTED:
-            by = self.groups
+            by = check_outcome(self.y).group if self.groups is None else self.groups
         subgroups = None if by is None else self.by(by)
         if title is None:
             title = f"{'Comparison' if self.study['n_folds'] else 'Validation'} of survival models"
@@ -224,9 +237,11 @@ class Comparison:
     def _scored(self) -> tuple[Evaluation, pd.DataFrame, Ints]:
         """Return the rows that were scored, their risks and their folds."""
         tested = self.folds >= 0
-        outcome = with_groups(check_outcome(self.y), self.groups)[tested]
+        outcome = check_outcome(self.y).with_group(self._unit)[tested]
         weight = None if self.sample_weight is None else self.sample_weight[tested]
-        evaluation = Evaluation(outcome, np.empty(0), self.horizon, self.cause, weight)
+        evaluation = Evaluation(
+            outcome, np.empty(0), self.horizon, self.cause, weight, self._propensity
+        )
         return evaluation, self.horizon_risks[tested], self.folds[tested]
 
     def _exhibits(self, findings: report.Findings) -> report.Exhibits:

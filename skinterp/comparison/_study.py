@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skinterp._outcome._product_limit import censoring_survival, cumulative_incidence, step_values
+from skinterp._outcome._product_limit import censoring_survival
 from skinterp._outcome._risk_sets import RiskSets
 from skinterp._utils._environment import library_versions
 from skinterp.comparison.report import Calibration, Exhibits
-from skinterp.metrics._calibration import calibration_groups, observed_risk
+from skinterp.metrics._calibration import calibration_groups
 from skinterp.metrics._evaluation import Evaluation
 from skinterp.metrics._net_benefit import benefit_table
 from skinterp.metrics._smooth import smooth_curve
@@ -37,7 +37,7 @@ def describe_study(
     """Describe the scored rows, the folds, the models and the software, in plain values."""
     counted, horizon = evaluation.weight > 0, evaluation.horizon
     outcome, weight = evaluation.follow_up[counted], evaluation.weight[counted]
-    group = evaluation.outcome.group
+    group = evaluation.outcome.units()
     n_groups = 1 if group is None else len(np.unique(group[counted]))
     # The reverse Kaplan-Meier median: a plain median of the times is shortened by the events.
     times, followed = censoring_survival(outcome, weight)
@@ -54,7 +54,8 @@ def describe_study(
         "longest_follow_up": float(times[-1]),
         "events_by_horizon": int(outcome.event[outcome.time <= horizon].sum()),
         "followed_past_horizon": int(np.sum(outcome.time > horizon)),
-        "risk_by_horizon": float(observed_risk(outcome, weight, horizon)),
+        "risk_by_horizon": float(evaluation.observed()),
+        "censoring": evaluation.censoring,
         "columns": [str(name) for name in getattr(X, "columns", [])],
         "models": models,
         "frozen": list(frozen),
@@ -77,7 +78,9 @@ def make_exhibits(evaluation: Evaluation, risks: pd.DataFrame) -> Exhibits:
     n_bins = int(np.clip(n_events // _EVENTS_PER_GROUP, 3, 10))
     # Past the risks of nearly all subjects, net benefit rests on a handful of them.
     highest = max(np.quantile(risk, 0.98) for risk in columns.values())
-    top = np.clip(max(highest, 1.5 * observed_risk(outcome, weight, horizon)), 0.01, 0.9)
+    top = np.clip(max(highest, 1.5 * float(evaluation.observed())), 0.01, 0.9)
+    # Kaplan-Meier's risk of the treated would be biased, but not that of the known statuses.
+    known = weight if evaluation.propensity is None else evaluation.status()[1][counted]
     return Exhibits(
         follow_up=_follow_up(evaluation),
         calibration={
@@ -89,7 +92,7 @@ def make_exhibits(evaluation: Evaluation, risks: pd.DataFrame) -> Exhibits:
             for name, risk in columns.items()
         },
         benefit={
-            name: benefit_table(outcome, weight, risk, horizon, np.linspace(0, top, 61))
+            name: benefit_table(outcome, known, risk, horizon, np.linspace(0, top, 61))
             for name, risk in columns.items()
         },
     )
@@ -112,7 +115,7 @@ def _follow_up(evaluation: Evaluation) -> pd.DataFrame:
             "at_risk": RiskSets(outcome, times).at_risk(counted),
             "events": (counted * outcome.event) @ by_then,
             "competing": (counted * (outcome.ended & ~outcome.event)) @ by_then,
-            "risk": step_values(*cumulative_incidence(outcome, evaluation.weight), times, start=0),
+            "risk": evaluation.observed(times),
         },
         index=times,
     )

@@ -1,7 +1,7 @@
 """The scores at the horizon within each subgroup, and pooled over them."""
 
-import warnings
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from skinterp._checks import as_column, check_pairing
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._levels import MISSING, learn_levels
 from skinterp._utils._spelling import plain_spelling
+from skinterp._utils._warnings import warn
 from skinterp.comparison._estimates import independent_units
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
@@ -24,6 +25,14 @@ _FEWEST = dict.fromkeys(AT_HORIZON, 5) | dict.fromkeys(
 _NUMBERS = ["estimate", "lower", "upper", "standard_error"]
 _SIZES = ["rows", "events", "events_by_horizon"]
 _BLANK = (np.nan,) * len(_NUMBERS)
+
+
+class Risks(NamedTuple):
+    """What a model says of the scored rows by the horizon, and within which it is ranked."""
+
+    risk: Floats
+    survival: Floats
+    fold: Ints
 
 
 def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[Ints, list[Any]]:
@@ -52,36 +61,34 @@ def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[In
         )
     text = pd.Series([name for name in names if isinstance(name, str)], dtype=object)
     if len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
-        warnings.warn(
+        warn(
             f"labels holds {alike.tolist()[:8]}, which differ only in spelling, and are "
             "scored as different subgroups. If they are the same, spell them alike.",
             DataQualityWarning,
-            stacklevel=3,
         )
     return np.asarray(codes, dtype=np.intp), names
 
 
 def subgroup_table(
     evaluation: Evaluation,
-    risks: pd.DataFrame,
-    folds: dict[str, Ints],
+    models: dict[str, Risks],
     codes: Ints,
     labels: list[Any],
 ) -> pd.DataFrame:
-    """Score each column of risks in each subgroup, and pool the subgroups that have the score."""
+    """Score each model in each subgroup, and pool the subgroups that have the score."""
     counted = np.flatnonzero(evaluation.weight > 0)
     in_order = counted[np.argsort(codes[counted], kind="stable")]
     ends = np.cumsum(np.bincount(codes[counted], minlength=len(labels)))
-    columns = {name: risk.to_numpy() for name, risk in risks.items()}
+    group = independent_units(evaluation.outcome.units(), evaluation.weight)
     found: dict[tuple[str, str], list[Estimate]] = {
-        (name, metric): [] for name in columns for metric in AT_HORIZON
+        (name, metric): [] for name in models for metric in AT_HORIZON
     }
     records, total = [], np.zeros(len(_SIZES), dtype=np.intp)
     for label, rows in zip(labels, np.split(in_order, ends[:-1]), strict=True):
         part = evaluation.follow_up[rows]
         sizes = len(rows), part.event.sum(), part.event[part.time <= evaluation.horizon].sum()
         total += sizes
-        for key, one in _score_rows(evaluation, columns, folds, rows).items():
+        for key, one in _score_rows(evaluation, models, group, rows).items():
             if isinstance(one, str):
                 records.append((label, *key, *_BLANK, *sizes, one))
             else:
@@ -105,7 +112,7 @@ def _respelled(codes: Ints, names: list[str], *, keep_order: bool) -> tuple[Ints
 
 
 def _score_rows(
-    evaluation: Evaluation, risks: dict[str, Floats], folds: dict[str, Ints], rows: Ints
+    evaluation: Evaluation, models: dict[str, Risks], group: Ints | None, rows: Ints
 ) -> dict[tuple[str, str], Estimate | str]:
     """Return each score of each model on some rows, or the reason why it has none."""
     part = evaluation.take(rows)
@@ -115,14 +122,18 @@ def _score_rows(
     others = int(np.sum(outcome.ended | ~by_horizon)) - cases
     scarce = {name: _shortage(cases, others, fewest) for name, fewest in _FEWEST.items()}
     results: dict[tuple[str, str], Estimate | str] = {
-        (name, metric): scarce[metric] for name in risks for metric in AT_HORIZON
+        (name, metric): scarce[metric] for name in models for metric in AT_HORIZON
     }
     if not (names := tuple(name for name in AT_HORIZON if not scarce[name])):
         return results
-    unit = independent_units(part.outcome.group, part.weight)
-    for name, risk in risks.items():
-        for metric, one in part.assess_horizon(risk[rows], folds[name][rows], names=names).items():
-            results[name, metric] = one.reason or estimate_of(one, unit)
+    unit = None if group is None else group[rows]
+    if unit is not None and np.ptp(unit) == 0:
+        unit = len(evaluation.weight) + rows  # One hospital is judged as a population of its own.
+    labels = None if unit is None else np.unique(unit)
+    for name, model in models.items():
+        risk, survival, fold = model.risk[rows], model.survival[rows], model.fold[rows]
+        for metric, one in part.assess_horizon(risk, fold, survival=survival, names=names).items():
+            results[name, metric] = one.reason or replace(estimate_of(one, unit), unit=labels)
     return results
 
 

@@ -1,29 +1,36 @@
 """Judging finished models, or published risks, on another cohort."""
 
-import warnings
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._checks import check_pairing
-from skinterp._nesting import unwrap
-from skinterp._utils._arguments import check_dense_size
+from skinterp._nesting import model_curves, unwrap, was_fitted_on
+from skinterp._utils._arguments import check_choice, check_dense_size
+from skinterp._utils._warnings import warn
 from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._estimates import Scored, independent_units, score, tabulate
-from skinterp.comparison._inputs import choose_cause, noting, read_cohort, warn_if_horizon_is_early
-from skinterp.comparison._leakage import find_leaks
+from skinterp.comparison._inputs import (
+    check_columns,
+    choose_cause,
+    noting,
+    read_cohort,
+    warn_if_horizon_is_early,
+)
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
+from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning, LeakageWarning
-from skinterp.metrics._calibration import observed_risk
+from skinterp.metrics._curve_ends import readable_for
+from skinterp.metrics._dependent_censoring import CENSORING
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._intervals import Estimate
-from skinterp.model_selection._split import check_same_length
+from skinterp.metrics._predictions import model_ranking
 
 # This many times the predicted events point to other units, rather than to other patients.
 _FAR_TOO_LOW, _FEWEST_EVENTS = 10, 10
@@ -39,11 +46,14 @@ def validate(
     cause: Any = None,
     groups: Any = None,
     sample_weight: ArrayLike | None = None,
+    censoring: str = "auto",
+    as_is: Collection[str] = (),
 ) -> Comparison:
     """Score finished models on a cohort that they have not seen, with 95% intervals.
 
     Nothing is fitted, and there are no folds. The models are listed beside the cohort's own
     Kaplan-Meier estimate (Aalen-Johansen, with causes), against which the IPA is measured.
+    A model that was fitted on these very rows is scored too, and the result says so first.
 
     If `y` has entry times, `times` and `horizon` count from entry: curves must be on the clock
     of `y` and are made conditional on entry, and an array holds risks within `horizon` of entry.
@@ -55,7 +65,7 @@ def validate(
         or a 1-D array of their risks (not survival) by `horizon`, as a published score gives
         them. An array has no scores over time. A single model is named "Model".
     X : array-like of shape (n_samples, n_features) or None
-        Features; only estimators need them.
+        Features; only estimators need them. A column that gives away the outcome is refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
         Times and events, a row per subject.
     times : array-like of shape (n_times,), default=None
@@ -72,6 +82,12 @@ def validate(
         score each hospital, use :meth:`Comparison.by <skinterp.comparison.Comparison.by>`.
     sample_weight : array-like of shape (n_samples,), default=None
         Case weights. The intervals take them as sampling weights, whose scale does not matter.
+    censoring : {"auto", "marginal", "conditional"}, default="auto"
+        The censoring weights. "marginal" takes one censoring curve for all subjects, and
+        "conditional" one for each stratum of the models' risks, shared by all models. "auto" is
+        conditional if censoring clearly depends on those risks (p < 0.01).
+    as_is : list of str, default=()
+        Columns that seem to give away the outcome, but were known when follow-up began.
 
     Returns
     -------
@@ -90,27 +106,45 @@ def validate(
     ['Cox', 'Nodes', 'Kaplan-Meier']
     """
     named = _check_models(models, X, horizon)
+    check_choice("censoring", censoring, CENSORING)
+    fitted = {name: model for name, model in named.items() if _is_estimator(model)}
     heard: list[str] = []
     with noting(heard):
-        outcome, weight = read_cohort("validate", X, y, groups, sample_weight)
-        if X is not None:
-            check_same_length(X, outcome)
-        over_time = any(_is_estimator(model) or holds_curves(model) for model in named.values())
+        given, outcome, weight = read_cohort("validate", X, y, groups, sample_weight)
+        if fitted:
+            check_columns(X, outcome, as_is, fitted.values())
+    asked = {}
+    for name, model in named.items():
+        with noting(heard, name), _naming(name):
+            asked[name] = _ask(name, model, X, len(outcome))
+    curves = [one.curves for one in asked.values() if one.curves is not None]
+    over_time = bool(curves)
+    with noting(heard):
         cause = choose_cause(outcome, cause, named.values())
         times = horizon if times is None and not over_time else times
-        evaluation = plan_evaluation(outcome, times, horizon, cause=cause, weight=weight)
+        spans = (readable_for(one, outcome.entry) for one in curves)
+        evaluation = plan_evaluation(
+            outcome, times, horizon, cause=cause, weight=weight, spans=spans
+        )
         warn_if_horizon_is_early(evaluation)
     check_dense_size(len(outcome), len(evaluation.times))
-    leaks = find_leaks(X, outcome) if any(map(_is_estimator, named.values())) else {}
+    leaks = {
+        f"Model '{name}'": f"These are training rows of model '{name}', so its scores are apparent "
+        "ones, and too good for new patients. For those, use compare or model_selection.optimism."
+        for name, model in fitted.items()
+        if was_fitted_on(model, outcome, weight)
+    }
     for message in leaks.values():
-        warnings.warn(message, LeakageWarning, stacklevel=2)
+        warn(message, LeakageWarning)
 
+    said = {}
+    for name, one in asked.items():
+        with noting(heard, name), _naming(name):
+            said[name] = _predict(evaluation, name, one, y if X is None else X)
+            _warn_if_far_too_low(evaluation, said[name].horizon_risk)
+    evaluation = evaluation.with_censoring(censoring, [one.horizon_risk for one in said.values()])
     unit = independent_units(outcome.units(), evaluation.weight)
-    scored = {}
-    for name, model in named.items():
-        with noting(heard, name):
-            scored[name] = score(evaluation, _predict(evaluation, name, model, X, y), unit)
-            _warn_if_far_too_low(evaluation, scored[name].prediction.horizon_risk)
+    scored = {name: score(evaluation, prediction, unit) for name, prediction in said.items()}
     null_name = free_name(null_baseline(outcome).name, named)
     scored[null_name] = null = _score_null(evaluation, unit, over_time)
     said = {name: model.prediction for name, model in scored.items()}
@@ -122,8 +156,12 @@ def validate(
         times=evaluation.times,
         horizon=evaluation.horizon,
         cause=evaluation.cause,
+        censoring=evaluation.censoring,
+        _propensity=evaluation.propensity,
+        _horizon_survival={name: one.horizon_survival for name, one in said.items()},
         folds=np.zeros(len(outcome), dtype=np.intp),
-        y=replace(outcome, group=None).to_array(),
+        y=given.to_array(),
+        _unit=outcome.units(),
         groups=None if groups is None else np.array(groups),
         sample_weight=weight,
         failures={},
@@ -177,30 +215,49 @@ def _is_column(model: Any) -> bool:
     )
 
 
-def _predict(evaluation: Evaluation, name: str, model: Any, X: Any, y: Any) -> Prediction:
+class _Asked(NamedTuple):
+    """A model without its shells, or its predictions; the rows as it sees them; and its curves."""
+
+    model: Any
+    X: Any
+    curves: SurvivalCurves | None
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"Raised by model '{name}'.")
+        raise
+
+
+def _ask(name: str, model: Any, X: Any, n_rows: int) -> _Asked:
     if _is_estimator(model):
-        try:
-            return evaluation.ask(*unwrap(model, X))
-        except Exception as error:
-            error.add_note(f"Raised by model '{name}'.")
-            raise
-    label = f"Model '{name}'"
-    if holds_curves(model):
-        return evaluation.read(read_curves(model, len(evaluation.weight), label))
-    check_pairing(y if X is None else X, model, "the risks")
-    return evaluation.read_risks(model, label)
+        model, X = unwrap(model, X)
+        return _Asked(model, X, model_curves(model, X))
+    curves = read_curves(model, n_rows, f"Model '{name}'") if holds_curves(model) else None
+    return _Asked(model, None, curves)
+
+
+def _predict(evaluation: Evaluation, name: str, asked: _Asked, labelled: Any) -> Prediction:
+    model, X, curves = asked
+    if curves is None:
+        check_pairing(labelled, model, "the risks")
+        return evaluation.read_risks(model, f"Model '{name}'")
+    ranking = None if X is None else model_ranking(model, X, curves, evaluation.cause)
+    return evaluation.read(curves, ranking)
 
 
 def _warn_if_far_too_low(evaluation: Evaluation, risk: Any) -> None:
     rows, weight, horizon = evaluation.follow_up, evaluation.weight, evaluation.horizon
     n_events = np.sum(rows.event & (rows.time <= horizon) & (weight > 0))
-    observed, expected = observed_risk(rows, weight, horizon), np.average(risk, weights=weight)
+    observed, expected = evaluation.observed(), np.average(risk, weights=weight)
     if n_events >= _FEWEST_EVENTS and observed > _FAR_TOO_LOW * expected:
-        warnings.warn(
+        warn(
             f"The mean predicted risk by time {horizon:g} is {expected:.2%}, where {observed:.2%} "
             "is observed. Check that y and the columns of X are in the units of the model.",
             DataQualityWarning,
-            stacklevel=2,
         )
 
 

@@ -153,7 +153,7 @@ def _held_out_survival(
     """Return a fold's test rows, and one minus their risks: (n_rows, n_causes, n_times)."""
     curves, test = held_out_curves(*fit)._held(), fit[-1]
     each = (FollowUp(outcome[test], weight[test], cause) for cause in causes)
-    values = [survival_of(curves, rows, times, asked=False, lenient=True) for rows in each]
+    values = [survival_of(curves, rows, times) for rows in each]
     return test, np.stack(values, axis=1)
 
 

@@ -102,7 +102,7 @@ def auc_over_time(
     distinct, first = np.unique(times, return_index=True)
     rises = np.zeros(len(times))
     rises[first] = np.diff(rows.observed(distinct), prepend=0.0)
-    auc, by_survivors = np.zeros((2, len(times)))
+    auc, by_survivors = np.zeros(len(times)), np.zeros((len(times), len(rows.censoring.members)))
     for column, ranks in zip(range(len(times)), pairs.ranks(risk, is_survival), strict=False):
         auc[column], by_survivors[column] = pairs.score(ranks, times[column], rises[column])
     total = rises[~np.isnan(auc)].sum()
@@ -117,7 +117,7 @@ def auc_over_time(
     excess = np.append(np.nan_to_num(auc - mean)[first], 0.0)
     case_share = rows.outcome.event * rows.inverse * rows.weight / rows.weight.sum()
     by_ended += case_share * excess[np.searchsorted(distinct, rows.outcome.time)]
-    through_censoring = rows.censoring.influence(by_ended, times, by_survivors)
+    through_censoring = rows.censoring.influence(by_ended, times, by_survivors.T)
     return Score(mean, (by_ended + by_surviving + through_censoring) / total), auc
 
 
@@ -139,6 +139,7 @@ class _Pairs:
         self.cases = (ended * outcome.event)[order]
         self.others = None if outcome.competing is None else (ended * outcome.competing)[order]
         self.censoring, self.influence = rows.censoring, influence
+        self.stratum = None if self.censoring.stratum is None else self.censoring.stratum[order]
         self.by_ended, self.by_surviving = np.zeros((2, len(rows) if influence else 0))
 
     def ranks(self, risk: Floats, is_survival: bool) -> Iterator[list[Ints]]:
@@ -152,41 +153,41 @@ class _Pairs:
             for column in np.negative(columns, out=columns) if is_survival else columns:
                 yield [ranker(column[part]) for ranker, part in rankers]
 
-    def score(self, ranks: list[Ints], time: float, share: float) -> tuple[float, float]:
-        """Return the AUC, and the derivative of `share` times it by the log of 1 / G(time)."""
-        # All controls are weighed relative to a survivor, whose 1 / G(t) cancels.
-        relative = 1.0 if self.others is None else 1 / self.censoring.of_survivors(np.array(time))
+    def score(self, ranks: list[Ints], time: float, share: float) -> tuple[float, Floats]:
+        """Return the AUC, and the derivatives of `share` times it by each log of 1 / G(time)."""
+        inverse = self.censoring.of_survivors(time)
         won, n_pairs, kept = 0.0, 0.0, []
         for part, rank in zip(self.sets, ranks, strict=True):
             n_passed = int(np.searchsorted(self.time[part], time, side="right"))
-            head, tail = (
-                slice(part.start, part.start + n_passed),
-                slice(part.start + n_passed, part.stop),
-            )
+            head = slice(part.start, part.start + n_passed)
+            tail = slice(head.stop, part.stop)
             passed, alive = rank[:n_passed], rank[n_passed:]
-            below, n_controls = (
-                mass_below(alive, self.weight[tail], len(rank)),
-                self.weight[tail].sum(),
+            survivors = (
+                self.weight[tail] * inverse[0 if self.stratum is None else self.stratum[tail]]
             )
+            below, n_controls = mass_below(alive, survivors, len(rank)), survivors.sum()
             if self.others is not None:
-                below += relative * mass_below(passed, self.others[head], len(rank))
-                n_controls += relative * self.others[head].sum()
+                below += mass_below(passed, self.others[head], len(rank))
+                n_controls += self.others[head].sum()
             beaten = below[passed]
             won += float(self.cases[head] @ beaten)
             n_pairs += self.cases[head].sum() * n_controls
-            kept.append((head, tail, passed, alive, beaten, n_controls))
+            kept.append((head, tail, passed, alive, survivors, beaten, n_controls))
+        by_survivors = np.zeros(len(inverse))
         if n_pairs == 0:
-            return np.nan, 0.0
-        auc, by_survivors = min(won / n_pairs, 1.0), 0.0
-        for head, tail, passed, alive, beaten, n_controls in kept if self.influence else []:
+            return np.nan, by_survivors
+        auc = min(won / n_pairs, 1.0)
+        for head, tail, passed, alive, survivors, beaten, n_controls in kept * self.influence:
             cases = self.cases[head] * (share / n_pairs)
-            as_control = (1 - auc) * cases.sum() - mass_below(
-                passed, cases, len(passed) + len(alive)
-            )
+            as_control = (1 - auc) * cases.sum()
+            as_control -= mass_below(passed, cases, len(passed) + len(alive))
             self.by_ended[head] += cases * (beaten - auc * n_controls)
-            self.by_surviving[tail] += self.weight[tail] * as_control[alive]
+            survivors *= as_control[alive]
+            self.by_surviving[tail] += survivors
+            if self.stratum is None:
+                by_survivors += survivors.sum()
+            else:
+                by_survivors += np.bincount(self.stratum[tail], survivors, len(inverse))
             if self.others is not None:
-                by_others = relative * self.others[head] * as_control[passed]
-                self.by_ended[head] += by_others
-                by_survivors -= by_others.sum()
+                self.by_ended[head] += self.others[head] * as_control[passed]
         return auc, by_survivors

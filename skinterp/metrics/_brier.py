@@ -1,20 +1,19 @@
 """The Brier score under censoring, and its mean over time."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats, check_times
+from skinterp._utils._blocks import row_blocks
+from skinterp.metrics._curve_ends import default_grid
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import read_survival
 from skinterp.metrics._score import Score, undefined
 from skinterp.metrics._window import default_times, trapezoid_weights
-
-# Values per block of rows, so that the intermediate arrays stay in the cache.
-_BLOCK = 1 << 15
 
 
 def brier_score(
@@ -96,7 +95,8 @@ def integrated_brier_score(
         Predicted curves, or their values at `times`.
     times : array-like of shape (n_times,), default=None
         Times within follow-up, in any order. By default, 100 even steps from the 10th to
-        the 90th percentile of the event times in `y`; `survival` must then be curves.
+        the 90th percentile of the event times in `y`, or to the end of the curves if that is
+        earlier; `survival` must then be curves.
     y_train : structured array or table, default=None
         Outcomes from which to estimate censoring, unweighted. By default it comes from `y`.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -123,7 +123,7 @@ def integrated_brier_score(
     if grid is None:
         survival, grid = with_default_times(survival, rows)
     rows.window().check(grid)
-    values = read_survival(survival, rows, grid, y, asked=times is not None)
+    values = read_survival(survival, rows, grid, y)
     return brier_over_time(rows, values, grid)[0].value
 
 
@@ -135,7 +135,7 @@ def with_default_times(
         raise ValueError("times must be given when survival is an array: one per column.")
     curves = read_curves(survival, len(rows), "survival")
     times = default_times(rows.outcome, rows.weight, rows.window(needs_pairs=needs_pairs))
-    return curves, snap(times, curves.times)
+    return curves, default_grid(curves, rows, times)
 
 
 def brier_over_time(
@@ -145,11 +145,9 @@ def brier_over_time(
     outcome, span = rows.outcome, trapezoid_weights(times)
     weight = rows.weight / rows.weight.sum()
     ended_weight, survivor_weight = weight * rows.inverse, rows.censoring.of_survivors(times)
-    of_ended, of_survivors = np.zeros((2, len(times)))
+    of_ended, of_survivors = np.zeros(len(times)), np.zeros_like(survivor_weight)
     by_ended, by_surviving = np.zeros((2, len(rows) if influence else 0))
-    step = max(1, _BLOCK // len(times))
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
+    for stratum, part in _blocks(rows, len(times)):
         alive = (outcome.time[part, None] > times).astype(np.float64)
         spared = alive
         if outcome.competing is not None:
@@ -157,12 +155,13 @@ def brier_over_time(
         error = np.square(survival[part] - spared)
         alive *= error
         error -= alive
-        of_survivors += weight[part] @ alive
+        of_survivors[stratum] += weight[part] @ alive
         of_ended += ended_weight[part] @ error
         if influence:
-            by_ended[part], by_surviving[part] = error @ span, alive @ (span * survivor_weight)
+            by_ended[part] = error @ span
+            by_surviving[part] = alive @ (span * survivor_weight[stratum])
     of_survivors *= survivor_weight
-    brier = of_ended + of_survivors
+    brier = of_ended + of_survivors.sum(axis=0)
     mean = float(span @ brier)
     if not influence:
         return Score(mean), brier
@@ -170,6 +169,17 @@ def brier_over_time(
     direct = by_ended + weight * (by_surviving - mean)
     through_censoring = rows.censoring.influence(by_ended, times, of_survivors * span)
     return Score(mean, direct + through_censoring), brier
+
+
+def _blocks(rows: FollowUp, n_times: int) -> Iterator[tuple[int, Any]]:
+    """Yield blocks of rows that stay in the cache, each with its stratum of censoring."""
+    if rows.censoring.stratum is None:
+        return ((0, part) for part in row_blocks(len(rows), n_times))
+    return (
+        (stratum, members[part])
+        for stratum, members in enumerate(rows.censoring.members)
+        for part in row_blocks(len(members), n_times)
+    )
 
 
 def skill(loss: Score, null: Score) -> Score:

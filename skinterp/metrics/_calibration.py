@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier, step_values
+from skinterp._outcome._product_limit import cumulative_incidence, step_values
 from skinterp._outcome._record import Outcome
-from skinterp._outcome._risk_sets import risk_table
-from skinterp._outcome._times import weighted_quantile
-from skinterp._utils._arguments import Floats, Ints, check_number
+from skinterp._utils._arguments import Floats, Ints, are_counts, check_number
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import read_horizon
 from skinterp.metrics._predictions import read_survival
-from skinterp.metrics._ranks import rank_risks
+from skinterp.metrics._risk_groups import risk_groups
 from skinterp.metrics._score import Score
 from skinterp.metrics._slope import calibration_slope
 
@@ -140,26 +138,6 @@ def calibration_groups(
     return predicted, observed, np.array(limits)
 
 
-def risk_groups(
-    outcome: Outcome, weight: Floats, risk: Floats, time: float, n_bins: int
-) -> list[Ints]:
-    """Split the rows by quantiles of risk into groups that are each followed to `time`."""
-    check_number("n_bins", n_bins, low=1, integer=True)
-    rank = rank_risks(risk).astype(np.float64)
-    edges = weighted_quantile(rank, weight, np.arange(1, n_bins) / n_bins)
-    bins = np.searchsorted(edges, rank)
-    groups: list[Ints] = []
-    waiting = np.empty(0, dtype=np.intp)
-    # From the top down, as it is the groups at high risk that run out of subjects.
-    for label in np.unique(bins)[::-1]:
-        waiting = np.append(waiting, np.flatnonzero(bins == label))
-        if _is_followed(outcome[waiting], time):
-            groups.append(waiting)
-            waiting = waiting[:0]
-    groups[-1] = np.append(groups[-1], waiting)
-    return groups[::-1]
-
-
 def group_risks(
     outcome: Outcome, weight: Floats, risk: Floats, time: float, groups: list[Ints]
 ) -> tuple[Floats, Floats]:
@@ -167,12 +145,6 @@ def group_risks(
     predicted = [np.average(risk[rows], weights=weight[rows]) for rows in groups]
     observed = [observed_risk(outcome[rows], weight[rows], time) for rows in groups]
     return np.array(predicted), np.array(observed)
-
-
-def _is_followed(outcome: Outcome, time: float) -> bool:
-    """Whether the Kaplan-Meier curve reaches `time`, or has fallen to 0 before it."""
-    end = outcome.time.max()
-    return bool(end >= time or outcome.ended[outcome.time == end].all())
 
 
 def _read(
@@ -190,24 +162,25 @@ def _counted(rows: FollowUp, risk: Floats) -> tuple[Outcome, Floats, Floats]:
 
 
 def _limits(outcome: Outcome, weight: Floats, time: float, risk: float) -> Floats:
-    """Return limits on the log-log scale, from Greenwood's variance or its form for causes."""
-    table = risk_table(outcome, weight)
-    passed = table.times <= time
+    """Return limits on the log-log scale, by the infinitesimal jackknife.
+
+    For independent rows with counts as weights, that is Greenwood's variance.
+    """
+    unit, counts = outcome.units(), are_counts(weight)
     # That variance is 0 where none or all had the event; the binomial limit is not.
-    if risk == 0:
-        reached = min(int(np.searchsorted(table.times, time)), len(passed) - 1)
-        known = table.at_risk[reached] + table.competing[:reached].sum()
-        return np.array([0, 1 - 0.025 ** (1 / known)])
-    if risk > 1 - 1e-12:
-        return np.array([0.025 ** (1 / table.events[passed].sum()), 1])
-    at_risk, events = table.at_risk[passed], table.events[passed]
-    ended, free = events + table.competing[passed], (table.staying + table.censored)[passed]
-    # What an event at each time adds to the risk at once, and takes from the risk still to come.
-    adds = np.append(1.0, kaplan_meier(outcome, weight)[1])[:-1][passed] / at_risk
-    to_come = risk - np.cumsum(adds * events)
-    takes = np.divide(to_come, free, out=np.zeros_like(free), where=free > 0)
-    squares = events * (adds - takes) ** 2 + (ended - events) * takes**2
-    variance = np.sum(squares - (events * adds - ended * takes) ** 2 / at_risk)
+    if risk == 0 or risk > 1 - 1e-12:
+        known = weight * (outcome.ended | (outcome.time >= min(time, outcome.time.max())))
+        if unit is not None:
+            known = np.bincount(unit, known).astype(np.float64)
+        size = known.sum() if counts and unit is None else known.sum() ** 2 / (known @ known)
+        bound = 0.025 ** (1 / size)
+        return np.array([0, 1 - bound] if risk == 0 else [bound, 1])
+    rows, ones = FollowUp(outcome, weight, asked=np.array([time])), np.ones(len(weight))
+    influence: Any = observed_over_expected(rows, ones, time, influence=True).influence
+    if unit is not None:
+        influence = np.bincount(unit, influence)
+    elif counts:
+        influence = influence / np.sqrt(weight)
     hazard = -np.log1p(-risk)
-    spread = np.sqrt(max(variance, 0.0)) / ((1 - risk) * hazard)
+    spread = np.linalg.norm(influence) / ((1 - risk) * hazard)
     return -np.expm1(-hazard * np.exp(ndtri([0.025, 0.975]) * min(spread, 100)))

@@ -8,12 +8,11 @@ import numpy as np
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time, skill
 from skinterp.metrics._calibration import observed_over_expected
-from skinterp.metrics._concordance import ranking_since_entry
+from skinterp.metrics._concordance import risk_since_entry
 from skinterp.metrics._fold import Fold, or_chance
 from skinterp.metrics._horizon import Horizon
 from skinterp.metrics._inputs import read_risks
 from skinterp.metrics._pairs import harrell, uno
-from skinterp.metrics._plausibility import warn_if_subjects_split
 from skinterp.metrics._predictions import predict_risk, read_ranking
 from skinterp.metrics._score import Score, undefined
 from skinterp.metrics._slope import calibration_slope
@@ -21,7 +20,6 @@ from skinterp.metrics._smooth import hazard_slope
 
 
 def _harrell_of(fold: Fold) -> float:
-    warn_if_subjects_split(fold.outcome)
     focused = fold.outcome.focus(fold.cause)
     risk = read_ranking(fold.ranking(), focused, fold.cause)
     return or_chance(harrell(focused, fold.weight, risk))
@@ -30,9 +28,10 @@ def _harrell_of(fold: Fold) -> float:
 def _uno_of(fold: Fold) -> float:
     rows, tau = fold.rows, None if fold.asked_times is None else float(fold.asked_times[-1])
     # On the age scale, `predict` leaves out the age at entry, which the curves bring in.
-    by_curves = rows.entry is not None and fold.curves is not None
-    said = fold.curves if by_curves else fold.ranking()
-    risk = ranking_since_entry(said, rows, tau, lenient=True)
+    if rows.entry is not None and fold.curves is not None:
+        risk = risk_since_entry(fold.curves, rows, tau)
+    else:
+        risk = read_ranking(fold.ranking(), rows.outcome, rows.cause)
     return or_chance(uno(rows, risk, rows.outcome.time < (np.inf if tau is None else tau)))
 
 
@@ -92,7 +91,7 @@ def _logistic_slope_at(at: Horizon) -> Score:
 
 
 def _hazard_slope_at(at: Horizon) -> Score:
-    return hazard_slope(at.rows, at.risk, at.time, at.fold, influence=at.influence)
+    return hazard_slope(at.rows, at.risk, at.survival, at.time, at.fold, influence=at.influence)
 
 
 HORIZON_SCORES = {

@@ -1,8 +1,14 @@
-"""Inverse-probability-of-censoring weights, and each row's influence by way of them."""
+"""Inverse-probability-of-censoring weights, and each row's influence by way of them.
+
+G is the reverse Kaplan-Meier estimate, ``G(t) = prod_{u <= t} staying(u) / exposed(u)``, of all
+rows or of each stratum. An event at T weighs 1 / G(T-), and a survivor of t weighs 1 / G(t).
+"""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skinterp._outcome._product_limit import censoring_survival, step_values
 from skinterp._outcome._record import Outcome
@@ -11,7 +17,49 @@ from skinterp._utils._arguments import Floats, Ints
 
 
 class Censoring:
-    """G, the chance of being uncensored, as some rows without entry times estimate it."""
+    """The chance of being uncensored, as some rows without entry times estimate it.
+
+    Attributes
+    ----------
+    stratum : ndarray of int or None
+        From 0, if each stratum has a curve of its own. Only these very rows can then be weighted.
+    members : list of ndarray or slice
+        The rows of each stratum.
+    """
+
+    def __init__(self, outcome: Outcome, weight: Floats, stratum: Ints | None = None) -> None:
+        self.stratum = stratum
+        self.members: list[Any] = [slice(None)]
+        if stratum is not None:
+            self.members = [np.flatnonzero(stratum == label) for label in range(stratum.max() + 1)]
+        self.curves = [ReverseKaplanMeier(outcome[rows], weight[rows]) for rows in self.members]
+        self.exhausted_at = min(curve.exhausted_at for curve in self.curves)
+
+    def of_ended(self, outcome: Outcome) -> Floats:
+        """Return 1 / G(T-) for an event of any cause, and 0 for censored rows and where G is 0."""
+        inverse = np.empty(len(outcome))
+        for rows, curve in zip(self.members, self.curves, strict=True):
+            inverse[rows] = curve.of_ended(outcome[rows])
+        return inverse
+
+    def of_survivors(self, times: ArrayLike) -> Floats:
+        """Return 1 / G(t) of shape (n_strata, n_times): the weight of those at risk after t."""
+        return 1 / np.array([step_values(one.times, one.values, times) for one in self.curves])
+
+    def influence(self, by_ended: Floats, times: Floats, by_survivors: Floats) -> Floats:
+        """Return the influence that each of the rows behind G has on a score by way of it.
+
+        The arguments are the score's derivatives by the log of each event's weight, and by the
+        log of each weight of `of_survivors`.
+        """
+        influence = np.empty(len(by_ended))
+        for rows, curve, own in zip(self.members, self.curves, by_survivors, strict=True):
+            influence[rows] = curve.influence(by_ended[rows], times, own)
+        return influence
+
+
+class ReverseKaplanMeier:
+    """G of one stratum."""
 
     def __init__(self, outcome: Outcome, weight: Floats) -> None:
         self._outcome, self._weight = outcome, weight
@@ -31,24 +79,13 @@ class Censoring:
         chance[rows] = step_values(self.times, self.values, outcome.time[rows], before=True)
         return np.divide(1.0, chance, out=chance, where=chance > 0)
 
-    def of_survivors(self, times: Floats) -> Floats:
-        """Return 1 / G(t), the weight of a subject who is still at risk after each time."""
-        return 1 / step_values(self.times, self.values, times)
-
-    def influence(
-        self, by_ended: Floats, times: Floats | None = None, by_survivors: Floats | None = None
-    ) -> Floats:
-        """Return the influence that each of the rows behind G has on a score by way of it.
-
-        The arguments are the score's derivatives by the log of each event's weight 1 / G(T-),
-        and by the log of the survivors' weight 1 / G(t) at each of `times`.
-        """
+    def influence(self, by_ended: Floats, times: Floats, by_survivors: Floats) -> Floats:
+        """Return this stratum's part of `Censoring.influence`."""
         steps, step, per_exposed, per_staying = self._factors
         # A censoring at one step raises the weights of all later events and survivors.
         pull = np.append(np.bincount(step, by_ended)[1:], 0.0)
-        if times is not None:
-            reached = np.searchsorted(steps, times, side="right")
-            pull += np.bincount(reached, by_survivors, minlength=len(steps) + 1)[1:]
+        n_passed = np.searchsorted(steps, times, side="right")
+        pull += np.bincount(n_passed, by_survivors, minlength=len(steps) + 1)[1:]
         pull = np.cumsum(pull[::-1])[::-1]
         # -log G sums log(exposed / staying) over the steps.
         by_staying = np.append(0.0, np.cumsum(pull * (per_exposed - per_staying)))

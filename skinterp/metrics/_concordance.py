@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, check_number
+from skinterp._utils._held_out import is_held_out
+from skinterp.curves import SurvivalCurves
+from skinterp.metrics._curve_ends import last_supported, readable_for
 from skinterp.metrics._follow_up import FollowUp, read_follow_up, resolve_cause
 from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome
 from skinterp.metrics._pairs import harrell, leads_a_pair, uno
-from skinterp.metrics._plausibility import warn_if_subjects_split
 from skinterp.metrics._predictions import read_ranking, survival_of
 from skinterp.metrics._score import Score
 from skinterp.metrics._window import spell
@@ -55,7 +57,6 @@ def concordance_index(
     0.625
     """
     outcome, weight = read_outcome(y, sample_weight, risk)
-    warn_if_subjects_split(outcome)
     name = resolve_cause(outcome, cause, risk)
     focused = outcome.focus(name)
     return _value(harrell(focused, weight, read_ranking(risk, focused, name)))
@@ -77,7 +78,8 @@ def concordance_index_ipcw(
 
     With causes, a case i is also paired with each j that ended in another cause by then, with
     weight :math:`1 / (G(T_i-) G(T_j-))`. With entry times, time and `tau` count from entry,
-    and curves are ranked by their risk within `tau` of entry, or within the latest event time.
+    and curves are ranked by their risk within `tau` of entry, or within the latest event time,
+    as far as they go.
 
     Parameters
     ----------
@@ -112,7 +114,10 @@ def concordance_index_ipcw(
         check_number("tau", tau, low=0, high=np.inf)
     asked = None if tau is None else np.array([tau], dtype=np.float64)
     rows = read_follow_up(y, sample_weight, cause, risk, asked, y_train)
-    ranking = ranking_since_entry(risk, rows, tau)
+    if rows.entry is not None and holds_curves(risk):
+        ranking = risk_since_entry(read_curves(risk, len(rows), "risk"), rows, tau)
+    else:
+        ranking = read_ranking(risk, rows.outcome, rows.cause)
     time, counted = rows.outcome.time, leads_a_pair(rows.outcome, rows.weight)
     if tau is not None:
         if counted.any() and tau <= (first := time[counted].min()):
@@ -127,16 +132,14 @@ def concordance_index_ipcw(
     return _value(uno(rows, ranking, counted))
 
 
-def ranking_since_entry(
-    risk: Any, rows: FollowUp, tau: float | None, *, lenient: bool = False
-) -> Floats:
-    """Return one risk per row. With entry, a curve's area says nothing of the time after it."""
-    if rows.entry is None or not holds_curves(risk):
-        return read_ranking(risk, rows.outcome, rows.cause)
+def risk_since_entry(curves: SurvivalCurves, rows: FollowUp, tau: float | None) -> Floats:
+    """Rank by the risk within some time of entry; a curve's area says nothing of that time."""
     events = rows.outcome.event & (rows.weight > 0)
-    horizon = np.array([rows.outcome.time[events].max(initial=0.0) if tau is None else tau])
-    curves = read_curves(risk, len(rows), "risk")
-    return -survival_of(curves, rows, horizon, lenient=lenient)[:, 0]
+    horizon = rows.outcome.time[events].max(initial=0.0) if tau is None else tau
+    if (last := last_supported(readable_for(curves, rows.entry), rows)) > 0 or is_held_out():
+        # A ranking needs no more than a time that the curves support.
+        curves, horizon = curves._held(), min(horizon, last if last > 0 else np.inf)
+    return -survival_of(curves, rows, np.array([horizon]))[:, 0]
 
 
 def _value(score: Score) -> float:

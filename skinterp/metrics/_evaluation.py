@@ -1,7 +1,7 @@
 """A cohort on which several models are judged at the same times, with influences for intervals."""
 
-import warnings
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +10,20 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
-from skinterp._utils._arguments import Floats, Ints, check_times
+from skinterp._utils._arguments import Bools, Floats, Ints, check_times
+from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time
 from skinterp.metrics._catalogue import HORIZON_SCORES, horizon_score
+from skinterp.metrics._curve_ends import last_supported, stop_at
+from skinterp.metrics._dependent_censoring import censoring_propensity
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
 from skinterp.metrics._horizon import Horizon
 from skinterp.metrics._inputs import read_curves, read_horizon, read_probabilities
 from skinterp.metrics._pairs import harrell
-from skinterp.metrics._plausibility import fits_better_reversed, warn_if_subjects_split
+from skinterp.metrics._plausibility import fits_better_reversed
 from skinterp.metrics._predictions import model_ranking, read_ranking, survival_of
 from skinterp.metrics._score import Score, undefined
 from skinterp.metrics._window import default_times
@@ -35,11 +38,12 @@ class Prediction(NamedTuple):
     survival: Floats | None  # (n, n_times), one minus the risk by each time
     horizon_risk: Floats | None  # (n,), the chance of the event by the horizon
     risk: Floats  # (n,), the ranking
+    horizon_survival: Floats | None = None  # (n,), with the digits that a risk near 1 has lost
 
     def take(self, rows: Any) -> "Prediction":
         """Return what it says of some of the rows."""
-        survival, horizon_risk = (None if part is None else part[rows] for part in self[:2])
-        return Prediction(survival, horizon_risk, self.risk[rows])
+        parts: Any = [None if part is None else part[rows] for part in self]
+        return Prediction(*parts)
 
 
 class Assessment(NamedTuple):
@@ -54,7 +58,8 @@ class Evaluation:
     """A cohort, with the increasing `times` and the `horizon` at which models are judged.
 
     A score that the rows cannot support is NaN, with a reason. For (start, stop] rows there
-    is no `follow_up`, and only Harrell's concordance.
+    is no `follow_up`, and only Harrell's concordance. With each row's `propensity` to be
+    censored, the censoring weights are conditional on it.
     """
 
     def __init__(
@@ -64,13 +69,19 @@ class Evaluation:
         horizon: float,
         cause: Any = None,
         weight: Floats | None = None,
+        propensity: Floats | None = None,
     ) -> None:
         self.outcome, self.times, self.horizon = outcome, times, horizon
         self.cause = outcome.cause_name(cause)
         self.weight = np.ones(len(outcome)) if weight is None else weight
-        self._rows = None
+        self.propensity = propensity
+        self._rows = self._rows_at_horizon = None
         if outcome.subject is None and self.weight.any():
-            self._rows = FollowUp(outcome, self.weight, self.cause, np.append(times, horizon))
+            followed = partial(FollowUp, outcome, self.weight, self.cause, propensity=propensity)
+            self._rows = self._rows_at_horizon = followed(np.append(times, horizon))
+            if propensity is not None and times.max(initial=0.0) > horizon:
+                # More strata are followed to the horizon than to the last time.
+                self._rows_at_horizon = followed(np.array([horizon]))
 
     @property
     def follow_up(self) -> Outcome:
@@ -78,23 +89,47 @@ class Evaluation:
         assert self._rows is not None
         return self._rows.outcome
 
+    @property
+    def censoring(self) -> str:
+        """Which censoring weights are used."""
+        return "marginal" if self.propensity is None else "conditional"
+
     def take(self, rows: Any) -> "Evaluation":
         """Return the evaluation of some of the rows, at the same times."""
         outcome, weight = self.outcome[rows], self.weight[rows]
-        return Evaluation(outcome, self.times, self.horizon, self.cause, weight)
+        propensity = None if self.propensity is None else self.propensity[rows]
+        return Evaluation(outcome, self.times, self.horizon, self.cause, weight, propensity)
 
-    def ask(self, model: Any, X: Any, *, lenient: bool = False) -> Prediction:
+    def with_censoring(
+        self, censoring: str, risks: Iterable[Any], fold: Ints | None = None
+    ) -> "Evaluation":
+        """Return the evaluation with one of `CENSORING`, given the models' risks by the horizon."""
+        if censoring == "marginal":
+            return self
+        last, force = self.times.max(initial=self.horizon), censoring == "conditional"
+        found = censoring_propensity(self.follow_up, self.weight, risks, last, fold, force=force)
+        if found is None:
+            return self
+        return Evaluation(self.outcome, self.times, self.horizon, self.cause, self.weight, found)
+
+    def status(self) -> tuple[Bools, Floats]:
+        """Mark the cases by the horizon, and weigh each known status for the unknown ones."""
+        assert self._rows_at_horizon is not None
+        return self._rows_at_horizon.status(self.horizon)
+
+    def observed(self, times: ArrayLike | None = None) -> Floats:
+        """Return the cohort's own risk by some times, by default the horizon."""
+        rows = self._rows_at_horizon if times is None else self._rows
+        assert rows is not None
+        return rows.observed(self.horizon if times is None else times)
+
+    def ask(self, model: Any, X: Any) -> Prediction:
         """Return what a fitted model that is not wrapped says of the cohort."""
         curves = model_curves(model, X)
-        return self.read(curves, model_ranking(model, X, curves, self.cause), lenient=lenient)
+        return self.read(curves, model_ranking(model, X, curves, self.cause))
 
-    def read(
-        self, curves: SurvivalCurves, risk: Any = None, *, lenient: bool = False
-    ) -> Prediction:
-        """Return what curves say of the cohort; without a `risk`, they also give the ranking.
-
-        `lenient` is for a fold, whose model may end a little before the rows do.
-        """
+    def read(self, curves: SurvivalCurves, risk: Any = None) -> Prediction:
+        """Return what curves say of the cohort; without a `risk`, they also give the ranking."""
         curves = read_curves(curves, len(self.outcome), "curves")
         focused = self.outcome.focus(self.cause)
         ranking = read_ranking(curves if risk is None else risk, focused, self.cause)
@@ -103,8 +138,8 @@ class Evaluation:
         times = np.append(self.times, self.horizon)
         # Rows that all weigh nothing are still predicted.
         rows = self._rows or FollowUp(self.outcome, np.ones(len(ranking)), self.cause, times)
-        survival = survival_of(curves, rows, times, asked=not lenient, lenient=lenient)
-        return Prediction(survival[:, :-1], 1 - survival[:, -1], ranking)
+        survival = survival_of(curves, rows, times)
+        return Prediction(survival[:, :-1], 1 - survival[:, -1], ranking, survival[:, -1].copy())
 
     def read_risks(self, risks: ArrayLike, name: str = "risk") -> Prediction:
         """Return the prediction that consists of one risk by the horizon per row."""
@@ -112,22 +147,21 @@ class Evaluation:
         if self._rows is None:
             return Prediction(None, None, risk)
         if fits_better_reversed(risk, self._rows, self.horizon):
-            warnings.warn(
+            warn(
                 f"{name} seems to hold survival: its {len(risk)} rows fit y far better when "
                 "subtracted from 1. Pass the chance of the event by the horizon.",
                 DataQualityWarning,
-                stacklevel=4,
             )
-        return Prediction(None, risk, risk)
+        return Prediction(None, risk, risk, 1 - risk)
 
     def null(self) -> Prediction:
         """Return the prediction of the cohort's own risk for every row."""
         n_rows = len(self.outcome)
         if self._rows is None:
             return Prediction(None, None, np.zeros(n_rows))
-        survival = np.broadcast_to(1 - self._rows.observed(self.times), (n_rows, len(self.times)))
-        risk = np.full(n_rows, self._rows.observed(self.horizon))
-        return Prediction(survival, risk, np.zeros(n_rows))
+        survival = np.broadcast_to(1 - self.observed(self.times), (n_rows, len(self.times)))
+        risk = np.full(n_rows, self.observed())
+        return Prediction(survival, risk, np.zeros(n_rows), 1 - risk)
 
     def assess(
         self, prediction: Prediction, fold: Ints | None = None, *, influence: bool = True
@@ -159,17 +193,17 @@ class Evaluation:
         risk: Floats,
         fold: Ints | None = None,
         *,
-        null_risk: Floats | None = None,
+        survival: Floats | None = None,
         influence: bool = True,
         names: Iterable[str] = AT_HORIZON,
     ) -> dict[str, Score]:
-        """Score the risks by the horizon. The null model is by default the cohort's own."""
-        if self._rows is None:
+        """Score the risks by the horizon; the IPA is measured against the cohort's own risk."""
+        if (rows := self._rows_at_horizon) is None:
             reason = (
                 "the rows weigh nothing" if self.outcome.subject is None else "(start, stop] rows"
             )
             return {name: self._blanked(undefined(reason), influence) for name in names}
-        horizon = Horizon(self._rows, self.horizon, risk, fold, null_risk, influence)
+        horizon = Horizon(rows, self.horizon, risk, fold, influence, survival)
         return {name: self._blanked(horizon_score(name, horizon), influence) for name in names}
 
     def _over_time(
@@ -198,8 +232,12 @@ def plan_evaluation(
     *,
     cause: Any = None,
     weight: Floats | None = None,
+    spans: Iterable[Floats] = (),
 ) -> Evaluation:
-    """Check the times and the horizon against follow-up, and choose those not given."""
+    """Check the times and the horizon against follow-up, and choose those not given.
+
+    Those stop where any of the models' `spans` do, which are as `readable_for` gives them.
+    """
     weight = np.ones(len(outcome)) if weight is None else weight
     if not weight[outcome.focus(cause).event].any():
         which = f" of cause {outcome.cause_name(cause)!r}" if outcome.causes else ""
@@ -207,7 +245,6 @@ def plan_evaluation(
     if outcome.subject is not None:
         if times is not None or horizon is not None:
             outcome.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
-        warn_if_subjects_split(outcome)
         return Evaluation(outcome, np.empty(0), np.nan, cause, weight)
     grid = np.empty(0) if times is None else np.unique(check_times(times))
     chosen = np.empty(0) if horizon is None else read_horizon(horizon, "horizon")
@@ -219,12 +256,13 @@ def plan_evaluation(
         # A default never rests on a cut that only an asked time makes usable.
         rows = FollowUp(outcome, weight, cause)
         usable = rows.window()
+        last = min((last_supported(span, rows) for span in spans), default=np.inf)
         before_end = weight[rows.outcome.event & (rows.outcome.time < usable.stop)].any()
         if horizon is None or before_end:
-            grid = default_times(rows.outcome, weight, usable)
+            grid = stop_at(default_times(rows.outcome, weight, usable), last)
         else:
             grid = chosen
         if horizon is None:
             median = weighted_quantile(rows.outcome.time, weight * rows.outcome.event, [0.5])
-            chosen = usable.narrow(median)
+            chosen = usable.narrow(median).clip(max=last if last >= grid[0] else np.inf)
     return Evaluation(outcome, grid, float(np.append(chosen, grid[-1])[0]), cause, weight)

@@ -1,6 +1,5 @@
 """A model on the rows of one fold, as a scorer sees it: whatever the rows, there is a number."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,8 +10,15 @@ from skinterp._nesting import model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats
+from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
+from skinterp.metrics._curve_ends import (
+    is_too_late,
+    last_supported,
+    readable_for,
+    warn_of_narrowing,
+)
 from skinterp.metrics._follow_up import FollowUp, resolve_cause
 from skinterp.metrics._predictions import model_ranking, refuse_strata, survival_of
 from skinterp.metrics._score import Score
@@ -53,7 +59,21 @@ class Fold:
         return model_ranking(self.model, self.X, self._curves_if_causes, self.cause)
 
     def times(self, window: Window) -> Floats:
-        """Return the asked times, narrowed to a window, or else the default ones."""
+        """Return the asked or the default times, narrowed to a window and to the curves' end."""
+        times = self._times_of_rows(window)
+        if self.curves is None:
+            return times
+        span = readable_for(self.curves, self.rows.entry)
+        if not is_too_late(span, self.rows, times[-1]):
+            return times
+        self.curves = self.curves._held()
+        if (last := last_supported(span, self.rows)) <= window.start:
+            _warn("The model's curves end before any time that can be scored, and were held.")
+            return times
+        warn_of_narrowing(times[-1], last)
+        return np.unique(times.clip(max=last))
+
+    def _times_of_rows(self, window: Window) -> Floats:
         if self.asked_times is not None:
             return _narrow(self.asked_times, window)
         outcome = self.rows.outcome
@@ -70,8 +90,7 @@ class Fold:
         """Return one minus the risk by some times; a model without curves is refused."""
         refuse_strata(self.outcome)
         curves = model_curves(self.model, self.X) if self.curves is None else self.curves
-        asked = self.asked_times is not None
-        return survival_of(curves, self.rows, times, asked=asked, lenient=True)
+        return survival_of(curves, self.rows, times)
 
     @property
     def _curves_if_causes(self) -> SurvivalCurves | None:
@@ -109,4 +128,4 @@ def _narrow(times: Floats, window: Window) -> Floats:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, EvaluationWindowWarning, stacklevel=5)
+    warn(message, EvaluationWindowWarning)

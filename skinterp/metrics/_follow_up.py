@@ -13,6 +13,7 @@ from skinterp._outcome._record import FIELDS, Outcome, spell_code
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._censoring import Censoring
+from skinterp.metrics._dependent_censoring import censoring_strata
 from skinterp.metrics._inputs import read_outcome
 from skinterp.metrics._window import Window, find_window
 
@@ -35,6 +36,9 @@ class FollowUp:
         at one of them, those censored there are known survivors.
     train : Outcome, default=None
         Other rows, from which to estimate censoring.
+    propensity : ndarray of shape (n_rows,), default=None
+        To be censored. With it, censoring is estimated within its quantiles, up to the last of
+        the `asked` times.
 
     Attributes
     ----------
@@ -51,6 +55,7 @@ class FollowUp:
         cause: Any = None,
         asked: Floats | None = None,
         train: Outcome | None = None,
+        propensity: Floats | None = None,
     ) -> None:
         given.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
         self.weight, self.entry, self.cause = weight, given.entry, given.cause_name(cause)
@@ -67,6 +72,7 @@ class FollowUp:
             self.outcome = _outlasting(self.outcome, end)
             self._train = None if self._train is None else _outlasting(self._train, end)
         self._cut = float(end) if end in asked else None
+        self._propensity, self._last_asked = propensity, asked.max(initial=0.0)
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -74,9 +80,12 @@ class FollowUp:
     @cached_property
     def censoring(self) -> Censoring:
         """G, from these rows unless others were given."""
-        if self._train is None:
+        if self._train is not None:
+            return Censoring(self._train, np.ones(len(self._train)))
+        if self._propensity is None:
             return Censoring(self.outcome, self.weight)
-        return Censoring(self._train, np.ones(len(self._train)))
+        strata = censoring_strata(self.outcome, self.weight, self._propensity, self._last_asked)
+        return Censoring(self.outcome, self.weight, strata)
 
     @cached_property
     def inverse(self) -> Floats:
@@ -93,18 +102,28 @@ class FollowUp:
     def status(self, time: float) -> tuple[Bools, Floats]:
         """Mark the cases by `time`, and weigh each known status for the unknown ones."""
         passed = self.outcome.time <= time
-        inverse = np.where(passed, self.inverse, self.censoring.of_survivors(np.array(time)))
+        inverse = self.inverse.copy()
+        for rows, own in zip(
+            self.censoring.members, self.censoring.of_survivors(time), strict=True
+        ):
+            inverse[rows] = np.where(passed[rows], inverse[rows], own)
         return passed & self.outcome.event, self.weight * inverse
 
     def with_censoring(self, direct: Floats, time: float) -> Floats:
         """Complete the influence on a score that sees the rows only through `status`."""
         passed = self.outcome.time <= time
-        by_survivors = np.array([direct[~passed].sum()])
+        by_survivors = np.array([[direct[rows] @ ~passed[rows]] for rows in self.censoring.members])
         return direct + self.censoring.influence(direct * passed, np.array([time]), by_survivors)
 
     def observed(self, times: ArrayLike) -> Floats:
-        """Return the cohort's own risk by some times: Kaplan-Meier's, or Aalen-Johansen's."""
-        return step_values(*cumulative_incidence(self.outcome, self.weight), times, start=0.0)
+        """Return the cohort's own risk by some times: Kaplan-Meier's, or Aalen-Johansen's.
+
+        With strata of censoring it is the mean of theirs.
+        """
+        parts = [(self.outcome[rows], self.weight[rows]) for rows in self.censoring.members]
+        risks = [step_values(*cumulative_incidence(*part), times, start=0.0) for part in parts]
+        shares = np.array([weight.sum() for _, weight in parts])
+        return np.asarray(shares / shares.sum() @ risks)
 
     def sets(self, fold: Ints | None = None) -> Ints | None:
         """Label the sets within which rows are ranked."""

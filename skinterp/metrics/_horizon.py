@@ -20,8 +20,8 @@ class Horizon:
     time: float
     risk: Floats
     fold: Ints | None
-    null_risk: Floats | None
     influence: bool
+    survival: Floats | None = None  # with the digits that a risk near 1 has lost
 
     @property
     def passed(self) -> Bools:
@@ -39,8 +39,6 @@ class Horizon:
 
         The cohort's own risk minimises it, so estimating that risk adds no influence.
         """
-        if self.null_risk is not None:
-            return self._brier_of(self.null_risk)
         return self._brier_of(np.full(len(self.rows), self.rows.observed(self.time)))
 
     @cached_property

@@ -1,6 +1,5 @@
 """Checking the shapes and ranges of what a metric is given."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from skinterp._checks import check_outcome, count_moved_rows
 from skinterp._nesting import as_curves
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, as_floats, check_times, check_weights
+from skinterp._utils._warnings import warn
 from skinterp.curves import CumulativeHazards, SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 
@@ -122,10 +122,9 @@ def _missing(values: Floats, name: str) -> ValueError:
 
 def _warn_if_reordered(rows: Any, values: Any, name: str) -> None:
     if moved := count_moved_rows(rows, values):
-        warnings.warn(
+        warn(
             f"The scored rows and {name} hold the same row labels in different orders ({moved} of "
             f"{len(rows)} rows differ), and rows are paired by position. Pass "
             f"{name}.loc[X.index]; if the positions are right, reset the indexes.",
             DataQualityWarning,
-            stacklevel=4,
         )

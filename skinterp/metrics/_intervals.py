@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri, stdtr, stdtrit
+from scipy import sparse
+from scipy.special import chdtrc, expit, logit, stdtr, stdtrit
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.metrics._catalogue import HORIZON_SCORES
@@ -30,11 +31,14 @@ class Estimate:
     After cross-validation, `refits` of shape (n_folds - 1, n_units) holds the influence that
     each unit would have under each of the models that were trained on it. A random m of
     the units, scored alone and multiplied by ``sqrt(m / n_units)``, may stand in for them all.
+    `unit` labels the units, where estimates of other rows may share some of them.
     """
 
     value: float
     influence: Floats
     refits: Floats | None = None
+    zero_pvalue: float = 0.0
+    unit: Ints | None = None
 
     def plus(self, other: "Estimate", times: float) -> "Estimate":
         """Add a multiple of another score of the same units."""
@@ -98,7 +102,7 @@ def estimate_of(score: Score, unit: Ints | None = None, refits: Floats | None = 
     assert influence is not None
     if unit is not None:
         influence = np.bincount(unit, influence).astype(np.float64)[np.bincount(unit) > 0]
-    return Estimate(score.value, influence, refits)
+    return Estimate(score.value, influence, refits, score.zero_pvalue)
 
 
 def interval_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:
@@ -151,37 +155,61 @@ def contrasts_with(contrasts: pd.DataFrame, reference: str) -> pd.DataFrame:
 def bounds(metric: str, score: Estimate) -> tuple[float, float]:
     """Return an interval, formed on a scale on which the score has no bounds."""
     scale = _SCALES.get(metric, "plain")
-    return _limits("logit" if scale == "loss" else scale, score.value, score.margin())
+    low, high = _limits("logit" if scale == "loss" else scale, score.value, score.margin())
+    return 0.0 if score.zero_pvalue > (1 - LEVEL) / 2 else low, high
 
 
 def pool(metric: str, estimates: Iterable[Estimate]) -> Pooled:
-    """Pool independent estimates by DerSimonian and Laird's random effects.
+    """Pool k estimates by DerSimonian and Laird's random effects, with Student's t on k - 1.
 
-    One that is undefined, or has no error to be weighed by, is left out.
+    Estimates that share units have the covariance of their influences. The part of the error
+    that they share does not rest on the variance between them, so the degrees of freedom are
+    Satterthwaite's. An estimate that is undefined, or has no error to be weighed by, is left out.
     """
     scale = _SCALES.get(metric, "plain")
-    found = np.array([(one.value, one.standard_error()) for one in estimates]).reshape(-1, 2)
-    values, errors = found[np.isfinite(found).all(axis=1)].T
+    known = [one for one in estimates if np.isfinite([one.value, one.standard_error()]).all()]
+    values, errors = np.array([(one.value, one.standard_error()) for one in known]).reshape(-1, 2).T
     if len(values) > 0 and not errors.any() and np.ptp(values) < _NEGLIGIBLE:
         # The AUC of a model without covariates is exactly one half everywhere.
         return Pooled(values[0], values[0], values[0], 0.0, 0.0, len(values))
     usable = (errors > 0) & (_slope(scale, values) > 0)
     if not usable.any():
         return Pooled(np.nan, np.nan, np.nan, np.nan, np.nan, 0)
-    values, errors = values[usable], errors[usable]
+    known, values = list(compress(known, usable)), values[usable]
     forward, back = _LINKS.get(scale, (np.asarray, np.asarray))
-    effects, variances = forward(values), (errors / _slope(scale, values)) ** 2
-    weight, tau2 = 1 / variances, 0.0
-    if len(values) > 1:
-        spread = weight @ (effects - np.average(effects, weights=weight)) ** 2
-        tau2 = max(
-            0.0, (spread - len(values) + 1) / (weight.sum() - weight @ weight / weight.sum())
-        )
-    weight = 1 / (variances + tau2)
-    value = float(back(np.average(effects, weights=weight)))
-    error = float(_slope(scale, np.array(value)) / np.sqrt(weight.sum()))
-    limits = _limits(scale, value, ndtri((1 + LEVEL) / 2) * error)
-    return Pooled(value, *limits, error, float(tau2), len(values))
+    effects, errors = forward(values), errors[usable] / _slope(scale, values)
+    correlation, n_units = _correlation(known)
+    covariance, weight, n_free = correlation * np.outer(errors, errors), errors**-2, len(known) - 1
+    # Cochran's Q is a quadratic form, whose mean is linear in the variance between subgroups.
+    form = np.diag(weight) - np.outer(weight, weight) / weight.sum()
+    by_chance = np.sum(form * covariance)
+    tau2 = max(0.0, (effects @ form @ effects - by_chance) / np.trace(form)) if n_free else 0.0
+    share = 1 / (errors**2 + tau2) / np.sum(1 / (errors**2 + tau2))
+    variance = share @ covariance @ share + tau2 * (share @ share)
+    unshared = by_chance / max(n_free, 1) * (share**2 @ errors**2) + tau2 * (share @ share)
+    df = n_units - 1.0
+    if n_free and unshared > _NEGLIGIBLE * variance:
+        df = min(df, n_free * max(1.0, variance / unshared) ** 2)
+    value = float(back(share @ effects))
+    error = float(_slope(scale, np.array(value)) * np.sqrt(variance))
+    low, high = _limits(scale, value, stdtrit(df, (1 + LEVEL) / 2) * error)
+    # A mean of distances is 0 only if each is; Fisher's method combines their tests.
+    with np.errstate(divide="ignore"):
+        evidence = -2 * np.log([one.zero_pvalue for one in known]).sum()
+    may_be_zero = chdtrc(2 * len(known), evidence) > (1 - LEVEL) / 2
+    return Pooled(value, 0.0 if may_be_zero else low, high, error, float(tau2), len(values))
+
+
+def _correlation(estimates: list[Estimate]) -> tuple[Floats, int]:
+    """Return the correlations that shared units give to some estimates, and the number of units."""
+    sizes = [len(one.influence) for one in estimates]
+    if estimates[0].unit is None:
+        return np.eye(len(sizes)), sum(sizes)
+    units: Any = [one.unit for one in estimates]
+    labels, column = np.unique(np.concatenate(units), return_inverse=True)
+    lengths = np.concatenate([one.influence / np.linalg.norm(one.influence) for one in estimates])
+    influences = sparse.csr_array((lengths, column, np.cumsum([0, *sizes])))
+    return (influences @ influences.T).toarray(), len(labels)
 
 
 def _slope(scale: str, values: Floats) -> Floats:

@@ -27,7 +27,7 @@ def score_over_time(
     if grid is None:
         survival, grid = with_default_times(survival, rows, needs_pairs=metric == "auc")
     rows.window(needs_pairs=metric == "auc").check(grid)
-    values = read_survival(survival, rows, grid, y, asked=times is not None)
+    values = read_survival(survival, rows, grid, y)
     if metric == "auc":
         return grid, auc_over_time(rows, values, grid, is_survival=True)[1]
     return grid, brier_over_time(rows, values, grid)[1]

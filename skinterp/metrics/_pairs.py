@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skinterp._outcome._product_limit import step_values
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._follow_up import FollowUp, ranked_sets
@@ -48,31 +49,38 @@ def uno(
     *,
     influence: bool = False,
 ) -> Score:
-    """Return the concordance of the `counted` cases, with each pair weighed for censoring."""
+    """Return the concordance of the `counted` cases, with each pair weighed for censoring.
+
+    A case at T weighs 1 / G(T-), and so does a later partner, by the G of its own stratum.
+    """
     outcome, weight, sets = rows.outcome, rows.weight, rows.sets(fold)
-    step, rank = np.unique(outcome.time, return_inverse=True)[1], rank_risks(risk)
+    (times, step), rank = np.unique(outcome.time, return_inverse=True), rank_risks(risk)
     cases = weight * (counted & outcome.event) * rows.inverse
-    # Each kind of pair: who is later, the two weights, and the power of 1 / G(T-) in each.
-    kinds = [(_Ladder(2 * step + ~outcome.ended, sets), cases * rows.inverse, weight, 2, 0)]
+    later, just_before = _Ladder(2 * step + ~outcome.ended, sets), np.nextafter(times, -np.inf)
+    # Each kind of pair: who is later, and the weights of the case and of the partner.
+    kinds = []
+    for members, curve in zip(rows.censoring.members, rows.censoring.curves, strict=True):
+        chance, partner = step_values(curve.times, curve.values, just_before), np.zeros(len(rows))
+        partner[members] = weight[members]
+        kinds.append((later, cases / np.where(chance > 0, chance, np.inf)[step], partner))
+    n_strata, n_pairs = len(kinds), sum(lead.sum() * partner.sum() for _, lead, partner in kinds)
     if outcome.competing is not None:
         earlier = _Ladder(2 * (step.max() - step) + ~outcome.event, sets)
-        kinds.append((earlier, cases, weight * outcome.competing * rows.inverse, 1, 1))
-    as_lead = [ladder.count(rank, lead, partner) for ladder, lead, partner, *_ in kinds]
-    concordant, total = np.sum(as_lead, axis=(0, 2))
-    is_few = total <= _FEW * (cases @ rows.inverse) * weight.sum()
-    if is_few and not cases[leads_a_pair(outcome, weight, fold)].any():
+        kinds.append((earlier, cases, weight * outcome.competing * rows.inverse))
+    as_lead = [ladder.count(rank, lead, partner) for ladder, lead, partner in kinds]
+    concordant, total = np.sum([counts.sum(axis=1) for counts in as_lead], axis=0)
+    if total <= _FEW * n_pairs and not cases[leads_a_pair(outcome, weight, fold)].any():
         return undefined(_NO_PAIR)
     value = min(max(float(concordant / total), 0.0), 1.0)
     if not influence:
         return Score(value)
-    direct, by_ended = np.zeros((2, len(rows)))
-    for led, (ladder, lead, partner, *powers) in zip(as_lead, kinds, strict=True):
-        joined = ladder.count_backwards(rank, lead, partner)
-        for counts, power in zip((led, joined), powers, strict=True):
-            excess = (counts[0] - value * counts[1]) / total
-            direct += excess
-            by_ended += power * excess
-    return Score(value, direct + rows.censoring.influence(by_ended))
+    excess = np.array([1, -value]) / total
+    led = [excess @ counts for counts in as_lead]
+    joined = [excess @ ladder.count_backwards(rank, *weights) for ladder, *weights in kinds]
+    by_ended = np.sum(led + joined[n_strata:], axis=0)
+    by_survivors = np.array([np.bincount(step, part) for part in led[:n_strata]], dtype=np.float64)
+    through_censoring = rows.censoring.influence(by_ended, just_before, by_survivors)
+    return Score(value, np.sum(led + joined, axis=0) + through_censoring)
 
 
 def leads_a_pair(outcome: Outcome, weight: Floats, fold: Ints | None = None) -> Bools:
@@ -96,14 +104,14 @@ class _Ladder:
 
     def count(self, rank: Ints, lead: Floats, partner: Floats) -> Floats:
         """Return the concordant and the whole weight of the pairs that each row leads."""
-        below = mass_later_and_below(self.stage, self._by_set(rank), partner)
+        below = _among(lead, partner, self.stage, self._by_set(rank))
         return lead * np.array([below, self.later(partner)])
 
     def count_backwards(self, rank: Ints, lead: Floats, partner: Floats) -> Floats:
         """Return the same for the pairs in which each row is the partner."""
         stage, rank = _turned(self.stage), _turned(self._by_set(rank))
         sets = None if self.sets is None else _turned(self.sets)
-        above = mass_later_and_below(stage, rank, lead)
+        above = _among(partner, lead, stage, rank)
         return partner * np.array([above, self._later(stage, sets, lead)])
 
     def _by_set(self, key: Ints) -> Ints:
@@ -116,6 +124,14 @@ class _Ladder:
     def _later(stage: Ints, sets: Ints | None, weight: Floats) -> Floats:
         later = mass_later(stage, weight)
         return later if sets is None else later - mass_later(sets, weight)
+
+
+def _among(asking: Floats, weight: Floats, stage: Ints, rank: Ints) -> Floats:
+    """Return `mass_later_and_below`, without the cost of the rows that neither ask nor weigh."""
+    mass, rows = np.zeros(len(weight)), np.flatnonzero((asking != 0) | (weight != 0))
+    if len(rows):
+        mass[rows] = mass_later_and_below(stage[rows], rank[rows], weight[rows])
+    return mass
 
 
 def _at_risk(outcome: Outcome, fold: Ints | None) -> _Ladder:

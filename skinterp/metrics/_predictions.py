@@ -1,6 +1,5 @@
 """What curves, arrays and models say of the scored cause, on the scored clock."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,25 +7,24 @@ import numpy as np
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Floats, check_dense_size
+from skinterp._utils._blocks import row_blocks
+from skinterp._utils._held_out import is_held_out
+from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
-from skinterp.exceptions import EvaluationWindowWarning
+from skinterp.exceptions import DataError, EvaluationWindowWarning
+from skinterp.metrics._curve_ends import held_to
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._inputs import holds_curves, read_curves, read_probabilities, read_risks
-from skinterp.metrics._plausibility import warn_if_past_follow_up, warn_if_reversed
-
-# Values per block of rows that are read at times of their own.
-_BLOCK = 1 << 20
+from skinterp.metrics._plausibility import warn_if_reversed
 
 
-def read_survival(
-    survival: Any, rows: FollowUp, times: Floats, y: Any, *, asked: bool = True
-) -> Floats:
+def read_survival(survival: Any, rows: FollowUp, times: Floats, y: Any) -> Floats:
     """Return one minus the risk by each time, from curves or an array; may be the caller's array.
 
     `y` is what the caller passed: only a user's own arrays are checked for their direction.
     """
     if holds_curves(survival):
-        return survival_of(read_curves(survival, len(rows), "survival"), rows, times, asked=asked)
+        return survival_of(read_curves(survival, len(rows), "survival"), rows, times)
     refuse_strata(rows.outcome)
     values = read_probabilities(survival, len(rows), len(times), "survival")
     if not isinstance(y, Outcome):
@@ -44,34 +42,20 @@ def refuse_strata(outcome: Outcome) -> None:
         )
 
 
-def survival_of(
-    curves: SurvivalCurves,
-    rows: FollowUp,
-    times: Floats,
-    *,
-    asked: bool = True,
-    lenient: bool = False,
-) -> Floats:
-    """Return one minus the incidence of the scored cause, of shape (n_rows, n_times).
-
-    `asked` says that the user chose the times for these very curves. With `lenient`, rows of
-    which the curves can say nothing draw a warning and not an error.
-    """
+def survival_of(curves: SurvivalCurves, rows: FollowUp, times: Floats) -> Floats:
+    """Return one minus the incidence of the scored cause, of shape (n_rows, n_times)."""
     refuse_strata(rows.outcome)
     cause = cause_in(curves, rows.outcome, rows.cause)
     if rows.entry is not None:
-        values = _since_entry(curves, rows, times, cause, lenient)
+        check_conditional(curves, rows.outcome)
+    curves = held_to(curves, rows, float(times.max()))
+    if rows.entry is not None:
+        values = _since_entry(curves, rows, times, cause)
     elif cause is None:
         values = curves(snap(times, curves.times, TIED_TIMES))
     else:
         values = curves.incidence(snap(times, curves.times, TIED_TIMES), cause)
         np.subtract(1, values, out=values)
-    if np.isnan(values.min()):
-        raise ValueError(
-            f"The curves are undefined (NaN) past their last anchor, {curves.times[-1]:g}. Ask "
-            "for earlier times, or choose another extrapolation."
-        )
-    warn_if_past_follow_up(curves, rows, float(times.max()), asked=asked)
     return values
 
 
@@ -127,44 +111,34 @@ def check_conditional(curves: SurvivalCurves, focused: Outcome) -> None:
         )
 
 
-def check_entry(
-    curves: SurvivalCurves, entry: Floats, survival: Floats, *, lenient: bool = False
-) -> None:
-    """Refuse, or warn of, rows that enter past the curves' end or at a `survival` of 0."""
-    last = float(curves.times[-1])
-    if (count := np.sum((entry > last * (1 + TIED_TIMES)) | (survival == 0))) == 0:
+def check_entry(survival: Floats) -> None:
+    """Refuse rows that enter where their `survival` is 0; a fold scores them with a risk of 1."""
+    if not (count := np.sum(survival == 0)):
         return
     fault = (
-        f"{count} row(s) of y enter after the last anchor of the curves, {last:g}, or where "
-        "their survival is 0, so the model gives them no risk since entry."
+        f"{count} row(s) of y enter where their survival is 0, so the model gives them no risk "
+        "since entry."
     )
-    if not lenient:
-        raise ValueError(
+    if not is_held_out():
+        raise DataError(
             f"{fault} Curves must be on the clock of y; pass those of a model on time since "
             "entry as an array of their values. Otherwise leave these rows out."
         )
-    remedy = "They were scored with risk 0, or 1 where survival is 0."
-    warnings.warn(f"{fault} {remedy}", EvaluationWindowWarning, stacklevel=6)
+    warn(f"{fault} They were scored with a risk of 1.", EvaluationWindowWarning)
 
 
 def _since_entry(
-    curves: SurvivalCurves, rows: FollowUp, times: Floats, cause: str | None, lenient: bool
+    curves: SurvivalCurves, rows: FollowUp, times: Floats, cause: str | None
 ) -> Floats:
     assert rows.entry is not None
-    check_conditional(curves, rows.outcome)
     check_dense_size(len(rows), len(times))
-    last, counted = float(curves.times[-1]), rows.weight > 0
-    entered = curves.at(np.minimum(rows.entry, last))
-    check_entry(curves, rows.entry[counted], entered[counted], lenient=lenient)
-    values = np.empty((len(rows), len(times)))
-    is_known = (entered > 0) & (rows.entry <= last * (1 + TIED_TIMES))
-    values[~is_known] = (entered > 0)[~is_known, None]
-    known, step = np.flatnonzero(is_known), max(1, _BLOCK // len(times))
-    for start in range(0, len(known), step):
-        part = known[start : start + step]
-        entry = np.minimum(rows.entry[part], last)
-        block, own = curves[part].conditional(entry), entry[:, None] + times
+    entered = curves.at(rows.entry)
+    check_entry(entered[rows.weight > 0])
+    values, known = np.zeros((len(rows), len(times))), np.flatnonzero(entered > 0)
+    for block in row_blocks(len(known), len(times)):
+        part = known[block]
+        since, own = curves[part].conditional(rows.entry[part]), rows.entry[part, None] + times
         values[part] = (
-            block._survival_at(own) if cause is None else 1 - block._incidence_at(own, cause)
+            since._survival_at(own) if cause is None else 1 - since._incidence_at(own, cause)
         )
     return values

@@ -13,11 +13,15 @@ from skinterp._utils._arguments import Floats
 
 
 class Score(NamedTuple):
-    """An estimate, each row's influence on it if that was asked for, and why it is not finite."""
+    """An estimate, each row's influence on it if that was asked for, and why it is not finite.
+
+    A distance is above 0 by noise alone, so it comes with the p-value of a true distance of 0.
+    """
 
     value: float
     influence: Floats | None = None
     reason: str | None = None
+    zero_pvalue: float = 0.0
 
 
 def undefined(reason: str) -> Score:

@@ -9,6 +9,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from skinterp._nesting import unwrap
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import check_choice, check_times
+from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.metrics._catalogue import SCORERS
 from skinterp.metrics._fold import Fold
@@ -20,9 +21,9 @@ def make_survival_scorer(
 ) -> "SurvivalScorer":
     """Make a scorer for ``scoring=``; higher is better.
 
-    A scorer never loses a fold. Where a fold's follow-up does not reach all of `times`, it
-    narrows the window to what the fold supports; where a fold holds no pair to rank, the
-    ranking scores are 0.5 for every model. Both raise an ``EvaluationWindowWarning``.
+    A scorer never loses a fold. Where a fold's follow-up, or the model's curves, do not reach
+    all of `times`, it narrows the window; where a fold holds no pair to rank, the ranking
+    scores are 0.5 for every model. Both raise an ``EvaluationWindowWarning``.
     Censoring is estimated on the scored rows. With entry times, all but Harrell's concordance
     count time from entry; with (start, stop] rows, only Harrell's is defined.
 
@@ -79,7 +80,9 @@ class SurvivalScorer(Migrating):
         """Score a fitted estimator on some rows."""
         outcome, weight = read_outcome(y, sample_weight, X)
         times = None if self.times is None else np.array(self.times)
-        return SCORERS[self.name](Fold(*unwrap(estimator, X), outcome, weight, self.cause, times))
+        with scoring_held_out():
+            fold = Fold(*unwrap(estimator, X), outcome, weight, self.cause, times)
+            return SCORERS[self.name](fold)
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> "SurvivalScorer":
         """Say whether, or under which name, metadata routing passes weights to this scorer."""

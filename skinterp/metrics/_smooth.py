@@ -6,9 +6,10 @@ model, whose influences take the censoring curve as known.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import fdtrc, softmax
 
 from skinterp._cox import UnpenalisedFit, fit_unpenalised
 from skinterp._outcome._record import Outcome
@@ -29,33 +30,46 @@ _NO_MAXIMUM = "too few events for the Cox model of the risks"
 
 
 def hazard_slope(
-    rows: FollowUp, risk: Floats, time: float, fold: Ints | None = None, *, influence: bool = False
+    rows: FollowUp,
+    risk: Floats,
+    survival: Floats | None,
+    time: float,
+    fold: Ints | None = None,
+    *,
+    influence: bool = False,
 ) -> Score:
-    """Return the coefficient of z, with a baseline per fold."""
-    z, sets = _log_hazard(risk), rows.sets(fold)
-    if not _varies(z, rows.weight, sets):
+    """Return the coefficient of z, with a baseline per fold.
+
+    Where survival has rounded to 0, z is unknown. To leave out such rows biases nothing, as they
+    are chosen by the covariate; any value in its place would.
+    """
+    z, sets = _log_hazard(risk, survival), rows.sets(fold)
+    weight = rows.weight * (risk < 1 if survival is None else survival > 0)
+    if not (weight.any() and _varies(z, weight, sets)):
+        weight = rows.weight
+    if not _varies(z, weight, sets):
         return undefined("the risks are all equal")
     outcome = replace(_cut(rows.outcome, time), stratum=sets)
-    fit = fit_unpenalised(z[:, None], outcome, rows.weight, ties="efron")
-    if not _is_determined(fit, rows.weight):
+    fit = fit_unpenalised(z[:, None], outcome, weight)
+    if not _is_determined(fit, weight):
         return undefined(_NO_MAXIMUM)
-    return Score(float(fit.coef[0]), _on_coef(fit, rows.weight)[:, 0] if influence else None)
+    return Score(float(fit.coef[0]), _on_coef(fit, weight)[:, 0] if influence else None)
 
 
 def calibration_errors(
     rows: FollowUp, risk: Floats, time: float, *, influence: bool = False
 ) -> list[Score]:
     """Return the mean, median and 90th percentile of the risks' distance from the smooth curve."""
-    weight = rows.weight
-    if not _varies(_log_hazard(risk), weight):
+    weight, z = rows.weight, _log_hazard(risk)
+    if not _varies(z, weight):
         observed = observed_over_expected(rows, np.ones(len(rows)), time, influence=influence)
         miss = observed.value - np.average(risk, weights=weight)
         on_miss = None if observed.influence is None else np.copysign(1, miss) * observed.influence
         return [Score(float(abs(miss)), on_miss)] * 3
-    curve = _Curve(rows.outcome, weight, risk, time)
+    curve = _Curve(rows.outcome, weight, z, time)
     if not curve.is_determined:
         return [undefined(_NO_MAXIMUM)] * 3
-    log_hazard = curve.log_hazard(risk)
+    log_hazard = curve.log_hazard(z)
     gap = _risk(log_hazard) - risk
     distance, counted = np.abs(gap), weight > 0
     values = [float(np.average(distance, weights=weight))]
@@ -79,7 +93,11 @@ def calibration_errors(
     low, high = weighted_quantile(distance, weight, [_LEVELS - _LEVEL_STEP, _LEVELS + _LEVEL_STEP])
     above = distance[:, None] > np.array(values[1:])
     direct = share[:, None] * (above - share @ above) * (high - low) / (2 * _LEVEL_STEP)
-    return list(map(Score, values, [on_mean, *(direct + on_axes @ slopes).T]))
+    # The diagonal is one of the curves that the spline can give, so its parameters can be tested.
+    tilt: Any = np.linalg.lstsq(columns, curve.log_hazard(z, limit=np.inf) - z)[0]
+    pvalue = _wald_pvalue(tilt, on_curve[counted], rows.outcome[counted].units())
+    influences = [on_mean, *(direct + on_axes @ slopes).T]
+    return [Score(*each, zero_pvalue=pvalue) for each in zip(values, influences, strict=True)]
 
 
 def smooth_curve(
@@ -89,21 +107,33 @@ def smooth_curve(
 
     The result is None where the risks are all equal, or the events too few.
     """
-    if not _varies(_log_hazard(risk), weight):
+    if not _varies(z := _log_hazard(risk), weight):
         return None
-    curve = _Curve(outcome, weight, risk, time)
+    curve = _Curve(outcome, weight, z, time)
     if not curve.is_determined:
         return None
     low, high = weighted_quantile(risk, weight, [0.01, 0.99])
     predicted = np.linspace(low, high, n_points)
-    return predicted, _risk(curve.log_hazard(predicted))
+    return predicted, _risk(curve.log_hazard(_log_hazard(np.append(predicted, risk))[:n_points]))
+
+
+def _log_hazard(risk: Floats, survival: Floats | None = None) -> Floats:
+    """Return z, from `survival` where that is given and 1 - survival has lost its digits.
+
+    A risk of exactly 0 or 1, as a forest may give, lies as far out as any other, or as 1e-6 does.
+    """
+    with np.errstate(divide="ignore"):
+        hazard = -np.log1p(-risk)
+        z = np.log(hazard if survival is None else np.where(risk < 0.5, hazard, -np.log(survival)))
+    finite = np.append(z[np.isfinite(z)], np.log(-np.log([RISK_MARGIN, 1 - RISK_MARGIN])))
+    return np.asarray(np.clip(z, finite.min(), finite.max()))
 
 
 class _Curve:
     """The observed cumulative hazard by the horizon, as a smooth function of the predicted risk."""
 
-    def __init__(self, outcome: Outcome, weight: Floats, risk: Floats, time: float) -> None:
-        z, counted = _log_hazard(risk), weight > 0
+    def __init__(self, outcome: Outcome, weight: Floats, z: Floats, time: float) -> None:
+        counted = weight > 0
         self._knots = [percentile(z[counted], weight[counted], level) for level in _KNOTS]
         # A score with few values may leave nothing to bend.
         inner = (z > z[counted].min() + EQUAL_PREDICTORS) & (
@@ -111,13 +141,13 @@ class _Curve:
         )
         self._bends = np.diff(self._knots).min() > EQUAL_PREDICTORS and inner[counted].any()
         self._weight, self._X = weight, self._columns(z)
-        self._fit = fit_unpenalised(self._X, _cut(outcome, time), weight, ties="efron")
+        self._fit = fit_unpenalised(self._X, _cut(outcome, time), weight)
         self.is_determined = _is_determined(self._fit, weight)
 
-    def log_hazard(self, risk: Floats) -> Floats:
-        """Return the log of the observed cumulative hazard at some predicted risks."""
-        values = self._columns(_log_hazard(risk)) @ self._fit.coef + self._fit.baseline()[1][-1]
-        return np.minimum(values, 100.0)
+    def log_hazard(self, z: Floats, limit: float = 100.0) -> Floats:
+        """Return the log of the observed cumulative hazard at some predicted ones."""
+        values = self._columns(z) @ self._fit.coef + self._fit.baseline()[1][-1]
+        return np.minimum(values, limit)
 
     def influence(self) -> tuple[Floats, Floats]:
         """Return how each row's `log_hazard` moves with some parameters, and its influence on them.
@@ -142,8 +172,15 @@ class _Curve:
         return np.column_stack([z, bend / (last - first) ** 2])
 
 
-def _log_hazard(risk: Floats) -> Floats:
-    return np.log(-np.log1p(-np.clip(risk, RISK_MARGIN, 1 - RISK_MARGIN)))
+def _wald_pvalue(estimate: Floats, influence: Floats, unit: Ints | None) -> float:
+    """Test that some parameters are all 0, by Hotelling's T-squared over independent units."""
+    if unit is not None and unit.any():
+        influence = np.column_stack([np.bincount(unit, column) for column in influence.T])
+    n_units, n_tested = influence.shape
+    if n_units <= n_tested:
+        return 1.0
+    squared = estimate @ np.linalg.pinv(influence.T @ influence, hermitian=True) @ estimate
+    return float(fdtrc(n_tested, n_units - n_tested, squared * (1 / n_tested - 1 / n_units)))
 
 
 def _risk(log_hazard: Floats) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import model_curves, unwrap
 from skinterp._utils._arguments import check_choice
+from skinterp.metrics._curve_ends import readable_for
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, resolve_cause
 from skinterp.metrics._inputs import read_curves
@@ -256,7 +257,9 @@ def _plan(y: Any, curves: Mapping[str, Any], times: ArrayLike | None, cause: Any
     outcome = check_outcome(y)
     partial = (one for one in curves.values() if getattr(one, "_partial_cause", None) is not None)
     cause = resolve_cause(outcome, cause, next(partial, None))
-    return plan_evaluation(outcome, times, None, cause=cause)
+    each = (read_curves(one, len(outcome), f"curves['{name}']") for name, one in curves.items())
+    spans = (readable_for(one, outcome.entry) for one in each)
+    return plan_evaluation(outcome, times, None, cause=cause, spans=spans)
 
 
 def _check_named(models: Any, name: str) -> None:

@@ -109,13 +109,13 @@ def test_contrasts_are_paired(cohort):
 
 def test_copies_of_a_row_in_one_group_do_not_narrow_the_intervals(cohort):
     X, y = cohort
-    single = run({"cox": RidgeCox(1)}, X, y)
+    single = run({"cox": RidgeCox(1, ties="breslow")}, X, y)
     rows = np.repeat(np.arange(len(y)), 3)
     splits = [(single.folds[rows] != k, single.folds[rows] == k) for k in range(3)]
-    grouped = run({"cox": RidgeCox(3)}, X[rows], y[rows], cv=splits, groups=rows)
+    model = {"cox": RidgeCox(3, ties="breslow")}
+    grouped = run(model, X[rows], y[rows], cv=splits, groups=rows)
     assert_allclose(grouped.intervals, single.intervals, rtol=1e-4)
-    ungrouped = run({"cox": RidgeCox(3)}, X[rows], y[rows], cv=splits)
-    assert np.all(ungrouped.intervals["standard_error"] < 0.6 * single.intervals["standard_error"])
+    assert_allclose(run(model, X[rows], y[rows], cv=splits).intervals, single.intervals, rtol=1e-4)
     dealt = run({"cox": RidgeCox(3)}, X[rows], y[rows], groups=rows)
     assert np.all(np.ptp(dealt.folds.reshape(-1, 3), axis=1) == 0)
 
@@ -148,7 +148,7 @@ def test_foreign_models_searches_and_any_form_of_y(cohort):
     X, y = cohort
     models = {
         "Ridge Cox": CoxPHSurvivalAnalysis(1),
-        "search": GridSearchCV(RidgeCox(), {"alpha": [1]}, cv=2),
+        "search": GridSearchCV(RidgeCox(ties="breslow"), {"alpha": [1]}, cv=2),
     }
     result = run(models, X, pd.DataFrame(y)[["time", "event"]], baselines=True)
     assert_allclose(result.scores.loc["Ridge Cox"], result.scores.loc["search"], atol=1e-4)

@@ -17,8 +17,7 @@ from skinterp import (
     tabular_pipeline,
     validate,
 )
-from skinterp.exceptions import LeakageWarning
-from skinterp.model_selection import cross_val_predict_survival
+from skinterp.exceptions import DataError, LeakageWarning
 from tests._cohorts import simulate
 
 QUIET = {"cv": 3, "random_state": 0, "verbose": False}
@@ -48,14 +47,15 @@ def test_groups_stay_whole_where_a_model_tunes_itself():
     assert ipa["memorises"] < 0 < ipa[["own folds", "search"]].min()
 
 
-def test_a_frozen_model_is_scored_with_a_warning(cohort):
-    frozen = FrozenEstimator(RidgeCox(1).fit(*cohort))
-    with pytest.warns(LeakageWarning, match="Model 'old' is frozen"):
-        result = compare({"old": frozen}, *cohort, baselines=False, **QUIET)
-    assert "is frozen" in repr(result)
+def test_a_frozen_model_on_its_own_rows_is_refused_and_validate_says_so_first(cohort):
+    model, backwards = tabular_pipeline(RidgeCox(1)).fit(*cohort), [one[::-1] for one in cohort]
+    for frozen in (FrozenEstimator(model), InterpolatedSurvival(FrozenEstimator(model))):
+        with pytest.raises(DataError, match="Model 'old' is frozen"):
+            compare({"old": frozen}, *backwards, baselines=False, **QUIET)
+    with pytest.warns(LeakageWarning, match="training rows of model 'old'"):
+        result = validate({"old": model}, *backwards)
+    assert repr(result).startswith("These are training rows of model 'old'")
     assert result.scores.loc["old", "auc"] > 0.7
-    with pytest.warns(LeakageWarning, match="is frozen"):
-        cross_val_predict_survival(InterpolatedSurvival(frozen), *cohort)
 
 
 @pytest.mark.parametrize("cv", [2, 3])
@@ -63,8 +63,7 @@ def test_a_frozen_model_has_the_errors_of_one_evaluation(cohort, cv):
     model = RidgeCox(1).fit(*simulate(seed=1))
     frozen = FrozenEstimator(model)
     models = {"Model": frozen, "wrapped": InterpolatedSurvival(frozen, n_anchors=30)}
-    with pytest.warns(LeakageWarning, match="is frozen"):
-        result = compare(models, *cohort, times=[10, 30], baselines=False, **QUIET | {"cv": cv})
+    result = compare(models, *cohort, times=[10, 30], baselines=False, **QUIET | {"cv": cv})
     once = validate(model, *cohort, times=[10, 30])
     for table in ("intervals", "at_horizon"):
         ours, theirs = (getattr(one, table).loc["Model"] for one in (result, once))
@@ -78,10 +77,10 @@ def test_a_frozen_model_has_the_errors_of_one_evaluation(cohort, cv):
     )
 
 
-def test_a_frozen_model_in_a_grid_draws_the_warning(cohort):
+def test_a_frozen_model_in_a_grid_is_refused(cohort):
     grid = {"model": [RidgeCox(1), FrozenEstimator(RidgeCox(1).fit(*cohort))]}
     search = GridSearchCV(Pipeline([("model", RidgeCox())]), grid, cv=2)
-    with pytest.warns(LeakageWarning, match="Model 'search' is frozen"):
+    with pytest.raises(DataError, match="Model 'search' is frozen"):
         compare({"search": search}, *cohort, times=[10], baselines=False, **QUIET)
 
 
@@ -94,12 +93,3 @@ def test_a_seed_reaches_the_models_of_a_grid_and_a_splitter_that_shuffles(cohort
     first, second = (compare(models, *cohort, times=[10], baselines=False, **QUIET) for _ in "12")
     assert first.horizon_risks.equals(second.horizon_risks)
     assert grid["model"][0].random_state is None
-
-
-def test_copies_across_folds_are_named_unless_they_are_grouped(cohort):
-    rows = np.repeat(np.arange(120), 2)
-    X, y = (part[rows] for part in cohort)
-    options = {"times": [10], "baselines": False, **QUIET}
-    with pytest.warns(LeakageWarning, match="groups"):
-        assert "groups" in repr(compare({"cox": RidgeCox(1)}, X, y, **options))
-    assert not compare({"cox": RidgeCox(1)}, X, y, groups=rows, **options).leaks

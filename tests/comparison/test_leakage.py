@@ -1,25 +1,46 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sksurv import datasets
 
-from skinterp import RidgeCox, compare, make_target
-from skinterp._checks import check_outcome
-from skinterp.comparison._leakage import find_leaks
-from skinterp.exceptions import LeakageWarning
+from skinterp import RidgeCox, compare, make_target, tabular_pipeline, validate
+from skinterp._checks import check_outcome, refuse_leaks
+from skinterp.exceptions import DataError
+
+
+def refusal(X, y):
+    try:
+        refuse_leaks(X, check_outcome(y), ())
+    except DataError as error:
+        return str(error)
+    return ""
 
 
 def leaks(X, y):
-    return list(find_leaks(X, check_outcome(y)))
+    return re.findall(r"^Column '(.*?)' of X", refusal(X, y), flags=re.MULTILINE)
 
 
-def test_compare_warns_and_keeps_the_warning(cohort):
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_compare_and_validate_refuse_a_leak_unless_it_is_listed(cohort, n_jobs):
     X, y = cohort
-    table = pd.DataFrame({"marker": X[:, 0], "days": y["time"]})
-    with pytest.warns(LeakageWarning, match="Column 'days' of X orders the subjects"):
-        result = compare({"cox": RidgeCox(1e4)}, table, y, cv=2, baselines=False, verbose=False)
-    assert list(result.leaks) == ["days"]
-    assert "Column 'days'" in repr(result)
+    table, models = pd.DataFrame({"marker": X[:, 0], "days": y["time"]}), {"cox": RidgeCox(1e4)}
+    options = {"cv": 2, "baselines": False, "verbose": False, "n_jobs": n_jobs}
+    with pytest.raises(
+        DataError, match=r"Column 'days' of X orders the subjects.*as_is=\['days'\]"
+    ):
+        compare(models, table, y, **options)
+    with parallel_config("threading"):
+        assert compare(models, table, y, as_is=["days"], **options).scores["auc"].item() > 0.8
+        listed = {"own": tabular_pipeline(RidgeCox(1e4), as_is=["days"])}
+        assert not compare(models | listed, table, y, **options).failures
+    model = RidgeCox(1).fit(table.assign(days=X[:, 1])[:20], y[:20])
+    with pytest.raises(DataError, match="Column 'days'"):
+        validate(model, table[20:], y[20:], times=[5])
+    with pytest.raises(ValueError, match=r"as_is lists \['day'\]"):
+        compare(models, table, y, as_is=["day"], **options)
 
 
 def test_the_cause_of_death_is_the_only_leak_in_flchain():
@@ -49,7 +70,8 @@ def test_copies_of_the_outcome_in_disguise(gbsg2):
         "nullable": pd.array(np.where(event, 1, None), dtype="Int64"),
         "autopsy": np.where(event & (rng.random(len(y)) < 0.3), "done", None),
     }
-    assert leaks(X.assign(**disguises), y) == list(disguises)
+    for name, column in disguises.items():
+        assert leaks(X.assign(**{name: column}), y) == [name]
 
 
 def test_identifiers_entry_dates_and_empty_columns_are_no_leaks():
@@ -71,7 +93,7 @@ def test_many_columns_of_noise_in_a_small_cohort_are_quiet(n):
 
 def test_arrays_and_polars_frames(cohort):
     X, y = cohort
-    assert leaks(np.column_stack([X, y["event"]]), y) == [3]
+    assert leaks(np.column_stack([X, y["event"]]), y) == ["x3"]
     frame = pytest.importorskip("polars").DataFrame({"a": X[:, 0], "t": y["time"]})
     assert leaks(frame, y) == ["t"]
 
@@ -115,9 +137,21 @@ def test_a_start_and_an_end_give_the_time_away(gbsg2, unit):
         ],
     }[unit]
     assert leaks(X.assign(start=start), y) == []
-    found = find_leaks(X.assign(start=start, end=end), check_outcome(y))
-    assert list(found) == ["end"]
-    assert "'end' of X and column 'start' together give" in found["end"]
+    assert leaks(table := X.assign(start=start, end=end), y) == ["end"]
+    assert "'end' of X and column 'start' together give" in refusal(table, y)
+
+
+@pytest.mark.parametrize("n_noise", [0, 400])
+def test_periods_that_add_up_to_the_time_and_doses_whose_ratio_it_is(gbsg2, n_noise):
+    (X, y), rng = gbsg2, np.random.default_rng(0)
+    X = X.join(pd.DataFrame(rng.normal(size=(686, n_noise))).add_prefix("gene"))
+    parts = y["time"][:, None] * rng.dirichlet(np.ones(4), 686) + rng.normal(0, 10, (686, 4))
+    parts[::50, 0] = np.nan
+    periods = X.assign(**dict(zip("abcd", parts.T, strict=True)))
+    assert set(re.findall("'([abcd])'", refusal(periods, y))) == set("abcd")
+    assert leaks(periods.drop(columns=["a", "b"]), y) == []
+    daily = np.exp(rng.normal(size=686))
+    assert leaks(X.assign(daily=daily, total=daily * y["time"]), y) == ["total"]
 
 
 def test_on_the_age_scale_the_age_at_entry_is_no_leak_but_that_at_exit_is():

@@ -12,7 +12,7 @@ from sksurv.nonparametric import kaplan_meier_estimator
 
 import skinterp
 from skinterp import KaplanMeier, RidgeCox, compare, make_target, validate
-from skinterp.exceptions import LeakageWarning, ModelFailedWarning
+from skinterp.exceptions import ModelFailedWarning
 from skinterp.plot import ContrastDisplay
 from tests._cohorts import simulate
 
@@ -42,9 +42,9 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def result():
     X, y = simulate()
-    table = pd.DataFrame({"<i>age</i>": X[:, 0], "<u>$t$</u>": np.where(y["event"], 1.0, 0.0)})
+    table = pd.DataFrame({"<i>age</i>": X[:, 0], "<u>$t$</u>": X[:, 1]})
     models = {name: RidgeCox(10**i) for i, name in enumerate(NAMES)} | {"<script>": None}
-    with pytest.warns((LeakageWarning, ModelFailedWarning)):
+    with pytest.warns(ModelFailedWarning):
         return compare(models, table, y, times=[5, 10, 30], cv=3, random_state=0, verbose=False)
 
 
@@ -66,7 +66,6 @@ def test_names_appear_as_typed_in_tables_and_figures(page, result):
     for view in (page, Page(result._repr_html_())):
         assert set(NAMES) <= set(view.text)
         assert not view.tags & {"i", "u", "s", "script"}
-        assert "Column '<u>$t$</u>'" in " ".join(view.text)
         assert "Model '<script>' failed" in " ".join(view.text)
     assert {"<s>Trial</s> $1", "<i>age</i>, <u>$t$</u>"} <= set(page.text)
     assert all(set(NAMES) <= figure for figure in page.figures())

@@ -16,9 +16,10 @@ from skinterp import (
     metrics,
     validate,
 )
-from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, LeakageWarning
+from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
 from tests import _reference as reference
 from tests._cohorts import simulate
+from tests.metrics._oracles import exponential_cohort
 
 TIMES = [5, 10, 30]
 AT_HORIZON = [
@@ -105,6 +106,7 @@ def test_weights_count_as_copies_and_a_weight_of_zero_drops_the_row(model, cohor
     assert weighted.study["n_subjects"] == copied.study["n_groups"] == 80
 
 
+@pytest.mark.filterwarnings("ignore:These are training rows")
 def test_each_cause_is_judged_by_its_own_incidence():
     X, y, _ = reference.design("plain", causes=True)
     both, second = CauseSpecific(RidgeCox(1)).fit(X, y), FineGray(RidgeCox(1), cause=2).fit(X, y)
@@ -122,6 +124,7 @@ def test_each_cause_is_judged_by_its_own_incidence():
         validate(second, X, y, horizon=12, cause=1)
 
 
+@pytest.mark.filterwarnings("ignore:These are training rows")
 def test_a_model_on_the_age_scale_stands_beside_a_published_score():
     rng = np.random.default_rng(0)
     age, x = rng.uniform(40, 70, 600), rng.normal(size=600)
@@ -147,9 +150,6 @@ def test_warnings_are_raised_and_kept(model, cohort):
     with pytest.warns(DataQualityWarning, match="different orders.*from 'Model'"):
         result = validate(risks[::-1], None, table, horizon=30)
     assert "different orders" in result.fit_warnings[0]
-    X[:, 2] = y["event"]
-    with pytest.warns(LeakageWarning, match="Column 2"):
-        assert list(validate(model, X, y, times=TIMES).leaks) == [2]
 
 
 @pytest.mark.parametrize(
@@ -197,3 +197,38 @@ def test_a_time_that_is_a_code_draws_a_warning(model, cohort):
     y["time"][:3] = 9999
     with pytest.warns(DataQualityWarning, match="9999 in 3 row"):
         validate(model, X, y, times=TIMES)
+
+
+@pytest.mark.filterwarnings("ignore:These are training rows")
+def test_cox_has_a_hazard_slope_of_one_on_its_own_rows_though_risks_round_to_one():
+    rng = np.random.default_rng(0)
+    X = 1.5 * rng.normal(size=(300, 1))
+    time = rng.exponential(np.exp(-X[:, 0]))
+    y = make_target(time.clip(max=3), time <= 3)
+    result = validate(RidgeCox(0).fit(X, y), X, y, horizon=3)
+    assert result.horizon_risks["Model"].max() == 1
+    for table in (result.at_horizon, result.by(np.zeros(300)).loc[0.0]):
+        assert table.loc[("Model", "hazard_slope"), "estimate"] == pytest.approx(1, abs=1e-5)
+    rounded = validate(result.horizon_risks["Model"], None, y, horizon=3).at_horizon
+    assert rounded.loc[("Model", "hazard_slope"), "estimate"] == pytest.approx(1, abs=0.02)
+
+
+def test_the_distances_of_true_risks_may_be_zero_and_those_of_wrong_ones_not():
+    y, hazard = exponential_cohort(0, 1000)
+    models = {"true": -np.expm1(-hazard), "low": -np.expm1(-0.6 * hazard)}
+    result = validate(models, None, y, horizon=1)
+    for table in (result.at_horizon, result.by(np.arange(1000) % 5).loc["pooled"]):
+        lower = table["lower"].unstack()[["ici", "e50", "e90"]]
+        assert (lower.loc["true"] == 0).all()
+        assert (lower.loc["low"] > 0.03).all()
+
+
+def test_groups_of_the_outcome_cluster_the_errors_also_across_subgroups(model, cohort):
+    (X, y), rows = cohort, np.tile(np.arange(120), 5)
+    whole = validate(model, X, y, horizon=30).at_horizon.loc["Model"][:6]
+    grouped = make_target(y["time"][rows], y["event"][rows], group=[f"P{i}" for i in rows])
+    result = validate(risks_of(model, X)[rows], None, grouped, horizon=30)
+    pooled = result.by(np.arange(600) // 120).loc[("pooled", "Model")][:6]
+    assert_allclose(result.at_horizon.loc["Model"][:6], whole)
+    assert_allclose(pooled[whole.columns][1:], whole[1:])
+    assert result.y["group"][1] == "P1"

@@ -83,13 +83,17 @@ def status_weights(time, event, weight, t):
     ]
 
 
-def d_histogram(level, event, weight, n_bins):
-    histogram = np.zeros(n_bins)
-    for s, observed, w in zip(level, event, weight, strict=True):
+def d_histogram(curves, time, event, weight, n_bins):
+    histogram, seen = np.zeros(n_bins), event & (weight > 0)
+    for curve, t, observed, w in zip(curves, time, event, weight, strict=True):
+        bottom, top = curve(t) * observed, curve(t)
+        if observed and weight[seen & (time == t)].sum() > 1:
+            earlier = time[seen & (time < t)]
+            top = curve(earlier.max()) if len(earlier) else 1
         for b in range(n_bins):
             low, high = b / n_bins, (b + 1) / n_bins
-            if observed or s == 0:
-                histogram[b] += w * (low <= s < high or s == high == 1)
+            if bottom == top:
+                histogram[b] += w * (low <= top < high or top == high == 1)
             else:
-                histogram[b] += w * max(0, min(s, high) - low) / s
+                histogram[b] += w * max(0, min(top, high) - max(bottom, low)) / (top - bottom)
     return histogram

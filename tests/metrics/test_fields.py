@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from skinterp import RidgeCox, SurvivalCurves, make_target, metrics
 from skinterp._checks import check_outcome
 from skinterp._outcome._record import Outcome
-from skinterp.exceptions import EvaluationWindowWarning, LeakageWarning
+from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics import make_survival_scorer
 from tests._reference import design
 from tests.metrics import _oracles as oracle
@@ -199,9 +199,9 @@ def test_entry_where_curves_say_nothing_is_an_error_but_loses_no_fold():
         lambda: metrics.brier_score(y, curves, 1),
         lambda: metrics.d_calibration(y, curves),
     ):
-        with pytest.raises(ValueError, match=r"2 row\(s\) of y enter after .* as an array"):
+        with pytest.raises(ValueError, match=r"(outlast the curves|survival is 0).* as an array"):
             call()
-    with pytest.warns(EvaluationWindowWarning, match="scored with risk 0, or 1"):
+    with pytest.warns(EvaluationWindowWarning, match="scored with a risk of 1"):
         found = make_survival_scorer("neg_integrated_brier", times=1)(
             Fixed(curves), np.arange(4), y
         )
@@ -240,14 +240,12 @@ def test_strata_are_ranked_apart_and_have_no_brier_score():
         make_survival_scorer("neg_integrated_brier")(model, X, y)
 
 
-def test_subjects_have_only_harrell_and_must_be_scored_whole():
+def test_subjects_have_only_harrell():
     X, y, _ = design("intervals")
     model = RidgeCox(1).fit(X, y)
     whole, curves = y["subject"] % 2 == 0, model.predict_survival_function(X)
     for score in (type(model).score, make_survival_scorer("concordance")):
         assert score(model, X[whole], y[whole]) > 0.5
-        with pytest.warns(LeakageWarning, match=r"Only some rows of \d+ subject.*SurvivalKFold"):
-            score(model, X[::2], y[::2])
     calls = [lambda name=name: make_survival_scorer(name)(model, X, y) for name in NAMES[1:]]
     for call in [*calls, lambda: at_times(y, curves), lambda: metrics.d_calibration(y, curves)]:
         with pytest.raises(ValueError, match="rows of subjects"):

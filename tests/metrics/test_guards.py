@@ -8,9 +8,17 @@ from sklearn.model_selection import KFold, cross_validate
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 
-from skinterp import KaplanMeier, RidgeCox, SurvivalCurves, make_target, metrics
+from skinterp import (
+    KaplanMeier,
+    RidgeCox,
+    StratifiedSurvival,
+    SurvivalCurves,
+    make_target,
+    metrics,
+    validate,
+)
 from skinterp._checks import check_outcome
-from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
+from skinterp.exceptions import DataError, DataQualityWarning, EvaluationWindowWarning
 from skinterp.metrics import make_survival_scorer
 from skinterp.metrics._calibration import calibration_groups
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, plan_evaluation
@@ -102,37 +110,82 @@ def test_rows_that_run_the_wrong_way_in_time_warn():
         metrics.cumulative_dynamic_auc(y, 1 - risk, [3, 1])
 
 
-def test_a_score_past_the_models_follow_up_warns_unless_a_tail_was_chosen():
+def test_a_score_past_the_end_of_the_curves_is_refused_and_a_scorer_narrows():
     y, hazard = exponential_cohort(3, 400)
     X = np.log(hazard)[:, None]
     model = RidgeCox(1).fit(X, cut(y, 0.5))
     curves = model.predict_survival_function(X)
     for call in (
         lambda: metrics.brier_score(y, curves, 2),
-        lambda: metrics.integrated_brier_score(y, curves),
         lambda: metrics.cumulative_dynamic_auc(y, curves, 2),
         lambda: metrics.calibration_curve(y, curves, 2),
         lambda: metrics.net_benefit(y, curves, 2),
-        lambda: metrics.d_calibration(y, curves),
+        lambda: metrics.integrated_brier_score(make_target(365 * y["time"], y["event"]), curves),
+        lambda: validate(curves, None, y, times=2),
+    ):
+        with pytest.raises(DataError, match=r"which is 0\.5,.*ParametricSurvival"):
+            call()
+    for call in (
+        lambda: metrics.integrated_brier_score(y, curves),
+        lambda: validate(curves, None, y, censoring="marginal"),
         lambda: make_survival_scorer("neg_integrated_brier", times=2)(model, X, y),
     ):
-        with pytest.warns(EvaluationWindowWarning, match="held flat from 0.5"):
-            call()
+        with pytest.warns(EvaluationWindowWarning, match=r"narrowed to end at 0\.5"):
+            found = call()
+    assert_allclose(-found, metrics.brier_score(y, curves, 0.5))
+    assert_allclose(*(metrics.d_calibration(one, curves).histogram for one in (y, cut(y, 0.5))))
     metrics.brier_score(y, curves, 0.51)
     metrics.brier_score(y, curves.with_method("pwe", extrapolation="exponential"), 2)
     metrics.brier_score(y, SurvivalCurves([0.5], np.zeros((400, 1))), 2)
 
 
 @pytest.mark.parametrize("entry", [None, [0, 1, 0, 1]])
-def test_an_asked_time_past_the_models_follow_up_warns_without_an_event_there(entry):
+def test_a_scorer_holds_the_last_value_where_only_its_rows_are_followed(entry):
     X, y = np.zeros((4, 1)), make_target([2, 3, 9, 10], [1, 1, 0, 0], entry=entry)
     model = KaplanMeier().fit(X, make_target([1, 2, 4, 5], [1, 1, 0, 0]))
-    for call in (
-        lambda: metrics.brier_score(y, model.predict_survival_function(X), 8),
-        lambda: make_survival_scorer("neg_integrated_brier", times=8)(model, X, y),
-    ):
-        with pytest.warns(EvaluationWindowWarning, match=r"from 5, but 2 row\(s\) with 0 event"):
-            call()
+    with pytest.raises(DataError, match="which is 5,"):
+        metrics.brier_score(y, model.predict_survival_function(X), 8)
+    held = model.predict_survival_function(X).with_method("step_fwd", extrapolation="hold")
+    found = make_survival_scorer("neg_integrated_brier", times=8)(model, X, y)
+    assert_allclose(-found, metrics.brier_score(y, held, 8))
+
+
+def test_the_oldest_few_rows_are_held_and_counted():
+    entry = np.arange(100.0)
+    y = make_target(entry + np.tile([1, 20], 50), np.tile([1, 0], 50), entry=entry)
+    curves = SurvivalCurves([101], np.full((100, 1), 0.5), method="pwe")
+    with pytest.warns(EvaluationWindowWarning, match=r"3 row\(s\) of y pass the end"):
+        metrics.brier_score(y, curves, 5)
+    with pytest.raises(DataError, match=r"8 of the 100 rows .* at most 5%"):
+        metrics.brier_score(y, curves, 10)
+
+
+def test_a_short_stratum_is_refused_by_name_and_narrows_a_scorer():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=400), "site": np.tile(["long", "short"], 200)})
+    time, end = rng.exponential(5 * np.exp(-X["x"])), np.tile([10, 2], 200)
+    y = make_target(np.minimum(time, end), time <= end)
+    model = StratifiedSurvival(RidgeCox(1), by="site").fit(X, y)
+    with pytest.raises(DataError, match="stratum 'short'"):
+        metrics.brier_score(y, model.predict_survival_function(X), 5)
+    with pytest.warns(EvaluationWindowWarning, match="narrowed to end at 2"):
+        make_survival_scorer("cumulative_auc", times=[1, 5])(model, X, y)
+
+
+@pytest.mark.parametrize("method", ["step_fwd", "pwe"])
+def test_true_curves_are_d_calibrated_on_whole_years(method):
+    rng = np.random.default_rng(0)
+    hazard, years = 0.3 * np.exp(rng.normal(size=3000)), np.arange(1, 9)
+    time, lost = np.ceil(rng.exponential(1 / hazard)), rng.integers(1, 9, 3000)
+    y = make_target(np.minimum(time, lost), time <= lost)
+    true, high = (
+        SurvivalCurves(years, np.exp(-np.outer(factor * hazard, years)), method=method)
+        for factor in (1, 1.3)
+    )
+    assert metrics.d_calibration(y, true).pvalue > 0.2
+    assert metrics.d_calibration(y, high).pvalue < 1e-6
+    sampled = rng.uniform(0.5, 2, 3000) * [[1], [1000]]
+    assert_allclose(*(metrics.d_calibration(y, high, sample_weight=w).statistic for w in sampled))
 
 
 @pytest.mark.parametrize("time", [[6], np.array([6.0]), pd.Series([6], index=[3])])
@@ -230,7 +283,7 @@ def test_limits_of_an_observed_risk_are_greenwoods_or_the_jackknifes():
     time, cause = np.array([1, 2, 2, 2, 3, 4, 5, 6]), np.array([1, 1, 2, 0, 2, 1, 0, 0])
     for y in (make_target(time, cause, causes=[1, 2]), make_target(time, cause > 0)):
         evaluation = plan_evaluation(check_outcome(y), None, 4)
-        risk, influence, _ = evaluation.assess_horizon(np.ones(8))["observed_over_expected"]
+        risk, influence, *_ = evaluation.assess_horizon(np.ones(8))["observed_over_expected"]
         limits = calibration_groups(evaluation.follow_up, np.ones(8), np.ones(8), 4, 1)[2][0]
         hazard = -np.log1p(-risk)
         steps = np.array([-1.959964, 1.959964]) * np.linalg.norm(influence) / (1 - risk) / hazard

@@ -70,7 +70,7 @@ def test_pooling_by_hand(metric, back, slope):
     effects, errors = np.array([0.1, 0.7, 0.4]), np.array([0.1, 0.1, 0.2])
     estimates = [with_error(v, e * slope(v)) for v, e in zip(back(effects), errors, strict=True)]
     found = pool(metric, [*estimates, with_error(np.nan, np.nan)])
-    margin = 1.959964 / np.sqrt(2 / 0.13 + 1 / 0.16)
+    margin = stats.t.ppf(0.975, 2) / np.sqrt(2 / 0.13 + 1 / 0.16)
     assert_allclose(found[:3], back(np.array([0.4, 0.4 - margin, 0.4 + margin])), rtol=1e-6)
     assert_allclose(found[4:], [0.12, 3])
 

@@ -108,9 +108,9 @@ def test_calibration(cohort):
 def test_d_calibration(cohort):
     time, event, weight, rng = cohort
     values = np.sort(rng.choice([0, 0.1, 0.25, 0.5, 0.6, 0.9, 1], (len(time), 4)))[:, ::-1]
-    curves = SurvivalCurves([1, 3, 5, 7], values)
+    curves, weight = SurvivalCurves([1, 3, 5, 9], values), np.ceil(weight)
     found = metrics.d_calibration(make_target(time, event), curves, n_bins=4, sample_weight=weight)
-    histogram = oracle.d_histogram(curves.at(time), event, weight, 4)
+    histogram = oracle.d_histogram(curves, time, event, weight, 4)
     assert_allclose(found.histogram, histogram, rtol=1e-12)
     assert_allclose(found[:2], chisquare(histogram), rtol=1e-9)
 

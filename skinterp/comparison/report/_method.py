@@ -6,6 +6,15 @@ from skinterp.comparison.report._content import Findings
 from skinterp.comparison.report._tables import window
 
 _FEW_EVENTS, _FEW_GROUPS = 50, 20
+_CENSORING = {
+    "marginal": "Scores use marginal inverse-probability-of-censoring weights, from the reverse "
+    "Kaplan-Meier estimate of the scored cohort. This assumes that censoring is independent of the "
+    "outcome and of the features.",
+    "conditional": "Scores use conditional inverse-probability-of-censoring weights, shared by all "
+    "models: a Cox model of censoring on the predicted risks orders the subjects, and each of its "
+    "quantile groups has its own reverse Kaplan-Meier estimate. This assumes that censoring is "
+    "independent of the outcome given those risks. Harrell's concordance is not weighted.",
+}
 
 
 def method(findings: Findings) -> list[str]:
@@ -50,11 +59,7 @@ def _design(findings: Findings) -> list[str]:
 
 
 def _scores(findings: Findings) -> list[str]:
-    sentences = [
-        "Scores use inverse-probability-of-censoring weights from the reverse Kaplan-Meier "
-        "estimate of the scored cohort. This assumes that censoring is independent of the outcome "
-        "and of the features."
-    ]
+    sentences = [_CENSORING[findings.study["censoring"]]]
     if findings.has_curves:
         sentences.append(
             f"The Brier score and the cumulative/dynamic AUC were taken {window(findings)} "

@@ -25,7 +25,7 @@ def render_summary(findings: Findings) -> str:
         f"<p><b>{escape(caption)}</b></p>{_table(table)}"
         for caption, table in _tables.summary_tables(findings).items()
     ]
-    body = f"<p>{escape(_tables.headline(findings))}</p>{_alerts(findings)}{''.join(tables)}"
+    body = f"{_alerts(findings)}<p>{escape(_tables.headline(findings))}</p>{''.join(tables)}"
     # The classes keep a notebook from reading dollar signs in names as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 

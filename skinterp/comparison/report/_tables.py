@@ -75,6 +75,8 @@ def headline(findings: Findings) -> str:
         sentences.append(f"IBS and AUC {window(findings)}.")
     if study["has_entry"]:
         sentences.append("Times count from each subject's entry.")
+    if study["censoring"] == "conditional":
+        sentences.append("Censoring weights are conditional on the predicted risks.")
     if study["weighted"]:
         sentences.append("Scores are weighted; counts are not.")
     return " ".join(sentences)
@@ -121,7 +123,7 @@ def summary_text(findings: Findings) -> str:
     tables = [
         f"{caption}\n{table.to_string()}" for caption, table in summary_tables(findings).items()
     ]
-    return "\n\n".join([headline(findings), *tables, *findings.alerts])
+    return "\n\n".join([*findings.alerts, headline(findings), *tables])
 
 
 def precision(metric: str) -> str:
