@@ -1,33 +1,31 @@
 """Refitting a model to bootstrap samples, of which a few may fail."""
 
-import warnings
 from typing import Any
 
-from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats
-from skinterp._utils._warnings import ignoring, warn_once
+from skinterp._nesting import survival_tags
+from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.model_selection._cross_fit import Question, cross_fit
-from skinterp.model_selection._units import Resamples
+from skinterp.model_selection._resamples import Resamples
+
+
+def is_regression(model: Any) -> bool:
+    """Tell whether a model has a coefficient per column, and a penalty ``alpha`` on them."""
+    return (
+        survival_tags(model).coefficients or type(model).__module__ == "sksurv.linear_model.coxph"
+    )
 
 
 def refit_resamples(
-    estimator: Any,
-    X: Any,
-    outcome: Outcome,
-    weight: Floats | None,
-    resamples: Resamples,
-    ask: Question,
-    n_jobs: int | None,
+    estimator: Any, X: Any, resamples: Resamples, ask: Question, n_jobs: int | None
 ) -> list[Any]:
     """Return the answer of each resample that could be fitted, and report the others."""
     # The fit to all rows has judged the table. A resample has ties and lacks rare levels.
     with ignoring(DataQualityWarning, EvaluationWindowWarning):
-        jobs = [(estimator, X)]
         (fits,) = cross_fit(
-            jobs,
-            outcome,
-            weight,
+            [(estimator, X)],
+            resamples.outcome,
+            resamples.weight,
             resamples,
             ask,
             n_jobs=n_jobs,
@@ -42,9 +40,8 @@ def refit_resamples(
         )
         if len(fits.answers) < 2:
             raise ValueError(report)
-        warnings.warn(
+        warn(
             f"{report} They are left out, so the result understates how unstable the model is.",
             ModelFailedWarning,
-            stacklevel=3,
         )
     return fits.answers

@@ -13,8 +13,8 @@ from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._warnings import Raised, warn_once
 from skinterp.curves import SurvivalCurves
 from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import Split
-from skinterp.model_selection._units import Resamples
 from skinterp.model_selection._workers import run_tasks
 
 # Called in the worker, under the held-out switch, as ask(fitted, X, train, test) with all of X.
@@ -53,9 +53,9 @@ def cross_fit(
     # Left unset, tqdm's own switch TQDM_DISABLE applies.
     shown: dict[str, Any] = {"desc": progress} if progress else {"disable": True}
     tasks = (
-        (estimator, X, outcome, w, (train, test), ask, keep_going)
+        (estimator, X, *sample, ask, keep_going)
         for estimator, X in jobs
-        for train, test, w in _with_weights(splits, weight)
+        for sample in _samples(splits, outcome, weight)
     )
     with tqdm(total=n_fits, unit="fit", leave=False, **shown) as bar:
         done = run_tasks(_fit_and_ask, tasks, n_jobs, bar)
@@ -77,10 +77,10 @@ def the_model(fitted: Any, X: Any, train: Ints, test: Ints) -> Any:
     return fitted
 
 
-def _with_weights(
-    splits: Sequence[Split] | Resamples, weight: Floats | None
-) -> Iterable[tuple[Ints, Ints, Floats | None]]:
-    return splits if isinstance(splits, Resamples) else ((*split, weight) for split in splits)
+def _samples(
+    splits: Sequence[Split] | Resamples, outcome: Outcome, weight: Floats | None
+) -> Iterable[tuple[Outcome, Floats | None, Split]]:
+    return splits if isinstance(splits, Resamples) else ((outcome, weight, each) for each in splits)
 
 
 def _fit_and_ask(

@@ -1,30 +1,36 @@
 """Scores on the training rows, corrected by the bootstrap for how much they flatter a model."""
 
-import warnings
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils import get_tags
 
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import (
     check_gives_curves,
+    children,
+    descendants,
     innermost,
+    is_estimator,
     is_frozen,
     predicted_cause,
     seeded_clone,
     unwrap,
 )
 from skinterp._utils._arguments import Ints
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
-from skinterp.model_selection._bootstrap import refit_resamples
+from skinterp.model_selection._bootstrap import is_regression, refit_resamples
+from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import check_same_length, with_groups
-from skinterp.model_selection._units import Resamples
 
+_EVENTS_PER_COLUMN = 3
 _OVER_TIME = {"concordance": "concordance", "ibs": "ibs", "auc": "mean_auc"}
 _AT_HORIZON = (
     "brier",
@@ -54,8 +60,10 @@ def optimism(
 
     The whole fit, with its preparation and any search, is repeated on each resample. That
     model is scored on its resample and on all rows, and the mean difference is the optimism.
-    A model that can memorise rows, such as a forest, stays flattered after the correction:
-    judge it by :func:`skinterp.compare`.
+
+    That holds for a regression with at least 3 events per column. Any other model, such as a
+    forest, can memorise rows, and most of all rows are in each resample. Its corrected score is
+    the mean of the scores on the rows that each resample left out, which errs a little low.
 
     Parameters
     ----------
@@ -64,7 +72,7 @@ def optimism(
     X : array-like of shape (n_samples, n_features)
         Features.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
-        The outcome. The rows of a ``subject`` are drawn together, and have a concordance only.
+        The outcome. A ``group`` or ``subject`` is drawn whole; subjects have a concordance only.
     horizon : float, default=None
         Time of the scores at one time. By default the largest of `times` if they are given,
         else the median event time.
@@ -74,7 +82,7 @@ def optimism(
     cause : str or int, default=None
         With competing causes, the one to judge; None is the first, or a `FineGray` model's own.
     n_resamples : int, default=200
-        Number of resamples.
+        Number of resamples, at most 100,000.
     groups : array-like of shape (n_samples,), default=None
         Labels, such as hospital, whose rows are drawn together and share an inner fold.
     n_jobs : int, default=None
@@ -89,7 +97,8 @@ def optimism(
         Harrell's ``concordance``, ``ibs`` and ``mean_auc``, then at the horizon ``brier``,
         ``ipa``, ``auc``, ``concordance_ipcw``, ``observed_over_expected``,
         ``calibration_slope`` and ``hazard_slope``. Its ``attrs`` hold ``horizon``,
-        ``n_resamples`` and ``n_failed``, the resamples that could not be fitted.
+        ``n_resamples``, ``n_failed``, the resamples that could not be fitted, and ``method``,
+        which is ``"harrell"`` or ``"out_of_bag"``.
 
     Examples
     --------
@@ -110,35 +119,59 @@ def optimism(
     outcome = check_outcome(y)
     check_same_length(X, outcome)
     check_pairing(X, y)
-    outcome = with_groups(outcome, groups)
+    outcome = with_copies(X, with_groups(outcome, groups))
     if (unit := outcome.units()) is not None and unit.max() == 0:
         raise ValueError("All rows are in one group, so every resample would be the same.")
     resamples = Resamples(X, outcome, None, n_resamples, random_state)
     estimator = seeded_clone(estimator, random_state)
-    model, features = unwrap(fit_rows(estimator, X, outcome, None), X)
+    fitted = fit_rows(estimator, X, outcome, None)
+    model, features = unwrap(fitted, X)
     if cause is None and outcome.causes:
         cause = predicted_cause(model, features)
     evaluation = plan_evaluation(outcome, times, horizon, cause=cause)
     apparent = _scores(evaluation, evaluation.ask(model, features))
 
-    ask = partial(_flattery, evaluation)
-    gaps = pd.DataFrame(refit_resamples(estimator, X, outcome, None, resamples, ask, n_jobs))
+    memorises = _can_memorise(fitted, float(outcome.focus(cause).event.sum()))
+    ask = partial(_out_of_bag, evaluation, apparent) if memorises else partial(_harrell, evaluation)
+    gaps = pd.DataFrame(refit_resamples(estimator, X, resamples, ask, n_jobs))
     gaps = gaps.where(np.isfinite(gaps))
     if (missing := gaps.isna().sum()[np.isfinite(apparent)]).any():
-        warnings.warn(
+        warn(
             f"Some scores were undefined in some of the {len(gaps)} resamples, and rest on the "
             f"others: {missing[missing > 0].to_dict()}. An earlier horizon may help.",
             EvaluationWindowWarning,
-            stacklevel=2,
         )
     table = pd.DataFrame({"apparent": apparent, "optimism": gaps.mean()}).rename_axis("metric")
     table["corrected"] = table["apparent"] - table["optimism"]
     n_failed = n_resamples - len(gaps)
     table.attrs = {"horizon": evaluation.horizon, "n_resamples": n_resamples, "n_failed": n_failed}
+    table.attrs["method"] = "out_of_bag" if memorises else "harrell"
     return table
 
 
-def _flattery(evaluation: Evaluation, fitted: Any, X: Any, drawn: Ints, _: Ints) -> pd.Series:
+def _can_memorise(fitted: Any, n_events: float) -> bool:
+    parts = list(descendants(fitted, fitted=True))
+    holding_nothing = (
+        part for part in parts if not any(map(is_estimator, children(part, fitted=True)))
+    )
+    models = [
+        part
+        for part in holding_nothing
+        if is_estimator(part) and not get_tags(part).transformer_tags
+    ]
+    n_columns = max(vars(part).get("n_features_in_", 0) for part in parts)
+    return not all(map(is_regression, models)) or n_events < _EVENTS_PER_COLUMN * n_columns
+
+
+def _out_of_bag(
+    evaluation: Evaluation, apparent: pd.Series, fitted: Any, X: Any, _: Ints, left_out: Ints
+) -> pd.Series:
+    """Return the apparent scores, less a model's on the rows that its resample left out."""
+    prediction = evaluation.ask(*unwrap(fitted, X))
+    return apparent - _scores(evaluation.take(left_out), prediction.take(left_out))
+
+
+def _harrell(evaluation: Evaluation, fitted: Any, X: Any, drawn: Ints, _: Ints) -> pd.Series:
     """Return a model's scores on its resample, less those on all rows."""
     prediction = evaluation.ask(*unwrap(fitted, X))
     return _scores(evaluation.take(drawn), prediction.take(drawn)) - _scores(evaluation, prediction)

@@ -1,9 +1,8 @@
-"""Folds and resamples of a raw table that depend neither on its order nor on how it counts.
+"""Folds of a raw table that depend neither on its order nor on how it counts.
 
 A row of weight 2 and the same row listed twice get the same draw, as in every other fit.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, check_number, check_seed
+from skinterp._utils._arguments import Floats, Ints, check_number
 from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys, with_copies
 from skinterp.model_selection._split import Split, assign_folds, final_rows, make_folds
 
@@ -39,44 +38,6 @@ def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> li
     else:
         fold = assign_folds(outcome, n_splits)
     return [(rows[fold != label], rows[fold == label]) for label in range(n_splits)]
-
-
-class Resamples:
-    """Bootstrap samples as ``(rows, no rows, weights or None)``, drawn as they are needed.
-
-    Subjects or groups are drawn whole. Otherwise whole-number weights count subjects, and
-    other weights stay with their rows.
-    """
-
-    def __init__(
-        self, X: Any, outcome: Outcome, weight: Floats | None, n_resamples: int, random_state: Any
-    ) -> None:
-        check_number("n_resamples", n_resamples, low=2, integer=True)
-        self._seeds = check_seed(random_state).randint(2**31 - 1, size=n_resamples)
-        self._weight, self._unit = weight, outcome.units()
-        if self._unit is not None:
-            self._counts = np.ones(self._unit.max() + 1)
-            return
-        case_weight = np.ones(len(outcome)) if weight is None else weight
-        cohort = merge_rows(sort_keys(X), outcome, case_weight)
-        self._counts = cohort.weight if (case_weight % 1 == 0).all() else cohort.count
-        self._each = cohort.weight / self._counts
-        self._first = np.unique(cohort.index, return_index=True)[1][-len(cohort) :]
-
-    def __len__(self) -> int:
-        return len(self._seeds)
-
-    def __iter__(self) -> Iterator[tuple[Ints, Ints, Floats | None]]:
-        total, none = int(self._counts.sum()), np.empty(0, dtype=np.intp)
-        for seed in self._seeds:
-            drawn = np.random.default_rng(seed).multinomial(total, self._counts / total)
-            if self._unit is not None:
-                yield np.repeat(np.arange(len(self._unit)), drawn[self._unit]), none, self._weight
-            elif self._weight is None:
-                yield np.repeat(self._first, drawn), none, None
-            else:
-                weight = np.bincount(self._first, drawn * self._each, len(self._weight))
-                yield self._first[drawn > 0], none, weight.astype(np.float64, copy=False)
 
 
 def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:

@@ -2,13 +2,13 @@
 
 import json
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._utils._environment import library_versions
+from skinterp._utils._warnings import warn
 from skinterp.exceptions import VersionMismatchWarning
 from skinterp.persistence._archive import Archive, read_archive, write_archive, write_atomically
 from skinterp.persistence._plain import NotPlainError, read_plain, recorded_columns
@@ -106,10 +106,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         remedy = f" It was saved with {changed}; try those versions." if changed else ""
         raise ValueError(f"{path} cannot be opened: {cause}.{remedy}") from error
     if changed:
-        warnings.warn(
+        warn(
             f"{path} was saved with {changed}. Check its predictions on known rows.",
             VersionMismatchWarning,
-            stacklevel=2,
         )
     return estimator
 

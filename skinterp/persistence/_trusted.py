@@ -1,11 +1,11 @@
 """The types that a file may hold, and reading one with skops."""
 
-import warnings
 from typing import Any
 
 from sklearn.exceptions import InconsistentVersionWarning
 
 from skinterp import _stored
+from skinterp._utils._warnings import ignoring
 
 # Beyond scikit-learn's estimators and NumPy's arrays, which skops trusts itself. Trees and
 # B-splines are absent on purpose: compiled code would follow whatever indices a file gave them.
@@ -63,5 +63,5 @@ def read_with_skops(data: bytes) -> Any:
     if unknown:
         raise ValueError(f"it holds types that are not trusted: {', '.join(unknown)}")
     # `load` gives one warning for the file, in place of one for each step in it.
-    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+    with ignoring(InconsistentVersionWarning):
         return skops.io.loads(data, trusted=_TRUSTED)

@@ -3,11 +3,11 @@ import pytest
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 
-from skinterp import FineGray, RidgeCox, make_target
+from skinterp import FineGray, RidgeCox, SurvivalForest, make_target
 from skinterp._checks import check_outcome
 from skinterp.metrics import brier_score, concordance_index
 from skinterp.model_selection import optimism
-from skinterp.model_selection._units import Resamples
+from skinterp.model_selection._resamples import Resamples
 from tests._reference import design
 
 
@@ -21,14 +21,14 @@ def test_it_is_harrells_loop_around_the_whole_search(cohort):
         return np.array([model.score(X[rows], y[rows]), brier_score(y[rows], curves, 20)[0]])
 
     gaps = []
-    for rows, _, _ in Resamples(X, check_outcome(y), None, 4, 0):
+    for _, _, (rows, _) in Resamples(X, check_outcome(y), None, 4, 0):
         model = RidgeCox(3.0).fit(X[rows], y[rows])
         gaps.append(scores(model, rows) - scores(model, slice(None)))
     apparent, gap = scores(RidgeCox(3.0).fit(X, y), slice(None)), np.mean(gaps, axis=0)
     expected = np.column_stack([apparent, gap, apparent - gap])
     assert table.loc[["concordance", "brier"]].to_numpy() == pytest.approx(expected)
     assert table.columns.tolist() == ["apparent", "optimism", "corrected"]
-    assert table.attrs == {"horizon": 20, "n_resamples": 4, "n_failed": 0}
+    assert table.attrs == {"horizon": 20, "n_resamples": 4, "n_failed": 0, "method": "harrell"}
 
 
 def test_most_of_the_concordance_of_noise_is_removed():
@@ -40,6 +40,31 @@ def test_most_of_the_concordance_of_noise_is_removed():
     assert corrected < apparent / 2
     # A resample's coefficients are the cohort's plus as much noise again, so half of them holds.
     assert table.loc["hazard_slope", "optimism"] == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_columns", "copies"),
+    [(SurvivalForest(20), 10, 1), (SurvivalForest(20), 10, 2), (RidgeCox(10), 400, 1)],
+    ids=["forest", "every row twice", "wide Cox"],
+)
+def test_a_model_that_memorises_noise_is_scored_out_of_bag(model, n_columns, copies):
+    rng = np.random.default_rng(0)
+    X, y = (
+        rng.normal(size=(300, n_columns)),
+        make_target(rng.exponential(size=300), rng.random(300) < 0.6),
+    )
+    table = optimism(
+        model, X.repeat(copies, axis=0), y.repeat(copies), n_resamples=10, random_state=0
+    )
+    assert table.attrs["method"] == "out_of_bag"
+    assert table.loc["concordance", "apparent"] > 0.65
+    assert table.loc["concordance", "corrected"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_equal_rows_of_different_people_are_each_left_out_as_often_as_any():
+    y = check_outcome(make_target(np.arange(3000) % 3 + 1, np.arange(3000) % 2))
+    for _, _, (_, left_out) in Resamples(np.zeros((3000, 1)), y, None, 2, 0):
+        assert np.bincount(left_out % 6) / 500 == pytest.approx(np.exp(-1), abs=0.06)
 
 
 def test_a_fine_gray_model_is_judged_on_its_own_cause():
@@ -64,3 +89,5 @@ def test_refusals(cohort):
         optimism(RidgeCox(1), *cohort, groups=np.zeros(120))
     with pytest.raises(ValueError, match="n_resamples must be"):
         optimism(RidgeCox(1), *cohort, n_resamples=0)
+    with pytest.raises(ValueError, match=r"n_resamples must be an integer in \[2, 100000\]"):
+        optimism(RidgeCox(1), *cohort, n_resamples=10**9)

@@ -11,8 +11,9 @@ from skinterp import InterpolatedSurvival, RidgeCox, make_target
 from skinterp._checks import check_outcome
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
 from skinterp.model_selection._refit import fit_rows, take_rows
+from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import make_folds
-from skinterp.model_selection._units import Resamples, inner_splits
+from skinterp.model_selection._units import inner_splits
 from tests._reference import design
 
 X, Y, _ = design("intervals")
@@ -51,7 +52,7 @@ def test_rows_may_go_untested_only_where_that_is_allowed(cohort):
 
 def test_a_resample_draws_whole_subjects_and_relabels_their_copies():
     outcome = check_outcome(Y)
-    rows, _, _ = next(iter(Resamples(X, outcome, None, 2, 0)))
+    _, _, (rows, _) = next(iter(Resamples(X, outcome, None, 2, 0)))
     drawn = check_outcome(take_rows(outcome, rows).to_array())  # refuses overlapping rows
     _, person, n_rows = np.unique(drawn.subject, return_inverse=True, return_counts=True)
     assert len(n_rows) == len(set(Y["subject"])) > len(set(Y["subject"][rows]))

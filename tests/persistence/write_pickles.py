@@ -93,7 +93,8 @@ def answers(name, stored):
         found |= {f"risk of {cause}": curves.incidence(TIMES, cause) for cause in curves.causes}
         found["restricted_mean"] = curves.restricted_mean(TIMES[-1])
         if isinstance(stored, BootstrappedSurvival):
-            found["interval"] = stored.predict_interval(rows, TIMES, level=0.5)
+            with suppress(ValueError):  # a new fit has too few events for its terms
+                found["interval"] = stored.predict_interval(rows, TIMES, level=0.5)
     elif hasattr(stored, "transform"):
         found = {"transform": stored.transform(rows)}
     elif hasattr(stored, "split"):
