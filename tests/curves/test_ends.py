@@ -174,5 +174,5 @@ def test_a_death_in_a_risk_set_of_one_leaves_the_conditional_curves(model):
     curves = model.predict_survival_function(np.zeros((1, 2)))
     with pytest.raises(DataError, match="conditional"):
         curves([6])
-    assert curves.conditional(2)([6]) == pytest.approx(np.exp(-0.4), abs=0.04)
+    assert curves.conditional(2)([6]) == pytest.approx(np.mean(time[1:] > 6), abs=0.005)
     assert np.isfinite(model.predict(X)).all()
