@@ -33,7 +33,7 @@ own_model = each_of(OWN)
 any_model = each_of(WITH_LIFELINES | FOREIGN)
 
 X, Y = simulate()
-TIMES = np.array([0, 1, 4.5, 10, 30, 200])
+TIMES = np.array([0, 1, 4.5, 10, 30, 55])
 COX_TYPES = RidgeCox | RandomProjectionCox | DeepSurv | LifelinesSurvival | FineGray
 
 
@@ -69,13 +69,13 @@ def test_the_meaning_of_the_risk(any_model):
 def test_forms_of_the_curves(any_model):
     curves = any_model.fit(X, Y).predict_survival_function(X)
     assert isinstance(curves, SurvivalCurves)
-    assert_valid_curves(curves(np.linspace(0, 120, 200)))
+    assert_valid_curves(curves(np.linspace(0, 90, 200)))
     assert_array_equal(curves(0), 1)
     assert_array_equal(curves.times, any_model.unique_times_)
     assert_array_equal(any_model.predict_survival_function(X, return_array=True), curves.values)
     asked = any_model.predict_survival_function(X, times=[30, 1, 30])
     assert_array_equal(asked, curves([1, 30])[:, [1, 0, 1]])
-    default = "pwe" if getattr(any_model, "loss", None) == "pc_hazard" else "step_fwd"
+    default = getattr(any_model, "method_", "step_fwd")
     chosen = isinstance(any_model, InterpolatedSurvival)
     assert curves.method == (any_model.method if chosen else default)
 

@@ -1,6 +1,5 @@
 """Where a curve is pinned in time."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import risk_table
 from skinterp._outcome._times import ROUNDING, TIED_TIMES, snap, weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_number, check_times
+from skinterp._utils._warnings import warn
 
 RULES = ("quantile", "uniform")
 # The rows at risk from which a cohort's curve is known well enough to call a gap in it too wide.
@@ -42,10 +42,9 @@ def choose_anchors(
     else:
         times = _given_anchors(anchors)
         if times[-1] > end * (1 + TIED_TIMES):
-            warnings.warn(
+            warn(
                 f"anchors run to {times[-1]:g}, but follow-up ends at {end:g}. The later ones "
-                "were moved there, and extrapolation decides the curve beyond.",
-                stacklevel=3,
+                "were moved there, which is where the curves end."
             )
     if is_late(origin, times[0]):
         times = np.append(origin, times)

@@ -1,6 +1,5 @@
 """Competing causes, with one model of any kind for each."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -18,7 +17,7 @@ from skinterp._nesting import (
 )
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights
-from skinterp._utils._warnings import warn_once
+from skinterp._utils._warnings import warn, warn_once
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._anchors import thin_anchors
@@ -169,12 +168,11 @@ class CauseSpecific(SurvivalWrapper):
 def _with_events(each: dict[str, Outcome], weight: Floats) -> list[str]:
     seen = [cause for cause, outcome in each.items() if outcome.event[weight > 0].any()]
     if absent := [cause for cause in each if cause not in seen]:
-        warnings.warn(
+        warn(
             f"y holds no event of the cause(s) {absent}, so their hazard and incidence are "
             "predicted as 0. If that is not just a rare cause in a small fold, check the codes in "
             "make_target(..., causes=...).",
             DataQualityWarning,
-            stacklevel=3,
         )
     return seen
 

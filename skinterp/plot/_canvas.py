@@ -2,9 +2,10 @@
 
 import io
 import textwrap
-import warnings
 from collections.abc import Sequence
 from typing import Any
+
+from skinterp._utils._warnings import ignoring
 
 GUIDE = {"color": "0.45", "linewidth": 1.0, "zorder": 1}
 
@@ -114,9 +115,6 @@ def as_svg(figure: Any) -> bytes:
 
     buffer = io.BytesIO()
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "skinterp"}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing from font|Matplotlib currently does not"
-        )
+    with matplotlib.rc_context(settings), ignoring(UserWarning):  # of glyphs that its fonts lack
         figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()

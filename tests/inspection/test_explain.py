@@ -9,7 +9,7 @@ from scipy import sparse
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from skinterp import CauseSpecific, RidgeCox, StratifiedSurvival, make_target, tabular_pipeline
-from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
+from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.inspection import HorizonRisk, explain
 from tests._cohorts import simulate
 
@@ -124,6 +124,6 @@ def test_what_cannot_be_explained(model, rows, arguments, message):
         explain(model, rows, 20, **arguments)
 
 
-def test_a_horizon_past_follow_up_is_questioned(model):
-    with pytest.warns(EvaluationWindowWarning, match="past the model's follow-up"):
+def test_a_horizon_past_follow_up_is_refused(model):
+    with pytest.raises(DataError, match="past the end"):
         explain(model, TABLE[:2], 1825)

@@ -16,7 +16,7 @@ from skinterp import InterpolatedSurvival, RidgeCox, predict_survival_function, 
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
 from tests._cohorts import simulate
 
-TIMES = [20.5, 0, 7, 500, 7]
+TIMES = [20.5, 0, 7, 50, 7]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def rendered_text(figure):
 
 @pytest.mark.parametrize("method", ["step_fwd", "step_bwd", "linear", "pwe", "spline"])
 def test_lines_trace_the_curves_and_markers_their_anchors(ax, method):
-    curves = CURVES.with_method(method)
+    curves = CURVES.with_method(method, extrapolation="hold")
     display = curves.plot(ax, max_time=5)
     times = np.array([0, 1.234, 1.9999, 2, 2.0001, 3.3, 4, 5])
     for line, markers, curve in zip(display.lines_, display.anchors_, curves, strict=True):
