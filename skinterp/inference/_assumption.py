@@ -11,7 +11,7 @@ from skinterp._outcome._product_limit import cumulative_incidence, step_values
 from skinterp._utils._arguments import Floats, are_counts, check_choice
 from skinterp._utils._warnings import warn
 from skinterp.inference._effects import Effect, known_effects, list_effects
-from skinterp.inference._reach import CoxFit, find_fit
+from skinterp.inference._estimates import CoxFit, find_fit
 from skinterp.inference._shared import chi_square
 from skinterp.inference._terms import find_terms
 

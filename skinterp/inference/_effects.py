@@ -11,8 +11,8 @@ from skinterp._utils._levels import MISSING, RARE
 from skinterp._utils._spelling import plain_spelling
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
+from skinterp.inference._estimates import CoxFit
 from skinterp.inference._precision import Precision
-from skinterp.inference._reach import CoxFit
 from skinterp.preprocessing import Term
 
 

@@ -11,7 +11,7 @@ from scipy.interpolate import CubicSpline
 from skinterp._utils._arguments import Floats
 from skinterp.inference._assumption import require_classical, score_tests
 from skinterp.inference._effects import Effect, known_effects, list_effects
-from skinterp.inference._reach import CoxFit, find_fit
+from skinterp.inference._estimates import CoxFit, find_fit
 from skinterp.inference._shared import check_level, quantile
 from skinterp.inference._survival_table import (
     count_at_risk,

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from skinterp._utils._arguments import Floats
 from skinterp._utils._warnings import warn
 from skinterp.inference._effects import Effect, known_effects, list_effects
+from skinterp.inference._estimates import find_fit
 from skinterp.inference._precision import Precision
-from skinterp.inference._reach import find_fit
 from skinterp.inference._shared import check_level, chi_square, quantile, wald_pvalue
 from skinterp.inference._terms import find_terms, left_out_columns
 
@@ -109,7 +109,7 @@ def hazard_ratios(
     )
     table.attrs = {
         "level": level,
-        "cause": fit.cause,
+        "cause": fit.inner.cause,
         "subdistribution": fit.outcome.competing is not None,
         "splined": [e.name for e, ok in zip(effects, known, strict=True) if ok and e.is_spline],
     }

@@ -21,6 +21,7 @@ from skinterp._utils._arguments import (
     check_weights,
 )
 from skinterp._utils._warnings import warn
+from skinterp.curves import thin_risk_sets
 from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.inference._jackknife import incidence_error
 from skinterp.inference._sampling import Sampling, check_robust
@@ -35,8 +36,6 @@ from skinterp.model_selection._split import with_groups
 
 # By label, the positions of a group's rows of positive weight, and their weights.
 Groups = dict[Any, tuple[Ints, Floats]]
-# A risk set is tiny if a later one is this many times as large.
-_GROWTH = 20
 
 
 def survival_table(
@@ -199,17 +198,11 @@ def count_at_risk(outcome: Outcome, weight: Floats, times: Floats) -> Floats:
 
 def refuse_collapse(outcome: Outcome, weight: Floats, last: float, label: Any) -> None:
     """Refuse to read, up to `last`, a curve that a few early entrants have decided."""
-    if outcome.entry is None:
-        return
-    table = risk_table(outcome.any_cause(), weight)
-    later = np.maximum.accumulate(table.at_risk[::-1])[::-1][1:]
-    events, left = table.events[:-1], (table.staying + table.censored)[:-1]
-    halved = (left <= events) & (later >= _GROWTH * table.at_risk[:-1])
-    found = table.times[:-1][(events > 0) & ((left == 0) | halved)]
+    found = thin_risk_sets(outcome, weight)
     if found.size and found[0] <= last:
         size = count_at_risk(outcome, np.ones(len(outcome)), found[:1])[0]
         raise DataError(
-            f"The curve{'' if label is None else f' of {label!r}'} falls by half or more at time "
+            f"The curve{'' if label is None else f' of {label!r}'} collapses at time "
             f"{found[0]:g}, on a risk set of {size:.0f} row(s), before "
             f"{np.sum(outcome.entry >= found[0]):,} more enter; all its later values would inherit "
             f"that. Describe those who reach a later time, with conditional={float(found[-1])!r} "

@@ -13,7 +13,7 @@ from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
-from skinterp.inference._reach import CoxFit
+from skinterp.inference._estimates import CoxFit
 from skinterp.preprocessing import TablePreparer, Term
 
 _MOST_LEVELS = 100
@@ -21,29 +21,28 @@ _MOST_LEVELS = 100
 
 def find_terms(fit: CoxFit) -> list[Term]:
     """Describe each column of the model, or refuse if one is not simply a column of the table."""
-    names = column_names(fit.table)
-    places = [j for j in range(len(names)) if j != fit.strata]
-    if not fit.steps:
+    names = fit.inner.names
+    places = range(len(names))
+    if not fit.inner.steps:
         return [Term(names[j], j, "number", None, None, 1.0) for j in places]
-    if not isinstance(fit.steps[0], TablePreparer):
-        table = _as_frame(fit.table).iloc[:, places]
-        return _trace(table.set_axis([names[j] for j in places], axis=1), fit)
-    terms = fit.steps[0].terms()
+    if not isinstance(fit.inner.steps[0], TablePreparer):
+        table = _as_frame(fit.inner.table)
+        return _trace(table.set_axis(names, axis=1), fit)
+    terms = fit.inner.steps[0].terms()
     if others := [term.name for term in terms if term.kind in ("blank", "product")]:
         raise ValueError(f"Inference does not take the terms {others}.")
-    if not hasattr(fit.steps[0], "feature_names_in_"):
+    if not hasattr(fit.inner.steps[0], "feature_names_in_"):
         # The preparer counts the columns of an array after the strata have been taken out.
         terms = [term._replace(column=names[places[term.position]]) for term in terms]
-    return terms if len(fit.steps) == 1 else _trace_prepared(terms, fit)
+    return terms if len(fit.inner.steps) == 1 else _trace_prepared(terms, fit)
 
 
 def left_out_columns(fit: CoxFit) -> list[str]:
     """Name the columns that `tabular_pipeline` kept from the model, and warn of them."""
-    if not (fit.steps and isinstance(fit.steps[0], TablePreparer)):
+    if not (fit.inner.steps and isinstance(fit.inner.steps[0], TablePreparer)):
         return []
-    names = [name for j, name in enumerate(column_names(fit.table)) if j != fit.strata]
-    names = list(getattr(fit.steps[0], "feature_names_in_", names))
-    used = {term.position for term in fit.steps[0].terms()}
+    names = vars(fit.inner.steps[0]).get("feature_names_in_", fit.inner.names)
+    used = {term.position for term in fit.inner.steps[0].terms()}
     if unused := [name for j, name in enumerate(names) if j not in used]:
         warn(
             f"No estimate exists for {unused}, which are left as NaN. Such a column is constant, "
@@ -53,17 +52,10 @@ def left_out_columns(fit: CoxFit) -> list[str]:
     return unused
 
 
-def column_names(X: Any) -> list[str]:
-    """Return the names of a frame's columns, or x0, x1, ... for an array."""
-    if is_frame(X):
-        return [str(name) for name in X.columns]
-    return [f"x{j}" for j in range(X.shape[1] if hasattr(X, "shape") else len(X[0]))]
-
-
 def _trace_prepared(terms: list[Term], fit: CoxFit) -> list[Term]:
     """Follow the preparer's columns through later steps, which may rescale or drop them."""
-    prepared = pd.DataFrame(np.asarray(fit.passed[0]))
-    found = _trace(prepared.set_axis(fit.steps[0].get_feature_names_out(), axis=1), fit)
+    prepared = pd.DataFrame(fit.inner.steps[0].transform(fit.inner.table))
+    found = _trace(prepared.set_axis(fit.inner.steps[0].get_feature_names_out(), axis=1), fit)
     if any(each.kind != "number" for each in found):
         raise _untraceable(fit, "an indicator")
     kept = {each.position for each in found}
@@ -162,7 +154,7 @@ def _feature_names(fit: CoxFit) -> list[str]:
     names: Any = getattr(fit.model, "feature_names_in_", None)
     if names is None:
         try:
-            for step in fit.steps:
+            for step in fit.inner.steps:
                 names = step.get_feature_names_out(names)
         except (AttributeError, ValueError):
             names = [""] * fit.features.shape[1]
@@ -174,7 +166,7 @@ def _as_frame(X: Any) -> pd.DataFrame:
 
 
 def _untraceable(fit: CoxFit, which: str) -> ValueError:
-    steps = ", ".join(type(step).__name__ for step in fit.steps)
+    steps = ", ".join(type(step).__name__ for step in fit.inner.steps)
     return ValueError(
         f"After {steps}, a column of the model ({which}) is not plainly one column of X on "
         "another scale, or one of its levels, so its effect has no name and no unit. Compute "

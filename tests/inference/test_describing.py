@@ -80,7 +80,7 @@ def test_slips_of_typing_make_no_group():
     assert logrank_test(Y, typed) == logrank_test(Y, X["horTh"])
     assert survival_table(Y, 365, by=typed).index.unique("group").tolist() == ["no", "yes"]
     with pytest.warns(DataQualityWarning, match="differ only in case"):
-        assert logrank_test(Y, np.where(X["age"] > 50, "old", "Old")).df == 1
+        assert logrank_test(Y, np.where(X["age"] > 50, "aa", "Aa")).df == 1
 
 
 def literal_logrank(time, event, entry, first):
