@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.cohorts import load_cohort
-from skinterp import RandomProjectionCox, RidgeCox, tabular_pipeline
+from skinterp import RandomNonlinearProjection, RandomProjectionCox, RidgeCox, tabular_pipeline
 from skinterp.exceptions import DataQualityWarning
 from skinterp.model_selection import SurvivalKFold
 
@@ -33,6 +33,13 @@ def prepare(X_train, X_test=None) -> tuple[np.ndarray, np.ndarray]:
         step = tabular_pipeline(RidgeCox())["prepare"]
         train = np.asarray(step.fit_transform(X_train))
         return train, train if X_test is None else np.asarray(step.transform(X_test))
+
+
+def projected_flchain() -> tuple[np.ndarray, np.ndarray]:
+    """Return flchain with 500 projections of the published draw."""
+    X, y = load_cohort(FLCHAIN)
+    projection = RandomNonlinearProjection(500, projection="uniform", random_state=0)
+    return projection.fit_transform(prepare(X)[0]), y
 
 
 def cohort_splits(name: str, seed: int = 0) -> Iterator[Split]:

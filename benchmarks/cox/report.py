@@ -79,6 +79,10 @@ The ratio is the penalty over that number, with the published draw.
 
 {_speed()}
 
+### Shortcuts
+
+{_shortcuts()}
+
 ## Scale
 
 {_scale()}
@@ -210,6 +214,16 @@ penalty makes the problem easy for every solver, so checking, averaging and copy
 which only skinterp does, weigh most there.
 
 {markdown_table(shares)}"""
+
+
+def _shortcuts() -> str:
+    seconds = load("cox_shortcuts").set_index("work")
+    with_both = seconds.pop("all")
+    table = seconds.div(with_both, axis=0).map("{:.1f}".format)
+    return f"""The solver keeps a second route only where it pays 1.5 times. This is the time of a
+fit without each, over that with both, on the same table. {provenance("cox_shortcuts")}
+
+{markdown_table(table.reset_index(names="Work"))}"""
 
 
 def _scale() -> str:

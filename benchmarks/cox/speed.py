@@ -16,11 +16,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from benchmarks.cohorts import load_cohort
 from benchmarks.cox import solvers
-from benchmarks.cox.problems import FLCHAIN, N_FOLDS, prepare
+from benchmarks.cox.problems import N_FOLDS, projected_flchain
 from benchmarks.harness import save, time_side_by_side
-from skinterp import RandomNonlinearProjection, RidgeCox
+from skinterp import RidgeCox
 from skinterp.model_selection import SurvivalKFold
 
 GAP = 1e-6
@@ -31,7 +30,7 @@ AT_DEFAULT = "skinterp, default tol"
 DEFAULT_TOL = RidgeCox().tol
 # Runs longer than this are timed once, while their tolerance is being found.
 SLOW_SECONDS = 3
-PRODUCTS = {"_forward", "_backward"}
+PRODUCTS = {"forward", "backward"}
 FACTORS = {"update", "solve"}
 
 
@@ -72,7 +71,7 @@ def matrix_shares(call: Callable) -> dict:
 
     return {
         "check_share": share("base.py", {"_validate_training"}) + share("_design.py", {"centre"}),
-        "product_share": share("_newton.py", PRODUCTS),
+        "product_share": share("_matrices.py", PRODUCTS),
         "hessian_share": share("_preconditioner.py", FACTORS),
     }
 
@@ -137,9 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=[*PENALTIES, "path"], help="one penalty, or the search")
     part = parser.parse_args().part
-    X, y = load_cohort(FLCHAIN)
-    projection = RandomNonlinearProjection(500, projection="uniform", random_state=0)
-    Z = projection.fit_transform(prepare(X)[0])
+    Z, y = projected_flchain()
     with threadpool_limits(1):
         rows = list(path(Z, y) if part == "path" else single_fit(Z, y, PENALTIES[part]))
     save(pd.DataFrame(rows), f"cox_speed_{part}")

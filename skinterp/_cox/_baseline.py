@@ -1,10 +1,16 @@
-"""The baseline hazard of a proportional-hazards model."""
+"""The baseline hazard of a proportional-hazards model.
+
+Its jump at an event time is ``sum(term_weight / (R - fraction * D))`` over the terms of
+`_likelihood`: Breslow's estimate, or under Efron's rule that of R's ``survfit(ctype=2)``.
+
+Source: R survival's ``validate`` vignette, whose worked values the tests hold.
+"""
 
 from itertools import pairwise
 
 import numpy as np
 
-from skinterp._cox._likelihood import Evaluation, PartialLikelihood
+from skinterp._cox._likelihood import LikelihoodPoint, PartialLikelihood
 from skinterp._cox._ties import resolve_ties
 from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
@@ -26,8 +32,8 @@ def log_baseline_hazard(
     )
 
 
-def read_baseline(outcome: Outcome, point: Evaluation) -> tuple[Floats, Floats]:
-    """Return what `log_baseline_hazard` does, from a lone problem that has been evaluated."""
+def read_baseline(outcome: Outcome, point: LikelihoodPoint) -> tuple[Floats, Floats]:
+    """Return what `log_baseline_hazard` does, from a single problem that has been evaluated."""
     times = np.unique(outcome.time)
     if outcome.stratum is not None:
         return times, np.zeros(0)

@@ -1,12 +1,25 @@
-"""The coordinates in which a fit is solved, for tall, wide, sparse and collinear data."""
+"""The coordinates in which a fit is solved, for tall, wide, sparse and collinear data.
+
+A design replaces X by ``X @ V`` and maps the solution ``c`` back to ``b = V @ c``. Under a ridge
+penalty ``V`` is orthonormal, from the QR decomposition of ``X.T``, and spans the rows. Without a
+penalty it is from the singular value decomposition, and leaves out collinear directions.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
-from skinterp._cox._columns import Columns, DenseColumns, SparseColumns, sparse_squares, widened
+from skinterp._cox._matrices import (
+    Columns,
+    DenseColumns,
+    SingleColumns,
+    SparseColumns,
+    in_double,
+    sparse_squares,
+)
+from skinterp._cox._preconditioner import FEW_COLUMNS
 from skinterp._utils._arguments import Floats, Ints
 
 _ROWS_SAMPLED = 33
@@ -16,45 +29,41 @@ _RANK_TOLERANCE = 1e-8
 # The same for sparse columns, of which only the squared lengths are known.
 _SQUARED_RANK_TOLERANCE = 1e-12
 _MOST_UNPENALISED_SPARSE = 5000
+# Numbers of values at which a copy in single precision saves time, and is worth its memory.
+_SIZES_COPIED = range(1 << 19, 1 << 26)
 
 
 class Design(NamedTuple):
-    """Columns to solve on, and the map from their coefficients to those of the input."""
+    """Columns to solve on, and the map from their coefficients to those of the input.
+
+    `single` holds the same columns in single precision, where that is worth having.
+    """
 
     columns: Columns
     expand: Callable[[Floats], Floats]
+    single: SingleColumns | None = None
 
 
-class Centred(NamedTuple):
-    """Columns moved near 0, their weighted means before that, and perhaps a rough copy."""
-
-    X: Floats
-    mean: Floats
-    rough: Floats | None = None
-
-
-def centre(X: Floats, weight: Floats, *, rough: bool = False) -> Centred:
-    """Move columns that lie far from 0 near it, in place unless `X` is read-only.
+def centre(X: Floats, weight: Floats) -> Floats:
+    """Move columns that lie far from 0 near it, in place; return their weighted means before that.
 
     The likelihood ignores a shift, so this only saves digits. A median leaves a constant
     column exactly 0 and is not dragged by an outlier, neither of which holds for the mean.
-    With `rough`, the same pass makes a copy in single precision, if the values allow it.
     """
     if sparse.issparse(X):
-        return Centred(X, _centre_sparse(X, weight))
+        return _centre_sparse(X, weight)
     sample = np.sort(X[:: max(1, len(X) // _ROWS_SAMPLED)], axis=0)
     middle = sample[len(sample) // 2]
     with np.errstate(over="ignore"):
         spread = sample[-1] - sample[0]
         if (np.abs(middle) / 10 <= spread).all():
-            return Centred(X, *_survey(X, weight, rough))
-        X = np.subtract(X, middle, out=X if X.flags.writeable else None)
+            return _checked_mean(X, weight)
+        X -= middle
     # Values that differ by rounding alone must not be magnified into a feature.
     rounding = 8 * np.spacing(np.abs(middle))
     suspects = np.flatnonzero((spread <= rounding) & (middle != 0))
     X[:, suspects[np.abs(X[:, suspects]).max(axis=0) <= rounding[suspects]]] = 0.0
-    mean, single = _survey(X, weight, rough)
-    return Centred(X, middle + mean, single)
+    return middle + _checked_mean(X, weight)
 
 
 def _centre_sparse(X: sparse.csr_array, weight: Floats) -> Floats:
@@ -65,31 +74,26 @@ def _centre_sparse(X: sparse.csr_array, weight: Floats) -> Floats:
     if full.any():
         stored = full[X.indices]
         values = X.data[stored].reshape(X.shape[0], -1)
-        X.data[stored] = centre(values, weight).X.ravel()
+        centre(values, weight)
+        X.data[stored] = values.ravel()
     return mean
 
 
-def _survey(X: Floats, weight: Floats, rough: bool) -> tuple[Floats, Floats | None]:
-    """Check the size of the values, take their means and make the rough copy, in one pass."""
+def _checked_mean(X: Floats, weight: Floats) -> Floats:
     total = np.zeros(X.shape[1])
-    single: Any = np.empty(X.shape, np.float32) if rough else None
-    for rows, block in widened(X):
-        if not 1e-20 < _check_size(block) < 1e20:
-            single = None
+    for rows, block in in_double(X):
+        _check_size(block)
         total += weight[rows] @ block
-        if single is not None:
-            single[rows] = block
-    return total / weight.sum(), single
+    return total / weight.sum()
 
 
-def _check_size(values: Floats) -> float:
-    """Return the sum of squares; refuse values whose squares could overflow."""
-    if not (size := float(np.vdot(values, values))) < _LARGEST_SUM_OF_SQUARES:
+def _check_size(values: Floats) -> None:
+    """Refuse values whose squares could overflow."""
+    if not np.vdot(values, values) < _LARGEST_SUM_OF_SQUARES:
         raise ValueError(
             "X holds values as large as 1e100, too much for a Cox model on the columns as "
             "given. Scale them first."
         )
-    return size
 
 
 def penalised_design(X: Floats) -> Design:
@@ -101,7 +105,7 @@ def penalised_design(X: Floats) -> Design:
     if sparse.issparse(X):
         return Design(SparseColumns(X), lambda coef: coef)
     if X.shape[1] <= len(X):
-        return Design(DenseColumns(X), lambda coef: coef)
+        return _dense_design(X, lambda coef: coef)
     # With the longest first, Householder's method keeps small columns accurate beside large
     # ones. A Gram matrix would be quicker, and would lose them.
     order = np.argsort(-np.einsum("ij,ij->j", X, X), kind="stable")
@@ -115,18 +119,23 @@ def penalised_design(X: Floats) -> Design:
         rotated = linalg.lapack.dormqr("L", "N", reflectors, scales, padded, 1)[0]
         return rotated[np.argsort(order), 0]
 
-    return Design(DenseColumns(np.ascontiguousarray(triangle.T)), expand)
+    return _dense_design(np.ascontiguousarray(triangle.T), expand)
 
 
-def unpenalised_design(X: Floats, island: Ints) -> Design:
+def _dense_design(X: Floats, expand: Callable[[Floats], Floats]) -> Design:
+    pays = X.shape[1] > FEW_COLUMNS and (X.size in _SIZES_COPIED or X.dtype == np.float32)
+    return Design(DenseColumns(X), expand, SingleColumns(X) if pays else None)
+
+
+def unpenalised_design(X: Floats, component: Ints) -> Design:
     """Return orthonormal columns that span what the likelihood can see.
 
     Of the equally good solutions on collinear columns, this gives the shortest in
     standardised units: duplicates share their effect, and a constant gets none. So does a
-    column that is constant on each `island` of risk sets, such as one that names the stratum.
+    column that is constant on each `component` of risk sets, such as one that names the stratum.
     """
-    rows = np.flatnonzero(island >= 0)
-    _, leader, label = np.unique(island[rows], return_index=True, return_inverse=True)
+    rows = np.flatnonzero(component >= 0)
+    _, leader, label = np.unique(component[rows], return_index=True, return_inverse=True)
     leaders = rows[leader[label]]
     find_basis = _sparse_basis if sparse.issparse(X) else _dense_basis
     basis = find_basis(X, rows, leaders) if rows.size else np.zeros((X.shape[1], 0))

@@ -1,19 +1,25 @@
-"""The Cox partial likelihood, as a function of the linear predictor.
+"""The Cox partial likelihood, as a function of the linear predictor ``eta``.
+
+With case weights ``w`` and risks ``r = w * exp(eta)``, minus its log is::
+
+    loss = sum(term_weight * log(R - fraction * D)) - sum(w * event * eta).
+
+A *slot* is a stratum and time with an event, and `EventSets` says who is at risk there. ``R`` is
+their summed risk, and ``D`` that of those with the event. Breslow's rule has one *term* per slot,
+with the weight of its events and the fraction 0; Efron's splits it into several (`_ties`). The
+gradient is each row's expected less its observed events.
 
 Every array has one row per *problem* and one column per subject, in any order. The problems
 differ only in their weights, which lets all folds of a search advance together.
 
-`EventSets` says who is at risk at each *slot*, a stratum and time with an event. The
-likelihood is a sum of *terms* ``weight * log(denominator)``: one per slot under Breslow's
-rule, and several under Efron's, each of which takes a `fraction` of the tied subjects' risk out
-of the denominator; see `_ties`.
+Source: "Basic formulas" in R survival's ``validate`` vignette.
 """
 
 from functools import cached_property
 
 import numpy as np
 
-from skinterp._cox._sums import Layout, RunningSums, Sums, TreeSums
+from skinterp._cox._sums import RunningSums, SlotIndex, TreeSums
 from skinterp._cox._ties import efron_terms
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import EventSets
@@ -47,14 +53,14 @@ class PartialLikelihood:
     ) -> None:
         weight = np.atleast_2d(weight)
         self.sets = EventSets(outcome, weight.max(axis=0)) if sets is None else sets
-        self.layout = Layout(self.sets)
+        self.slots = SlotIndex(self.sets)
         self.event = outcome.event
         self.event_weight = weight * outcome.event
         with np.errstate(divide="ignore"):
             self.log_weight = np.log(weight)
         # A row that is in no risk set must not set the scale of the others.
         unseen = self.sets.stop == self.sets.first
-        unseen[self.sets.lingering] = False
+        unseen[self.sets.retained] = False
         self.log_weight[:, unseen] = -np.inf
         self.slot_weight = self.term_weight = self.by_slot(self.event_weight)
         self.fraction: Floats | None = None
@@ -70,16 +76,16 @@ class PartialLikelihood:
             return
         self.term_slot, self.fraction, share = efron_terms(n_tied)
         self.term_weight = share * self.to_terms(self.slot_weight)
-        self.tied_rows = np.flatnonzero(self.event & is_tied[self.layout.last])
-        self.tied_slot = self.layout.last[self.tied_rows]
+        self.tied_rows = np.flatnonzero(self.event & is_tied[self.slots.last])
+        self.tied_slot = self.slots.last[self.tied_rows]
 
     def by_slot(self, values: Floats) -> Floats:
         """Sum values of rows at the last slot of each."""
-        return self.layout.tally(self.layout.last, values)
+        return self.slots.tally(self.slots.last, values)
 
     def to_rows(self, values: Floats) -> Floats:
         """Give each row the value of its last slot."""
-        return values.take(self.layout.last, axis=1)
+        return values.take(self.slots.last, axis=1)
 
     def to_terms(self, values: Floats) -> Floats:
         """Give each term the value of its slot."""
@@ -87,39 +93,36 @@ class PartialLikelihood:
 
     def from_terms(self, values: Floats) -> Floats:
         """Sum values of terms within each slot."""
-        return values if self.fraction is None else self.layout.tally(self.term_slot, values)
+        return values if self.fraction is None else self.slots.tally(self.term_slot, values)
 
-    def at(self, predictor: Floats) -> "Evaluation":
+    def at(self, predictor: Floats) -> "LikelihoodPoint":
         """Evaluate at linear predictors of shape (n_problems, n_rows)."""
-        return Evaluation(self, predictor)
+        return LikelihoodPoint(self, predictor)
 
 
-class Evaluation:
+class LikelihoodPoint:
     """The negative log partial likelihood at one point, and its derivatives in O(n_rows)."""
 
     def __init__(self, likelihood: PartialLikelihood, predictor: Floats) -> None:
         self.likelihood = likelihood
         self.predictor = predictor
-        running = RunningSums(likelihood.layout, predictor + likelihood.log_weight)
-        self.sums: Sums = running
+        running = RunningSums(likelihood.slots, predictor + likelihood.log_weight)
+        self.sums: RunningSums | TreeSums = running
         if ((running.totals < running.smallest_trusted()) & (likelihood.slot_weight > 0)).any():
-            self.sums = TreeSums(likelihood.layout, predictor + likelihood.log_weight)
+            self.sums = TreeSums(likelihood.slots, predictor + likelihood.log_weight)
         self.denominator = self._by_term(self.sums.totals)
         # A term without weight may have nobody at risk.
         np.copyto(self.denominator, 1.0, where=likelihood.idle)
-        self._expected: Floats | None = None
         self.loss = (
             np.vecdot(likelihood.term_weight, np.log(self.denominator))
             + (likelihood.slot_weight * self.sums.shift).sum(axis=1)
             - np.vecdot(likelihood.event_weight, predictor)
         )
 
-    @property
+    @cached_property
     def expected(self) -> Floats:
         """Weighted events expected of each row, which bound the Hessian's diagonal."""
-        if self._expected is None:
-            self._expected = self.share_out(self.likelihood.term_weight)
-        return self._expected
+        return self.share_out(self.likelihood.term_weight)
 
     def gradient(self) -> Floats:
         """Return the derivative with respect to each row's predictor."""
@@ -132,7 +135,7 @@ class Evaluation:
         return squares - np.vecdot(self.likelihood.term_weight * means, means)
 
     def hessian_dot(self, vectors: Floats) -> Floats:
-        """Multiply a lone problem's Hessian by vectors of shape (n_vectors, n_rows)."""
+        """Multiply a single problem's Hessian by vectors of shape (n_vectors, n_rows)."""
         product = self.expected * vectors
         product -= self.share_out(self.means(vectors) * self.likelihood.term_weight)
         return product
@@ -170,10 +173,10 @@ class Evaluation:
         if terms.fraction is None:
             return sums
         if values is None:
-            tied = terms.layout.tally(terms.tied_slot, self._tied_risk)
+            tied = terms.slots.tally(terms.tied_slot, self._tied_risk)
             # Where all who are at risk fail, rounding must not leave them more than the whole.
             sums = np.maximum(sums, tied)
         else:
             tied_values = self._tied_risk * values.take(terms.tied_rows, axis=1)
-            tied = terms.layout.tally(terms.tied_slot, tied_values)
+            tied = terms.slots.tally(terms.tied_slot, tied_values)
         return terms.to_terms(sums) - terms.fraction * terms.to_terms(tied)

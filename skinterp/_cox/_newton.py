@@ -1,62 +1,64 @@
-"""Newton's method for ``loss(X @ coef) + alpha / 2 * ||coef||^2``, on several problems at once.
+"""Newton's method for the ridge-penalised Cox likelihood.
 
-A lone problem with few columns gets its exact Hessian. Otherwise all problems share an
-approximate one, which each corrects by its own latest steps as in L-BFGS, and only the
-length of a step comes from the exact curvature. A step costs two products with X.
+It minimises ``F(b) = loss(offset + X @ b) + alpha / 2 * ||b||^2``, where `loss` is minus the log
+partial likelihood. `F` is convex. One iteration has four steps:
+
+1. Direction: ``d = -inverse(B) @ g``, for the gradient ``g``. ``B`` is the Hessian ``H`` itself,
+   or a cheaper matrix (`_preconditioner`) that the latest steps correct (`_lbfgs`).
+2. Length: ``t = -g @ d / (d @ H @ d)``, the lowest point of the parabola along ``d``. It is 1 if
+   ``B`` is ``H``. The exact ``d @ H @ d`` costs one pass over the rows, so a poor ``B`` costs
+   iterations and never accuracy.
+3. Line search: the step is halved until it gives a sufficient decrease (Armijo).
+4. Stopping: on Newton's decrement ``-t * g @ d``, twice the decrease that the parabola predicts.
+
+Several *problems*, which differ only in their weights, are solved at once: these are the folds
+of a search, and each array has a row for each. The solver keeps the *predictor* ``X @ b`` beside
+``b``, so an iteration needs two products with X, for ``g`` and for ``X @ d``.
+
+Source: the steps are those of scikit-learn's ``linear_model/_glm/_newton_solver.py``.
 """
 
-from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._cox._columns import Columns
-from skinterp._cox._likelihood import Evaluation, PartialLikelihood
+from skinterp._cox._lbfgs import LimitedMemory
+from skinterp._cox._likelihood import LikelihoodPoint, PartialLikelihood
+from skinterp._cox._matrices import Columns
 from skinterp._cox._preconditioner import choose_preconditioner
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Bools, Floats
 
-# Up to here an exact Hessian costs little more than the steps that it saves.
-FEW_COLUMNS = 64
-_STEPS_REMEMBERED = 8
-_MAX_HALVINGS = 50
-# A step that moves no log-risk by more than this changes the curvature by a tenth at most,
+# The share of the predicted decrease that a step must achieve, and how often it may be halved.
+_ARMIJO, _MAX_HALVINGS = 1e-4, 50
+# A step that changes no log-risk by more than this changes the curvature by a tenth at most,
 # so it descends, also where rounding would hide that from a comparison of objectives.
 _SHORT_STEP = 0.05
-# On the way to an infinite coefficient, steps stay long while the gain per event vanishes.
-_LONG_STEP = 0.5
-_FLAT_GAIN = 1e-9
-_FLAT_STEPS = 3
-# A direction that moves a log-risk further than this is shortened before it is squared.
-_FAR_DIRECTION = 1e50
-# A move this nearly orthogonal to the gradient's turn is forgotten: dividing by it overflows.
-_RIGHT_ANGLE = 1e-50
-# How far products in single precision are followed.
-_ROUGH_TOL = 1e-4
-_ROUGH_STEPS = 40
-
-# Where each of the latest steps began, and the gradient there.
-History = deque[tuple[Floats, Floats]]
+# Towards an infinite coefficient, steps stay this long while the decrease per event vanishes.
+_LONG_STEP, _NO_DECREASE, _DIVERGING_STEPS = 0.5, 1e-9, 3
 
 
 class Step(NamedTuple):
-    """A move of each problem to the lowest point of a parabola along its direction."""
+    """A proposed move of each problem."""
 
-    coef: Floats
-    predictor: Floats
-    decrement: Floats  # twice the gain that it promises
-    reach: Floats  # its largest change of a log-risk
+    coef: Floats  # the change of the coefficients
+    predictor: Floats  # the change of the predictor that this causes
+    decrement: Floats  # minus the objective's slope along the whole step
+    largest_change: Floats  # of any row's log-risk
 
 
 class NewtonSolver:
     """Holds the current coefficients, so that each `solve` starts where the last ended.
 
+    With `exact`, a single problem uses the exact Hessian however many columns it has.
+
     Attributes
     ----------
     coef : ndarray of shape (n_problems, n_columns)
-    point : Evaluation
+    point : LikelihoodPoint
         The likelihood at `coef`.
     n_iter : int
-        Steps of the last `solve`.
+        Iterations so far.
     """
 
     def __init__(
@@ -67,120 +69,102 @@ class NewtonSolver:
         exact: bool = False,
         offset: Floats | float = 0.0,
     ) -> None:
-        self.X = X
-        self.likelihood = likelihood
+        self.X, self.likelihood, self.offset = X, likelihood, offset
         self.n_events = likelihood.slot_weight.sum(axis=1)
         self.coef = np.zeros((len(self.n_events), X.shape[1]))
         self.point = likelihood.at(np.full(likelihood.log_weight.shape, offset))
-        exact = len(self.coef) == 1 and (exact or X.shape[1] <= FEW_COLUMNS)
-        self.preconditioner = choose_preconditioner(X, exact=exact)
+        self.preconditioner = choose_preconditioner(X, len(self.coef), exact=exact)
         self.n_iter = 0
 
     def solve(self, alpha: float, tol: float, max_iter: int) -> bool:
-        """Step until one moves the log-risks by less than `tol`; return whether that happened.
-
-        The move is the root mean square within risk sets. Its square, times the number of
-        events, is Newton's decrement.
-        """
-        history: History = deque(maxlen=1 if self.preconditioner.exact else _STEPS_REMEMBERED + 1)
-        active = self.n_events > 0
-        n_flat = np.zeros(len(active))
-        for self.n_iter in range(1, max_iter + 1):
-            gradient = self._backward(self.point.gradient()) + alpha * self.coef
-            history.append((self.coef, gradient))
-            self.preconditioner.update(self.point, alpha)
-            direction = self._direction(history) * active[:, None]
+        """Iterate until every problem has converged, and return whether that happened."""
+        memory = LimitedMemory(0 if self.preconditioner.exact else 8)
+        unsolved = self.n_events > 0
+        n_diverging = np.zeros(len(unsolved))
+        for _ in range(max_iter):
+            self.n_iter += 1
+            gradient = self.X.backward(self.point.gradient()) + alpha * self.coef
+            self.preconditioner.update(self.X, self.point, alpha)
+            direction = memory.direction(self.coef, gradient, self.preconditioner.solve)
+            direction *= unsolved[:, None]
             descent = -np.vecdot(gradient, direction)
-            step = self._newton_step(direction, descent, alpha)
-            self._line_search(step, alpha)
+
+            step = self._step_along(direction, descent, alpha)
+            self.coef, self.point = line_search(self.coef, self.point, step, _ridge(alpha))
             self.preconditioner.record(step.decrement.sum())
 
-            # A poor direction gains little, so the approximate Hessian must agree as well.
-            gain, long = np.maximum(step.decrement, np.abs(descent)), step.reach > _LONG_STEP
-            active &= long | ~(gain <= tol**2 * self.n_events)
-            n_flat = (n_flat + 1) * (long & (step.decrement <= _FLAT_GAIN * self.n_events))
-            if not active.any() or (alpha == 0 and n_flat[active].min() >= _FLAT_STEPS):
+            unsolved &= ~self._has_converged(step, descent, tol)
+            n_diverging = (n_diverging + 1) * self._is_diverging(step)
+            if not unsolved.any():
+                return True
+            if alpha == 0 and n_diverging[unsolved].min() >= _DIVERGING_STEPS:
                 break
-        return not active.any()
+        return False
 
-    def solve_from_rough(self, rough: Columns, alpha: float, tol: float, max_iter: int) -> bool:
-        """Solve a problem without an offset, taking the first steps on a `rough` copy of X."""
-        exact, self.X = self.X, rough
-        converged = self.solve(alpha, max(tol, _ROUGH_TOL), min(max_iter, _ROUGH_STEPS))
-        self.X, n_rough = exact, self.n_iter
-        predictor = self._forward(self.coef)
-        drift = np.abs(predictor - self.point.predictor).max()
-        self.point = self.likelihood.at(predictor)
-        if converged and tol >= max(_ROUGH_TOL, 10 * drift):
-            return True
-        self.n_iter = 0
-        converged = self.solve(alpha, tol, max_iter - n_rough)
-        self.n_iter += n_rough
-        return converged
-
-    def try_step(self, step: Floats, change: Floats, alpha: float) -> None:
-        """Take a guessed step, with its change of predictor, if it lowers the objective."""
-        coef, point = self.coef + step, self.likelihood.at(self.point.predictor + change)
-        if _objective(coef, point, alpha).sum() < _objective(self.coef, self.point, alpha).sum():
+    def try_start(self, coef: Floats, alpha: float) -> None:
+        """Move to guessed coefficients, if the objective is lower there."""
+        point, penalty = self.likelihood.at(self.offset + self.X.forward(coef)), _ridge(alpha)
+        if (point.loss + penalty(coef)).sum() < (self.point.loss + penalty(self.coef)).sum():
             self.coef, self.point = coef, point
 
-    def _forward(self, coef: Floats) -> Floats:
-        return self.X.forward(coef)
+    def switch_to(self, X: Columns) -> None:
+        """Go on with the same columns in another precision."""
+        if X is not self.X and self.coef.any():
+            self.point = self.likelihood.at(self.offset + X.forward(self.coef))
+        self.X = X
 
-    def _backward(self, values: Floats) -> Floats:
-        return self.X.backward(values)
-
-    def _direction(self, history: History) -> Floats:
-        """Apply the corrected inverse Hessian to the latest gradient, by the two-loop rule."""
-        coefs, gradients = np.array(history).swapaxes(0, 1)
-        moves, turns = coefs[1:] - coefs[:-1], gradients[1:] - gradients[:-1]
-        curvature = np.vecdot(moves, turns)[..., None]
-        size = np.abs(moves).max(2, keepdims=True) * np.abs(turns).max(2, keepdims=True)
-        duals = _ratio(moves, curvature * (curvature > _RIGHT_ANGLE * size))
-        direction, shares = -gradients[-1], []
-        for dual, turn in zip(duals[::-1], turns[::-1], strict=True):
-            shares.append(np.vecdot(dual, direction)[:, None])
-            direction -= shares[-1] * turn
-        direction = self.preconditioner.solve(direction)
-        for move, dual, turn in zip(moves, duals, turns, strict=True):
-            direction += shares.pop() * move - np.vecdot(turn, direction)[:, None] * dual
-        return direction
-
-    def _newton_step(self, direction: Floats, descent: Floats, alpha: float) -> Step:
-        change = self._forward(direction)
-        extent = np.maximum(change.max(axis=1), -change.min(axis=1))
-        if extent.max() > _FAR_DIRECTION:
-            # The step does not depend on the direction's length, whose square could overflow.
-            shrink = 1 / np.maximum(extent, 1)
-            direction, change = shrink[:, None] * direction, shrink[:, None] * change
-            descent, extent = shrink * descent, shrink * extent
+    def _step_along(self, direction: Floats, descent: Floats, alpha: float) -> Step:
+        """Return the step to the lowest point of the parabola; `descent` is ``-g @ d``."""
+        change = self.X.forward(direction)
+        # The step does not depend on the direction's length, whose square could overflow.
+        largest = largest_size(change)
+        shrink = 1 / np.maximum(largest, 1)
+        direction, change = shrink[:, None] * direction, shrink[:, None] * change
+        descent, largest = shrink * descent, shrink * largest
         curvature = self.point.curvature(change) + np.vecdot(alpha * direction, direction)
-        # Where the curvature has all but vanished, Newton's step can be of any size.
-        limit = 30 + 10 * np.maximum(self.point.predictor.max(1), -self.point.predictor.min(1))
-        length = _ratio(descent, np.maximum(curvature, np.abs(descent) * extent / limit))
+        # Where the curvature has all but vanished the parabola's minimum is arbitrarily far. A
+        # floor on it keeps each log-risk within a distance that halving can come back from.
+        farthest = 30 + 10 * largest_size(self.point.predictor)
+        curvature = np.maximum(curvature, np.abs(descent) * largest / farthest)
+        length = descent / np.where(curvature > 0, curvature, np.inf)
         change *= length[:, None]
-        return Step(length[:, None] * direction, change, length * descent, np.abs(length) * extent)
+        return Step(length[:, None] * direction, change, length * descent, np.abs(length) * largest)
 
-    def _line_search(self, step: Step, alpha: float) -> None:
-        """Halve each problem's step until it gains enough. No product with X is needed."""
-        start = _objective(self.coef, self.point, alpha)
-        length = np.ones(len(start))
-        for _ in range(_MAX_HALVINGS):
-            coef = self.coef + step.coef
-            point = self.likelihood.at(self.point.predictor + step.predictor)
-            gain = start - _objective(coef, point, alpha)
-            passed = (gain >= 1e-4 * length * step.decrement) | (length * step.reach <= _SHORT_STEP)
-            if passed.all():
-                self.coef, self.point = coef, point
-                return
-            for values in (length, step.coef, step.predictor):
-                values[~passed] /= 2
+    def _has_converged(self, step: Step, descent: Floats, tol: float) -> Bools:
+        """Tell whether the step changed the log-risks by less than `tol`.
+
+        The decrement per event is the mean square of that change within risk sets. A poor
+        direction has a small decrement too, so `descent`, the decrement by ``B``, must agree.
+        """
+        is_small = np.maximum(step.decrement, np.abs(descent)) <= tol**2 * self.n_events
+        return is_small & (step.largest_change <= _LONG_STEP)
+
+    def _is_diverging(self, step: Step) -> Bools:
+        """Tell whether a long step gained nothing, as on the way to an infinite coefficient."""
+        return (step.largest_change > _LONG_STEP) & (step.decrement <= _NO_DECREASE * self.n_events)
 
 
-def _objective(coef: Floats, point: Evaluation, alpha: float) -> Floats:
-    return point.loss + np.vecdot(alpha / 2 * coef, coef)
+def line_search(
+    coef: Floats, point: LikelihoodPoint, step: Step, penalty: Callable[[Floats], Floats]
+) -> tuple[Floats, LikelihoodPoint]:
+    """Halve each problem's step until its decrease is sufficient; return where that leads."""
+    start = point.loss + penalty(coef)
+    length = np.ones(len(start))
+    for _ in range(_MAX_HALVINGS):
+        moved = coef + length[:, None] * step.coef
+        trial = point.likelihood.at(point.predictor + length[:, None] * step.predictor)
+        accepted = start - trial.loss - penalty(moved) >= _ARMIJO * length * step.decrement
+        accepted |= length * step.largest_change <= _SHORT_STEP
+        if accepted.all():
+            return moved, trial
+        length[~accepted] /= 2
+    return coef, point
 
 
-def _ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Divide, with 0 for a problem that stands still."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
+def largest_size(values: Floats) -> Floats:
+    """Return the largest absolute value of each row."""
+    return np.maximum(values.max(axis=1), -values.min(axis=1))
+
+
+def _ridge(alpha: float) -> Callable[[Floats], Floats]:
+    return lambda coef: np.vecdot(alpha / 2 * coef, coef)

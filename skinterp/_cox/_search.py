@@ -1,4 +1,11 @@
-"""Choice of the penalty by cross-validated partial likelihood."""
+"""Choice of the penalty by cross-validated partial likelihood.
+
+A fold's score is ``loglik(training and test rows) - loglik(training rows)``, both at the
+coefficients of its training rows. Unlike the likelihood of the test rows alone, that uses whole
+risk sets, so a fold may be as small as one row. The idea is Verweij and van Houwelingen's.
+
+Source: ``grouped = TRUE`` in the vignette ``Coxnet`` of R's glmnet.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,12 +13,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skinterp._cox._columns import Columns, widened
-from skinterp._cox._folds import Folds, count_cards
+from skinterp._cox._design import Design
+from skinterp._cox._inner_folds import count_subjects
 from skinterp._cox._likelihood import PartialLikelihood
+from skinterp._cox._matrices import in_double
 from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._refinement import solve_in_mixed_precision
 from skinterp._outcome._cohort import Cohort
-from skinterp._outcome._risk_sets import EventSets
 from skinterp._utils._arguments import Floats
 
 _STEPS_PER_DECADE = 3
@@ -31,46 +39,28 @@ class Trial(NamedTuple):
 
 
 class FoldFits:
-    """The fits of all folds, which move together from one penalty to the next.
-
-    A fold's score is Verweij and van Houwelingen's: the log partial likelihood of its
-    training and test rows together, less that of the training rows. Unlike the likelihood of
-    the test rows alone, it uses whole risk sets, so a fold may be as small as one row.
-    """
+    """The fits of all folds, which move together from one penalty to the next."""
 
     def __init__(
         self,
-        X: Columns,
-        cohort: Cohort,
-        sets: EventSets,
-        folds: Folds,
-        ties: str,
+        design: Design,
+        train: PartialLikelihood,
+        whole: PartialLikelihood,
         tol: float,
         max_iter: int,
     ) -> None:
-        self.solver = NewtonSolver(X, PartialLikelihood(cohort.outcome, *folds.train, ties, sets))
-        self.whole = PartialLikelihood(cohort.outcome, *folds.whole, ties, sets)
+        self.design, self.whole = design, whole
+        self.solver = NewtonSolver(design.columns, train)
         # Ranking penalties needs half the digits that reporting coefficients does.
         self.tol = max(tol, np.sqrt(tol))
         self.max_iter = max_iter
-        self._solved: list[tuple[float, Floats, Floats]] = []
 
     def fit(self, alpha: float) -> Trial:
         """Solve every fold at a penalty below the last one."""
         solver = self.solver
-        self._extrapolate(alpha)
-        converged = solver.solve(alpha, self.tol, self.max_iter)
-        self._solved = [*self._solved[-1:], (alpha, solver.coef, solver.point.predictor)]
+        converged = solve_in_mixed_precision(solver, self.design, alpha, self.tol, self.max_iter)
         scores = solver.point.loss - self.whole.at(solver.point.predictor).loss
         return Trial(alpha, scores, solver.coef.mean(axis=0), converged)
-
-    def _extrapolate(self, alpha: float) -> None:
-        """Continue the path in a straight line over the log of the penalty."""
-        if len(self._solved) < 2 or alpha == 0:
-            return
-        (alpha_0, coef_0, predictor_0), (alpha_1, coef_1, predictor_1) = self._solved
-        ahead = min(2.0, np.log(alpha_1 / alpha) / np.log(alpha_0 / alpha_1))
-        self.solver.try_step(ahead * (coef_1 - coef_0), ahead * (predictor_1 - predictor_0), alpha)
 
 
 def search_path(fits: FoldFits, cohort: Cohort) -> Iterator[Trial]:
@@ -82,7 +72,7 @@ def search_path(fits: FoldFits, cohort: Cohort) -> Iterator[Trial]:
     curvature = _column_curvature(cohort)
     highest, lowest = 10 * curvature.sum(), curvature.min()
     event = cohort.outcome.event
-    clear_fall = _CLEAR_FALL / count_cards(cohort)[event].sum()
+    clear_fall = _CLEAR_FALL / count_subjects(cohort)[event].sum()
     best = last = -np.inf
     for step in range(int(_STEPS_PER_DECADE * (np.log10(highest) - np.log10(lowest) + 6))):
         trial = fits.fit(highest * 10 ** (-step / _STEPS_PER_DECADE))
@@ -110,7 +100,7 @@ def _column_curvature(cohort: Cohort) -> Floats:
         variance = share @ X.power(2) - np.square(share @ X)
     else:
         mean, square = np.zeros((2, X.shape[1]))
-        for rows, block in widened(X):
+        for rows, block in in_double(X):
             mean += share[rows] @ block
             square += share[rows] @ np.square(block)
         variance = square - np.square(mean)

@@ -1,11 +1,22 @@
 """Sums of risks over risk sets: by cumulative sums, or by a tree where those lose digits.
 
-Both routes hold risks divided by ``exp(shift)``, and offer the same two linear maps, each the
-transpose of the other. Arrays have one row per problem, or per vector of a lone problem.
+The two linear maps of a Cox model, with ``r`` the risks and ``R(s)`` the risk set of slot ``s``::
+
+    gather(v)[s] = sum(r[i] * v[i] for i in R(s))
+    scatter(u)[i] = r[i] * sum(u[s] for s with i in R(s))
+
+A row is at risk over one run of slots, so both are differences of cumulative sums. A row that Fine
+and Gray's model retains has a second run, whose weight ``K(u) / K(T)`` is a factor of the slot
+times one of the row, so cumulative sums serve there too.
+
+Both routes hold risks divided by ``exp(shift)``: `totals` is ``gather(1)``, and `risk` is that of
+each row on the scale of its last slot. Arrays have one row per problem, or per vector of a single
+problem. Source: "Difference of cumsums" in the vignette ``coxdev`` of R's glmnet.
 """
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -24,30 +35,7 @@ _SHARE_OF_WAITING = 1e-8
 _SHARE_OF_OTHER_BLOCKS = 1e-22
 
 
-class Sums(Protocol):
-    """The risks of all rows at one point.
-
-    Attributes
-    ----------
-    shift : ndarray of shape (n_problems, 1) or (n_problems, n_slots)
-    totals : ndarray of shape (n_problems, n_slots)
-        The risk in each risk set.
-    risk : ndarray of shape (n_problems, n_rows)
-        For a row with an event, its risk on the scale of that event's slot.
-    """
-
-    shift: Floats
-    totals: Floats
-    risk: Floats
-
-    def gather(self, values: Floats) -> Floats:
-        """Sum risk times the values of rows over each risk set."""
-
-    def scatter(self, values: Floats) -> Floats:
-        """Sum values of slots over the risk sets that hold each row, times its risk."""
-
-
-class Layout:
+class SlotIndex:
     """Moves values between rows and slots, and takes running sums within blocks of slots."""
 
     def __init__(self, sets: EventSets) -> None:
@@ -55,16 +43,16 @@ class Layout:
         self.n_slots = len(sets.times)
         self.last, self.before = sets.stop - 1, sets.first - 1
         self._sizes = np.diff(sets.spares, append=self.n_slots)
-        self.cover_range = float(np.ptp(sets.log_cover))
+        self.log_observed_range = float(np.ptp(sets.log_observed))
         # Where the range is this wide, the cumulative sums are not trusted anyway.
-        self.cover = np.exp(sets.log_cover.clip(-300, 300))
-        self.uncover = np.exp(-sets.log_cover_of_rows.clip(-300, 300))
+        self.observed = np.exp(sets.log_observed.clip(-300, 300))
+        self.per_observed_at_exit = np.exp(-sets.log_observed_at_exit.clip(-300, 300))
 
-    def tally(self, slots: Ints, values: Floats) -> Floats:
+    def tally(self, slot: Ints, values: Floats) -> Floats:
         """Sum values by slot."""
         sums = np.empty((len(values), self.n_slots))
         for total, row in zip(sums, values, strict=True):
-            total[:] = np.bincount(slots, row, self.n_slots)
+            total[:] = np.bincount(slot, row, self.n_slots)
         return sums
 
     def onward(self, values: Floats) -> Floats:
@@ -93,19 +81,19 @@ class Layout:
 
     @cached_property
     def trees(self) -> list["_Tree"]:
-        """The runs of all rows and, if there are any, of those that linger."""
+        """The runs of all rows and, if there are any, of those that are retained."""
         sets, n_rows = self.sets, len(self.last)
         trees = [_Tree(np.arange(n_rows), sets.first, sets.stop, self.n_slots)]
-        if sets.lingering.size:
-            trees.append(_Tree(sets.lingering, sets.stop[sets.lingering], sets.until, self.n_slots))
+        if sets.retained.size:
+            trees.append(_Tree(sets.retained, sets.stop[sets.retained], sets.until, self.n_slots))
         return trees
 
 
 class RunningSums:
     """The usual route: one shift per problem, and O(n_rows) per sum. It takes over `log_risk`."""
 
-    def __init__(self, layout: Layout, log_risk: Floats) -> None:
-        self.layout = layout
+    def __init__(self, slots: SlotIndex, log_risk: Floats) -> None:
+        self.slots = slots
         self.shift = log_risk.max(axis=1, keepdims=True, initial=_LOG_ZERO)
         log_risk -= self.shift
         self.risk = np.exp(log_risk, out=log_risk)
@@ -113,81 +101,71 @@ class RunningSums:
 
     def smallest_trusted(self) -> Floats | float:
         """Return the total below which a risk set may have lost too many digits."""
-        layout, floor = self.layout, _SMALLEST_SUM
-        if layout.cover_range > 100:
+        slots, floor = self.slots, _SMALLEST_SUM
+        if slots.log_observed_range > 100:
             return np.inf
-        if len(layout.sets.spares) > 1:
-            floor = _SHARE_OF_OTHER_BLOCKS * len(layout.last) * np.exp(layout.cover_range)
-        if not layout.sets.has_entry:
+        if len(slots.sets.spares) > 1:
+            floor = _SHARE_OF_OTHER_BLOCKS * len(slots.last) * np.exp(slots.log_observed_range)
+        if not slots.sets.has_entry:
             return floor
-        return floor + _SHARE_OF_WAITING * layout.backward(layout.tally(layout.before, self.risk))
+        return floor + _SHARE_OF_WAITING * slots.backward(slots.tally(slots.before, self.risk))
 
     def gather(self, values: Floats) -> Floats:
         return self._gather(self.risk * values)
 
     def scatter(self, values: Floats) -> Floats:
-        layout, sets = self.layout, self.layout.sets
-        running = layout.onward(values.copy())
-        sums = running.take(layout.last, axis=1)
+        slots, sets = self.slots, self.slots.sets
+        running = slots.onward(values.copy())
+        sums = running.take(slots.last, axis=1)
         if sets.has_entry:
-            sums -= running.take(layout.before, axis=1)
-        if sets.lingering.size:
-            later = layout.backward(values * layout.cover).take(sets.stop[sets.lingering], axis=1)
-            sums[:, sets.lingering] += later * layout.uncover
+            sums -= running.take(slots.before, axis=1)
+        if sets.retained.size:
+            later = slots.backward(values * slots.observed).take(sets.stop[sets.retained], axis=1)
+            sums[:, sets.retained] += later * slots.per_observed_at_exit
         sums *= self.risk
         return sums
 
     def _gather(self, values: Floats) -> Floats:
-        layout, sets = self.layout, self.layout.sets
-        change = layout.tally(layout.last, values)
+        slots, sets = self.slots, self.slots.sets
+        change = slots.tally(slots.last, values)
         if sets.has_entry:
-            change -= layout.tally(layout.before, values)
-        sums = layout.backward(change)
-        if sets.lingering.size:
-            lingering = values.take(sets.lingering, axis=1) * layout.uncover
-            sums += layout.cover * layout.onward(layout.tally(sets.stop[sets.lingering], lingering))
+            change -= slots.tally(slots.before, values)
+        sums = slots.backward(change)
+        if sets.retained.size:
+            retained = values.take(sets.retained, axis=1) * slots.per_observed_at_exit
+            sums += slots.observed * slots.onward(slots.tally(sets.stop[sets.retained], retained))
         return sums
 
 
 class TreeSums:
     """The route for extreme risks: nothing is subtracted, and each slot has its own shift."""
 
-    def __init__(self, layout: Layout, log_risk: Floats) -> None:
-        sets = layout.sets
-        lingering = log_risk.copy()
-        lingering[:, sets.lingering] -= sets.log_cover_of_rows
+    def __init__(self, slots: SlotIndex, log_risk: Floats) -> None:
+        sets = slots.sets
+        retained = log_risk.copy()
+        retained[:, sets.retained] -= sets.log_observed_at_exit
         self._parts = [
             [_ScaledTree(tree, row) for row in values]
-            for tree, values in zip(layout.trees, (log_risk, lingering), strict=False)
+            for tree, values in zip(slots.trees, (log_risk, retained), strict=False)
         ]
         shifts = np.array([[tree.shift for tree in part] for part in self._parts])
-        shifts[1:] += sets.log_cover
+        shifts[1:] += sets.log_observed
         self.shift = shifts.max(axis=0)
         self._scales = np.exp(shifts - self.shift)
-        self.risk = np.exp(np.minimum(log_risk - self.shift.take(layout.last, axis=1), 0))
+        self.risk = np.exp(np.minimum(log_risk - self.shift.take(slots.last, axis=1), 0))
         self.totals = self.gather(np.ones(log_risk.shape))
 
-    def gather(self, values: Floats) -> Floats:
-        return np.sum(
-            [
-                scale * np.vstack([tree.gather(v) for tree, v in self._pair(part, values)])
-                for part, scale in zip(self._parts, self._scales, strict=True)
-            ],
-            axis=0,
-        )
+    def gather(self, values: Floats) -> Any:
+        parts = zip(self._parts, self._scales, strict=True)
+        return sum(scale * _by_problem(_ScaledTree.gather, part, values) for part, scale in parts)
 
-    def scatter(self, values: Floats) -> Floats:
-        return np.sum(
-            [
-                np.vstack([tree.scatter(v) for tree, v in self._pair(part, scale * values)])
-                for part, scale in zip(self._parts, self._scales, strict=True)
-            ],
-            axis=0,
-        )
+    def scatter(self, values: Floats) -> Any:
+        parts = zip(self._parts, self._scales, strict=True)
+        return sum(_by_problem(_ScaledTree.scatter, part, scale * values) for part, scale in parts)
 
-    @staticmethod
-    def _pair(part: list["_ScaledTree"], values: Floats) -> list[tuple["_ScaledTree", Floats]]:
-        return list(zip(part, np.split(values, len(part)), strict=True))
+
+def _by_problem(apply: Callable[..., Floats], trees: list["_ScaledTree"], values: Floats) -> Any:
+    return np.vstack(list(map(apply, trees, np.split(values, len(trees)))))
 
 
 class _Tree:

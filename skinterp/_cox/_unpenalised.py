@@ -1,4 +1,10 @@
-"""The classical fit of a few columns, and the derivatives from which its errors follow."""
+"""The classical fit of a few columns, and the derivatives from which its errors follow.
+
+With ``m`` the mean of the columns over a term's risk set, weighted by the risks, the score is the
+sum over events of ``x - m``, and the information the sum over terms of the covariance about ``m``.
+
+Source: R survival's ``validate`` vignette, which also defines the three kinds of residual.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,26 +57,26 @@ class Derivatives:
     @property
     def schoenfeld(self) -> Floats:
         """The columns less their means over the risk set, of shape (n_event_rows, n_columns)."""
-        return self._surprise[:, self._event].T
+        return self._less_mean[:, self._event].T
 
     @property
     def score_residuals(self) -> Floats:
         """Each row's part of the score, of shape (n_rows, n_columns)."""
-        return (self._surprise - self.point.hessian_dot(self._columns) * self._per_weight).T
+        return (self._less_mean - self.point.hessian_dot(self._columns) * self._per_weight).T
 
     def score_residuals_times(self, factor: Floats) -> Floats:
         """Return each row's part of ``score(factor)``, of shape (n_rows, n_columns)."""
         terms, point = self._terms, self.point
         weight = terms.term_weight * terms.to_terms(factor[None])
         expected = self._columns * point.share_out(weight) - point.share_out(self._means * weight)
-        return (self._surprise * terms.to_rows(factor[None]) - expected * self._per_weight).T
+        return (self._less_mean * terms.to_rows(factor[None]) - expected * self._per_weight).T
 
     def score(self, factor: Floats | None = None) -> Floats:
         """Sum the score of each risk set, times its `factor`."""
         weight = self._terms.event_weight
         if factor is not None:
             weight = weight * self._terms.to_rows(factor[None])
-        return self._surprise @ weight[0]
+        return self._less_mean @ weight[0]
 
     def information(self, factor: Floats | None = None) -> Floats:
         """Sum the information of each risk set, times its `factor`."""
@@ -85,7 +91,7 @@ class Derivatives:
         return self.point.means(self._columns)
 
     @cached_property
-    def _surprise(self) -> Floats:
+    def _less_mean(self) -> Floats:
         terms = self._terms
         means = terms.from_terms(self._means * terms.term_weight)
         means /= np.where(terms.slot_weight > 0, terms.slot_weight, 1.0)
@@ -129,7 +135,7 @@ def fit_unpenalised(
     shift = 0.0 if offset is None else offset
     likelihood = _likelihood(outcome, weight, ties)
     centred = X - np.average(X, axis=0, weights=weight)
-    design = unpenalised_design(centred, likelihood.sets.islands(weight > 0))
+    design = unpenalised_design(centred, likelihood.sets.components(weight > 0))
     solver = NewtonSolver(design.columns, likelihood, exact=True, offset=shift)
     converged = solver.solve(0.0, _TOL, _MAX_ITER)
     coef = design.expand(solver.coef[0])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
 
-from skinterp._cox._folds import count_cards
+from skinterp._cox import count_subjects
 from skinterp._multiples._hazards import Steps, product_limit
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
@@ -54,7 +54,7 @@ class HazardMultiplier(SurvivalEstimator):
         self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         self.mean_, self.scale_ = _column_scales(cohort)
         # Sizes of leaves and of penalties count subjects, whatever the weights sum to.
-        weight = cohort.weight * (count_cards(cohort).sum() / cohort.weight.sum())
+        weight = cohort.weight * (count_subjects(cohort).sum() / cohort.weight.sum())
         # Checking the arguments and rows of each tree again would take a third of the time.
         with config_context(skip_parameter_validation=True, assume_finite=True):
             self.unique_times_ = self._learn(self._standardise(cohort.X), cohort, weight)

@@ -102,17 +102,6 @@ def merge_rows(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
     return Cohort(rows, outcome[kept], summed, np.bincount(merged), index, are_counts(weight))
 
 
-def as_listed(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
-    """Hold rows of positive weight as they came, for a fit that draws nothing and has no folds.
-
-    ``X`` is not copied, and so is read-only.
-    """
-    view = X.view()
-    view.flags.writeable = False
-    count = np.ones(len(X), np.intp)
-    return Cohort(view, outcome, weight, count, np.arange(len(X)), are_counts(weight))
-
-
 def feature_patterns(X: Floats) -> Ints:
     """Label the rows of a cohort from 0, alike where their features are equal."""
     order, first = _sort_rows(_feature_keys(X), np.arange(X.shape[0]))

@@ -77,18 +77,18 @@ class EventSets(RiskSets):
     Slots run by stratum, then by time, and form *blocks* that share no row. Each block opens
     with a spare slot, at which nobody is at risk.
 
-    After a competing event at ``T``, a row *lingers* in Fine and Gray's risk sets, where at
-    ``u`` it counts ``K(u) / K(T)``. The *cover* ``K`` is the chance of being under observation,
-    entered and not censored, in the row's stratum. It is the weight at risk over the
-    Kaplan-Meier curve just before, which equals the usual product of a censoring curve and an
-    entry curve, and unlike that is defined across a time when nobody is followed.
+    A row with a competing event at ``T`` is *retained* in Fine and Gray's risk sets, where at
+    ``u`` it has the Fine-Gray weight ``K(u) / K(T)``. ``K`` is the chance of being *observed*,
+    that is entered and not censored, in the row's stratum. It is the weight at risk over the
+    Kaplan-Meier curve just before, which equals the product of a censoring curve and an entry
+    curve in R's ``finegray``, and unlike that is defined across a time when nobody is followed.
 
     Parameters
     ----------
     outcome : Outcome
         In any order.
     weight : ndarray of shape (n_rows,)
-        Only the cover depends on it.
+        Only ``K`` depends on it.
 
     Attributes
     ----------
@@ -97,19 +97,19 @@ class EventSets(RiskSets):
     first, stop : ndarray of shape (n_rows,)
         As in `RiskSets`. The slot of a row's own event is ``stop - 1``.
     spares : ndarray of shape (n_blocks,)
-    lingering, until, log_cover_of_rows : ndarray of shape (n_lingering,)
-        The rows that linger, from their `stop` up to the slot `until`, and ``log K(T)``.
-    log_cover : ndarray of shape (n_slots,)
+    retained, until, log_observed_at_exit : ndarray of shape (n_retained,)
+        The rows that are retained, from their `stop` up to the slot `until`, and ``log K(T)``.
+    log_observed : ndarray of shape (n_slots,)
     """
 
     def __init__(self, outcome: Outcome, weight: Floats) -> None:
         line, origins = _on_one_line(outcome)
         breaks = origins
-        lingers = np.zeros(len(outcome), dtype=np.bool_)
+        competes = np.zeros(len(outcome), dtype=np.bool_)
         if outcome.competing is not None:
-            lingers = outcome.competing & (weight > 0)
-        if lingers.any():
-            covered, log_cover, ends = _log_cover(line, weight, origins)
+            competes = outcome.competing & (weight > 0)
+        if competes.any():
+            distinct, log_observed, ends = _log_observed(line, weight, origins)
             breaks = np.union1d(origins, ends)
         events = np.flatnonzero(outcome.event)
         marks, at = np.unique(np.append(breaks, line.time[events]), return_index=True)
@@ -121,22 +121,23 @@ class EventSets(RiskSets):
         if line.entry is None:
             self.first += 1
 
-        rows = np.flatnonzero(lingers)
+        rows = np.flatnonzero(competes)
         until = np.append(self.spares, len(marks))[np.searchsorted(self.spares, self.stop[rows])]
-        self.lingering: Ints = rows[self.stop[rows] < until]
+        self.retained: Ints = rows[self.stop[rows] < until]
         self.until: Ints = until[self.stop[rows] < until]
-        self.log_cover, self.log_cover_of_rows = np.zeros(len(marks)), np.zeros(0)
-        if lingers.any():
-            self.log_cover = log_cover[np.searchsorted(covered[:-1], marks)]
-            self.log_cover_of_rows = log_cover[np.searchsorted(covered, line.time[self.lingering])]
+        self.log_observed, self.log_observed_at_exit = np.zeros(len(marks)), np.zeros(0)
+        if competes.any():
+            self.log_observed = log_observed[np.searchsorted(distinct[:-1], marks)]
+            exits = np.searchsorted(distinct, line.time[self.retained])
+            self.log_observed_at_exit = log_observed[exits]
 
-    def islands(self, counted: Bools) -> Ints:
+    def components(self, counted: Bools) -> Ints:
         """Label the rows that overlapping risk sets connect; -1 if at risk at no event.
 
-        The likelihood cannot see a term that is constant on each island.
+        The likelihood cannot see a term that is constant on each such component.
         """
         stop = self.stop.copy()
-        stop[self.lingering] = self.until
+        stop[self.retained] = self.until
         seen = counted & (stop > self.first)
         spanning = np.cumsum(
             self._tally(self.first[seen] + 1, None) - self._tally(stop[seen], None)
@@ -159,8 +160,8 @@ def _on_one_line(outcome: Outcome) -> tuple[Outcome, Floats]:
     return line, np.arange(stratum.max() + 1) * span + 0.5
 
 
-def _log_cover(line: Outcome, weight: Floats, origins: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the distinct times, the log of the cover at each, and where it starts afresh.
+def _log_observed(line: Outcome, weight: Floats, origins: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the distinct times, ``log K`` at each, and where it starts afresh.
 
     That is where all who are at risk have an event, so that survival falls to 0. Whoever enters
     later belongs to a population that the earlier rows say nothing about.
@@ -173,8 +174,8 @@ def _log_cover(line: Outcome, weight: Floats, origins: Floats) -> tuple[Floats, 
     ends = table.times[emptied] + 0.5 if line.entry is not None else np.zeros(0)
     breaks = np.union1d(origins, ends)
     opening = np.searchsorted(table.times, breaks[np.searchsorted(breaks, table.times) - 1])
-    log_cover = np.log(table.at_risk / table.at_risk.max()) - log_survival + log_survival[opening]
-    return table.times, log_cover, ends
+    log_share = np.log(table.at_risk / table.at_risk.max())
+    return table.times, log_share - log_survival + log_survival[opening], ends
 
 
 class RiskTable(NamedTuple):

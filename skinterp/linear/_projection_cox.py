@@ -12,7 +12,7 @@ from skinterp._outcome._cohort import canonical
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
-from skinterp.linear._arguments import COX_FIELDS, validate_training
+from skinterp.linear._penalty_search import COX_FIELDS, validate_training
 from skinterp.linear._ridge_cox import RidgeCox
 from skinterp.preprocessing._projection import RandomNonlinearProjection, check_projected_size
 
@@ -170,5 +170,5 @@ class RandomProjectionCox(SurvivalEstimator):
         return self.predict(X)[None]
 
     def _curves(self, X: Any) -> SurvivalCurves:
-        log_risk = self.predict(X)
+        log_risk = self.predict(X)  # first, as it refuses a model that is not fitted
         return self.cox_._curves_of(log_risk)

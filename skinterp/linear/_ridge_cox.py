@@ -20,13 +20,12 @@ from skinterp._cox import (
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number
+from skinterp._utils._blocks import row_blocks
 from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._sources import ProportionalHazards
-from skinterp.linear._arguments import COX_FIELDS, check_folds, read_alpha, validate_training
-
-_BLOCK_VALUES = 1 << 20
+from skinterp.linear._penalty_search import COX_FIELDS, check_folds, read_alpha, validate_training
 
 
 class RidgeCox(SurvivalEstimator):
@@ -48,7 +47,7 @@ class RidgeCox(SurvivalEstimator):
         weighted form, which ``"auto"`` also takes if any weight is fractional. ``"breslow"``,
         scikit-survival's default, understates effects and risks where many times are tied.
     cv : int, splitter or list of (train, test) indices, default=10
-        Folds of the search. An integer deals fixed folds by event and time, no more than
+        Folds of the search. An integer assigns fixed folds by event and time, no more than
         there are events, and keeps a subject's rows together. scikit-learn's stratified
         splitters stratify on the event.
     tol : float, default=1e-6
@@ -129,9 +128,7 @@ class RidgeCox(SurvivalEstimator):
             The fitted model.
         """
         self._check_params()
-        return self._fit_cohort(
-            *validate_training(self, X, y, sample_weight, once=self._fits_once())
-        )
+        return self._fit_cohort(*validate_training(self, X, y, sample_weight))
 
     def predict(self, X: Any) -> Floats:
         """Predict the log-risk ``(X - mean_) @ coef_``.
@@ -166,14 +163,9 @@ class RidgeCox(SurvivalEstimator):
         check_number("tol", self.tol, low=0, high=1, closed="neither")
         check_number("max_iter", self.max_iter, low=1, integer=True)
 
-    def _fits_once(self) -> bool:
-        """Tell whether there is one positive penalty, and so no search."""
-        alpha = read_alpha(self.alpha)
-        return isinstance(alpha, float) and alpha > 0
-
     def _fit_cohort(self, cohort: Cohort, make_folds: Callable[[], Folds]) -> Self:
         """Fit validated rows, whose features it may overwrite."""
-        problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter, once=self._fits_once())
+        problem = RidgeProblem(cohort, self.ties, self.tol, self.max_iter)
         alpha, guess, trials = read_alpha(self.alpha), None, []
         if not isinstance(alpha, float):
             trials = problem.search(alpha, make_folds())
@@ -204,12 +196,11 @@ class RidgeCox(SurvivalEstimator):
         warn(f"{what} did not converge. {advice}", ConvergenceWarning)
 
     def _log_risk(self, X: Floats) -> Floats:
-        step = max(1, _BLOCK_VALUES // X.shape[1])
         with np.errstate(over="ignore", invalid="ignore"):
             if sparse.issparse(X):
                 log_risk = X @ self.coef_ - self.mean_ @ self.coef_
             else:
-                blocks = (X[i : i + step] for i in range(0, len(X), step))
+                blocks = (X[rows] for rows in row_blocks(*X.shape))
                 log_risk = np.concatenate([(block - self.mean_) @ self.coef_ for block in blocks])
         if not np.isfinite(log_risk).all():
             raise ValueError("X holds values so far from the training rows that a risk overflows.")

@@ -18,7 +18,7 @@ import pandas as pd
 from scipy import optimize, sparse
 from sklearn.utils import _safe_indexing
 
-from skinterp._cox._folds import count_cards, deal_folds
+from skinterp._cox import assign_folds, count_subjects
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
@@ -81,7 +81,9 @@ def cross_validated_weights(
         warn_once(one for member in fits for one in member.raised)
     rows, survival = _shared_folds(dict(zip(members, fits, strict=True)), len(splits))
     follow_ups = [FollowUp(outcome, counted, cause) for cause in scored]
-    n_subjects = count_cards(cohort.with_unit_weights()).sum() * counted[rows].sum() / counted.sum()
+    n_subjects = (
+        count_subjects(cohort.with_unit_weights()).sum() * counted[rows].sum() / counted.sum()
+    )
     return simplex_weights(_error_products(survival, rows, follow_ups, times), n_subjects)
 
 
@@ -116,7 +118,7 @@ def _assign_folds(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sa
     A row that stands for several subjects is listed once for each fold that tests some of them.
     """
     scaled = cohort.with_unit_weights()
-    held = (1 - deal_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
+    held = (1 - assign_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
     if cohort.has_counts:
         # Rounding must not turn counts into sampling weights.
         held = np.rint(held)

@@ -36,9 +36,9 @@ class Slots(NamedTuple):
         The events that a row stands for in Efron's rule. None for Breslow's, or without ties.
     first
         The slot from which it is at risk. None if that is the first for all rows.
-    until, log_cover
-        For Fine and Gray's risk sets: the slot before which the row lingers, and the log of the
-        cover at its own time.
+    until, log_observed
+        For Fine and Gray's risk sets: the slot before which the row is retained, and the log of
+        the chance of being observed at its own time.
     """
 
     stop: Any
@@ -47,7 +47,7 @@ class Slots(NamedTuple):
     count: Any = None
     first: Any = None
     until: Any = None
-    log_cover: Any = None
+    log_observed: Any = None
 
 
 def slot_labels(outcome: Outcome, weight: Floats, count: Floats | None) -> Slots:
@@ -57,11 +57,11 @@ def slot_labels(outcome: Outcome, weight: Floats, count: Floats | None) -> Slots
     if count is not None and np.bincount(sets.stop, count * outcome.event).max() <= 1:
         count = None
     slots = Slots(sets.stop, outcome.event.astype(np.float64), weight, count, first)
-    if len(sets.lingering) == 0:
+    if len(sets.retained) == 0:
         return slots
-    until, log_cover = sets.stop.copy(), sets.log_cover[sets.stop - 1]
-    until[sets.lingering], log_cover[sets.lingering] = sets.until, sets.log_cover_of_rows
-    return slots._replace(until=until, log_cover=log_cover)
+    until, log_observed = sets.stop.copy(), sets.log_observed[sets.stop - 1]
+    until[sets.retained], log_observed[sets.retained] = sets.until, sets.log_observed_at_exit
+    return slots._replace(until=until, log_observed=log_observed)
 
 
 class CoxLoss(OutputLoss):
@@ -104,8 +104,8 @@ class _BatchSets:
         self.entry = None if labels.first is None else place(labels.first)
         self.until = None if labels.until is None else place(labels.until)
         if self.until is not None:
-            self.cover = labels.log_cover[..., 0].double().exp().clamp_(min=_TINY)
-            self.lingering = (self.until > self.run_end) / self.cover
+            self.observed = labels.log_observed[..., 0].double().exp().clamp_(min=_TINY)
+            self.retained = (self.until > self.run_end) / self.observed
 
     def at_risk(self, risk: Tensor) -> Tensor:
         """Sum `risk` over the risk set of each row's event."""
@@ -113,9 +113,9 @@ class _BatchSets:
         if self.entry is not None:
             total.sub_(_sum_from(_tally(self.entry, risk)).gather(1, self.run_start + 1))
         if self.until is not None:
-            held = risk * self.lingering
+            held = risk * self.retained
             change = _tally(self.run_end, held).sub_(_tally(self.until, held))
-            total.addcmul_(change.cumsum_(1)[:, :-1].clamp_(min=0), self.cover)
+            total.addcmul_(change.cumsum_(1)[:, :-1].clamp_(min=0), self.observed)
         # Rounding in the subtraction must not take a row out of its own risk set.
         return total if self.entry is None else total.maximum(risk)
 
@@ -126,9 +126,9 @@ class _BatchSets:
         if self.entry is not None:
             hazard.sub_(running.gather(1, self.entry))
         if self.until is not None:
-            running = _running(increment * self.cover)
+            running = _running(increment * self.observed)
             later = running.gather(1, self.until).sub_(running.gather(1, self.run_end))
-            hazard.addcmul_(later, self.lingering)
+            hazard.addcmul_(later, self.retained)
         return hazard
 
 

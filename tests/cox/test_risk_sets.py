@@ -25,7 +25,7 @@ def cohort(fields, n_rows=90, seed=0):
     return outcome, rng.uniform(0.2, 3, n_rows), rng.normal(size=n_rows)
 
 
-def cover_ratio(outcome, weight, start, stop):
+def fine_gray_weight(outcome, weight, start, stop):
     """K(stop) / K(start), as the product of the censoring curve and the entry curve."""
     time, ratio = outcome.time, 1.0
     entry = -np.ones(len(time)) if outcome.entry is None else outcome.entry
@@ -47,7 +47,7 @@ def literal(outcome, weight, log_risk, ties):
         own = weight * (stratum == s)
         share = own * (entry < t) * (t <= time)
         for i in np.flatnonzero(own * outcome.ended * ~outcome.event * (time < t)):
-            share[i] = own[i] * cover_ratio(outcome, own, time[i], t)
+            share[i] = own[i] * fine_gray_weight(outcome, own, time[i], t)
         tied = (own > 0) & outcome.event & (time == t)
         for rank in range(tied.sum()):
             with np.errstate(divide="ignore"):

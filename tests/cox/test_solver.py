@@ -1,15 +1,13 @@
 """Every route ends at the optimum, as judged by a literal Newton step."""
 
-from collections import deque
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import RandomNonlinearProjection, RidgeCox, make_target
-from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._lbfgs import LimitedMemory
+from skinterp._cox._matrices import DenseColumns
 from tests.cox._oracles import derivatives, distance_from_optimum, loss, tied_cohort
 
 
@@ -114,12 +112,17 @@ def test_an_infinite_coefficient_warns_and_stays_finite(group, n_columns):
     assert_allclose(-model.log_likelihood_, loss(y, np.ones(400), model.predict(X)))
 
 
-def test_a_move_at_a_right_angle_to_the_turn_is_forgotten():
-    solver = SimpleNamespace(preconditioner=SimpleNamespace(solve=np.copy))
-    coefs = np.array([[[0, 0, 0]], [[1, 1e-125, 0]]])
-    gradients = np.array([[[1, 0, 0]], [[1, 1e-125, 1]]])
-    history = deque(zip(coefs, gradients, strict=True))
-    assert_allclose(NewtonSolver._direction(solver, history), -gradients[-1])
+def test_the_corrected_inverse_maps_the_last_gradient_difference_to_its_step():
+    memory, hessian = LimitedMemory(8), np.diag([1.0, 10, 100])
+    for coef in np.array([[[3, 1, 2]], [[1, 2, -1]], [[0, 0, 0]], [[1, 1, 1]]], dtype=float):
+        direction = memory.direction(coef, coef @ hessian, np.copy)
+    assert_allclose(direction, [[-1, -1, -1]])
+
+
+def test_a_step_orthogonal_to_its_gradient_difference_is_ignored():
+    memory, gradient = LimitedMemory(8), np.array([[1, 1e-125, 1]])
+    memory.direction(np.zeros((1, 3)), np.array([[1.0, 0, 0]]), np.copy)
+    assert_allclose(memory.direction(np.array([[1, 1e-125, 0]]), gradient, np.copy), -gradient)
 
 
 def test_running_out_of_steps_warns():
@@ -136,9 +139,9 @@ def test_a_looser_tol_takes_fewer_steps():
 def test_a_search_needs_few_products_for_all_its_folds(monkeypatch):
     X, y, _ = tied_cohort(1000)
     Z = RandomNonlinearProjection(150, random_state=0).fit_transform(X)
-    shapes, forward = [], NewtonSolver._forward
+    shapes, forward = [], DenseColumns.forward
     monkeypatch.setattr(
-        NewtonSolver, "_forward", lambda self, v: shapes.append(v.shape) or forward(self, v)
+        DenseColumns, "forward", lambda self, v: shapes.append(v.shape) or forward(self, v)
     )
     RidgeCox(np.geomspace(1e4, 1, 10)).fit(Z, y)
     assert 10 <= shapes.count((10, 150)) <= 50

@@ -85,7 +85,7 @@ def test_unusable_splits_are_refused(cv, message):
         RidgeCox(cv=cv).fit(X, y)
 
 
-def test_an_integer_deals_events_then_censored_rows_by_time():
+def test_an_integer_assigns_events_then_censored_rows_by_time():
     X, y, weight = tied_cohort(30)
     y["time"] = np.random.default_rng(0).permutation(30)
     fold = np.argsort(np.lexsort((y["time"], ~y["event"]))) % 4
@@ -109,7 +109,7 @@ def test_a_large_cohort_of_few_distinct_rows_keeps_its_effects(weight, ties):
     assert_allclose(tuned.coef_, classical.coef_, rtol=0.02)
 
 
-def test_a_table_of_counts_is_dealt_as_its_subjects():
+def test_a_table_of_counts_is_folded_as_its_subjects():
     X, y = registry(300)
     table = np.column_stack([~y["event"], y["time"], X])
     cells, rows, count = np.unique(table, axis=0, return_index=True, return_counts=True)

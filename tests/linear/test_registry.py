@@ -17,7 +17,7 @@ from skinterp import (
     StratifiedSurvival,
     make_target,
 )
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 from skinterp.metrics import concordance_index
 from skinterp.model_selection import SurvivalKFold
 from tests._reference import COLUMNS, EXPECTED, TIMES, design, table
@@ -186,21 +186,22 @@ def early_entrants(n_early, n_late):
 
 
 @pytest.mark.parametrize(("n_early", "n_late"), [(1, 6), (2, 60)])
-def test_a_jump_on_a_tiny_risk_set_draws_a_warning_whose_remedies_agree(n_early, n_late):
+def test_a_jump_on_a_tiny_risk_set_is_refused_and_the_remedies_agree(n_early, n_late):
     X, y = early_entrants(n_early, n_late)
-    size = "one row" if n_early == 1 else "2 rows"
-    with pytest.warns(DataQualityWarning, match=f"time 1, on a risk set of {size}.*conditional"):
-        curves = RidgeCox(1e9).fit(X, y).predict_survival_function(X)
+    curves = RidgeCox(1e9).fit(X, y).predict_survival_function(X)
+    with pytest.raises(DataError, match="conditional"):
+        curves([2.5])
     later = make_target(y["time"][1:], y["event"][1:], entry=np.maximum(y["entry"][1:], 1))
     expected = RidgeCox(1e9).fit(X[1:], later).predict_survival_function(X, times=[2.5, 3])
     assert_allclose(curves.conditional(1)([2.5, 3]), expected, atol=1e-6)
 
 
 def test_a_risk_set_is_tiny_only_beside_later_ones_of_its_stratum():
-    def fit(*parts):
+    def read(*parts):
         X = np.vstack([np.insert(X, 0, s, axis=1) for s, (X, _) in enumerate(parts)])
-        StratifiedSurvival(RidgeCox(1), by=0).fit(X, np.concatenate([y for _, y in parts]))
+        y = np.concatenate([y for _, y in parts])
+        return StratifiedSurvival(RidgeCox(1), by=0).fit(X, y).predict_survival_function(X)([2.5])
 
-    fit(early_entrants(1, 6), early_entrants(9, 60), early_entrants(2, 6))
-    with pytest.warns(DataQualityWarning, match="hazard of a stratum jumps at time 1"):
-        fit(early_entrants(9, 60), early_entrants(1, 60))
+    assert read(early_entrants(9, 60), early_entrants(2, 6)).min() > 0
+    with pytest.raises(DataError, match="conditional"):
+        read(early_entrants(9, 60), early_entrants(1, 60))

@@ -1,4 +1,4 @@
-"""How the Cox models read ``alpha`` and ``cv``."""
+"""How the Cox models read ``alpha`` and ``cv``, which ask for a search of the penalty."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import Folds, deal_folds, follow_splits, is_bulky
-from skinterp._outcome._cohort import Cohort, as_listed, merge_rows
+from skinterp._cox import Folds, assign_folds, follow_splits
+from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_non_negative, check_number
 from skinterp.exceptions import DataError
@@ -43,22 +43,18 @@ def check_folds(cv: Any) -> None:
 
 
 def validate_training(
-    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None, *, once: bool = False
+    model: Any, X: Any, y: Any, sample_weight: ArrayLike | None
 ) -> tuple[Cohort, Callable[[], Folds]]:
-    """Return the merged rows, and a function that makes their folds if a search needs them.
-
-    With `once`, for a single penalised fit, a large array is spared the sorted copy.
-    """
+    """Return the merged rows, and a function that makes their folds if a search needs them."""
     features, outcome, weight = model._validate_training(X, y, sample_weight)
-    arrange = as_listed if once and is_bulky(features) and weight.all() else merge_rows
-    cohort = arrange(features, outcome, weight)
+    cohort = merge_rows(features, outcome, weight)
     return cohort, partial(_make_folds, model.cv, cohort, features, outcome, weight)
 
 
 def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) -> Folds:
     """Make the inner folds. A splitter sees the rows as the user gave them."""
     if isinstance(cv, Integral):
-        return deal_folds(cohort, int(cv))
+        return assign_folds(cohort, int(cv))
     # Imported here, so that a process that only predicts does not load the metrics.
     from skinterp.model_selection._split import list_splits
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from skinterp._cox._likelihood import LikelihoodPoint
 from skinterp._utils._arguments import Floats
-
-_BLOCK_VALUES = 1 << 20
-_CACHED_VALUES = 1 << 17
+from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
 
 
 class Columns(ABC):
@@ -26,18 +25,18 @@ class Columns(ABC):
         """Return ``values @ X``."""
 
     @abstractmethod
-    def squares(self, weight: Floats, n_rows: int, alpha: float) -> Floats:
+    def squares(self, weight: Floats, n_rows: int) -> Floats:
         """Return the weighted sums of squares and products about the mean.
 
-        They need only be as good as `n_rows` rows make them, when `alpha` is added.
+        They need only be as good as a sample of `n_rows` rows makes them.
         """
 
-    def blocks(self) -> Iterator[Floats]:
-        """Yield the rows of ``X.T``, a few at a time."""
+    def hessian(self, point: LikelihoodPoint) -> Floats:
+        """Return the Hessian of a single problem's loss with respect to the coefficients."""
         n_rows, n_columns = self.shape
-        step = max(8, _BLOCK_VALUES // n_rows)
-        for start in range(0, n_columns, step):
-            yield self._block(start, min(start + step, n_columns))
+        step = max(8, BLOCK_VALUES // n_rows)
+        blocks = (self._block(at, min(at + step, n_columns)) for at in range(0, n_columns, step))
+        return np.vstack([self.backward(point.hessian_dot(block)) for block in blocks])
 
     def _block(self, start: int, stop: int) -> Floats:
         return self.forward(np.eye(stop - start, self.shape[1], start))
@@ -46,6 +45,8 @@ class Columns(ABC):
 class DenseColumns(Columns):
     """An array. If it is stored in single precision, the products are still taken in double."""
 
+    _precision: type = np.float64
+
     def __init__(self, X: Floats) -> None:
         self.X = X
         self.shape = X.shape
@@ -53,41 +54,49 @@ class DenseColumns(Columns):
     def forward(self, coef: Floats) -> Floats:
         if self.X.dtype == np.float64:
             return coef @ self.X.T
-        return np.hstack([coef @ block.T for _, block in widened(self.X)])
+        return np.hstack([coef @ block.T for _, block in in_double(self.X)])
 
     def backward(self, values: Floats) -> Floats:
         if self.X.dtype == np.float64:
             return values @ self.X
-        total = np.zeros((len(values), self.shape[1]))
-        for rows, block in widened(self.X):
-            total += values[:, rows] @ block
-        return total
+        return np.sum([values[:, rows] @ block for rows, block in in_double(self.X)], axis=0)
 
-    def squares(self, weight: Floats, n_rows: int, alpha: float) -> Floats:
+    def squares(self, weight: Floats, n_rows: int) -> Floats:
         total, n_columns = weight.sum(), self.shape[1]
-        if n_rows < self.shape[0]:
-            weight = thin(weight, n_rows)
-        rows = np.flatnonzero(weight)
-        squares, moment = np.zeros((n_columns, n_columns)), np.zeros(n_columns)
-        step = max(n_columns, _BLOCK_VALUES // n_columns)
+        share = _systematic_sample(weight, n_rows) if n_rows < self.shape[0] else weight / total
+        rows = np.flatnonzero(share)
+        squares, mean = np.zeros((n_columns, n_columns)), np.zeros(n_columns)
+        step = max(4 * n_columns, BLOCK_VALUES // n_columns)
         for start in range(0, len(rows), step):
-            root = np.sqrt(weight[rows[start : start + step]])
-            block = self.X[rows[start : start + step]].astype(np.float64, copy=False)
+            root = np.sqrt(share[rows[start : start + step]], dtype=self._precision)
+            block: Floats = self.X[rows[start : start + step]].astype(self._precision, copy=False)
             block *= root[:, None]
-            moment += root @ block
-            # Single precision is twice as fast, and enough where the penalty covers its errors.
-            if 1e-20 < np.vdot(block, block) < min(1e20, 1e6 * alpha * len(block) / len(rows)):
-                block = block.astype(np.float32)
+            mean += root @ block
             squares += block.T @ block
-        squares -= np.outer(moment, moment / total)
+        squares -= np.outer(mean, mean)
+        squares *= total
         return squares
 
     def _block(self, start: int, stop: int) -> Floats:
         return np.ascontiguousarray(self.X[:, start:stop].T, dtype=np.float64)
 
 
-class RoughColumns(DenseColumns):
-    """An array in single precision, with products to match: six digits, in a third of the time."""
+class SingleColumns(DenseColumns):
+    """A copy in single precision, with products to match: six digits in half the time.
+
+    ``benchmarks.cox.shortcuts`` shows that it pays over 1.5 times on a large table.
+    """
+
+    _precision = np.float32
+
+    def __init__(self, X: Floats) -> None:
+        with np.errstate(over="ignore"):
+            super().__init__(X.astype(np.float32, copy=False))
+            self._mean_square = float(np.vdot(self.X, self.X)) / len(X)
+
+    def suffices(self, alpha: float, n_events: float) -> bool:
+        """Tell whether the penalty outweighs the rounding of a Hessian of these columns."""
+        return 1e-20 < self._mean_square < min(1e20, 1e6 * alpha / n_events)
 
     def forward(self, coef: Floats) -> Floats:
         return _single_product(coef, self.X.T)
@@ -113,7 +122,7 @@ class SparseColumns(Columns):
         product = np.ascontiguousarray(values @ self.X)
         return product if self.basis is None else product @ self.basis
 
-    def squares(self, weight: Floats, n_rows: int, alpha: float) -> Floats:
+    def squares(self, weight: Floats, n_rows: int) -> Floats:
         squares = sparse_squares(self.X, weight)
         return squares if self.basis is None else self.basis.T @ squares @ self.basis
 
@@ -134,15 +143,12 @@ def sparse_squares(X: sparse.csr_array, weight: Floats) -> Floats:
     return squares - np.outer(moment, moment / weight.sum())
 
 
-def thin(weight: Floats, n_rows: int) -> Floats:
-    """Move the weight onto about `n_rows` rows: importance sampling without a random draw."""
-    unit = weight.sum() / n_rows
-    return np.diff(np.floor(np.cumsum(weight) / unit + 0.5), prepend=0) * unit
+def _systematic_sample(weight: Floats, n_rows: int) -> Floats:
+    """Return each row's share of `n_rows` evenly spaced draws, taken in proportion to weight."""
+    return np.diff(np.floor(np.cumsum(weight) * (n_rows / weight.sum()) + 0.5), prepend=0) / n_rows
 
 
-def widened(X: Floats) -> Iterator[tuple[slice, Floats]]:
+def in_double(X: Floats) -> Iterator[tuple[slice, Floats]]:
     """Yield blocks of rows in double precision, small enough to stay in the cache."""
-    step = max(1, _CACHED_VALUES // X.shape[1])
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(*X.shape):
         yield rows, X[rows].astype(np.float64, copy=False)

@@ -8,7 +8,7 @@ import numpy as np
 from skinterp._outcome._cohort import Cohort, feature_patterns
 from skinterp._utils._arguments import Bools, Floats, Ints
 
-_MOST_CARDS = 1e9
+_MOST_SUBJECTS = 1e9
 
 
 class Rows(NamedTuple):
@@ -28,7 +28,7 @@ class Folds(NamedTuple):
     whole: Rows
 
 
-def count_cards(cohort: Cohort) -> Ints:
+def count_subjects(cohort: Cohort) -> Ints:
     """Return the number of independent subjects that each merged row stands for.
 
     Copies of a row whose features no other row has are one subject, drawn several times or
@@ -39,39 +39,39 @@ def count_cards(cohort: Cohort) -> Ints:
     """
     if cohort.outcome.subject is not None or cohort.outcome.group is not None:
         return np.ones(len(cohort), dtype=np.intp)
-    cards = np.rint(cohort.weight.clip(cohort.count, _MOST_CARDS)).astype(np.intp)
-    if cards.max() == 1:
-        return cards
+    n_subjects = np.rint(cohort.weight.clip(cohort.count, _MOST_SUBJECTS)).astype(np.intp)
+    if n_subjects.max() == 1:
+        return n_subjects
     pattern = feature_patterns(cohort.X)
-    return np.where(np.bincount(pattern)[pattern] > 1, cards, 1)
+    return np.where(np.bincount(pattern)[pattern] > 1, n_subjects, 1)
 
 
-def deal_folds(cohort: Cohort, n_folds: int) -> Folds:
-    """Deal the events in order of time, then the censored subjects, like cards.
+def assign_folds(cohort: Cohort, n_folds: int) -> Folds:
+    """Assign the events to the folds in rotation, by time, and then the censored subjects.
 
     Rows that belong together follow their last event, or else their last row.
     """
     event, unit = cohort.outcome.event, cohort.outcome.units()
     if unit is None:
-        kept = _deal(event, count_cards(cohort), n_folds)
+        kept = _in_rotation(event, count_subjects(cohort), n_folds)
     else:
         leader = np.lexsort((event, unit))[np.cumsum(np.bincount(unit)) - 1]
         leaders = np.sort(leader)
-        kept = _deal(event[leaders], np.ones_like(leaders), n_folds)
+        kept = _in_rotation(event[leaders], np.ones_like(leaders), n_folds)
         kept = kept.take(np.searchsorted(leaders, leader)[unit], axis=1)
     subjects: Any = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.int32)
     kept *= cohort.weight
     return Folds(Rows(kept, subjects), Rows(cohort.weight[None], cohort.count[None]))
 
 
-def _deal(event: Bools, cards: Ints, n_folds: int) -> Floats:
-    """Return the share of each row's cards that each fold trains on."""
-    n_folds = max(2, min(n_folds, int(cards[event].sum())))
+def _in_rotation(event: Bools, n_subjects: Ints, n_folds: int) -> Floats:
+    """Return the share of each row's subjects that each fold trains on."""
+    n_folds = max(2, min(n_folds, int(n_subjects[event].sum())))
     order = np.argsort(~event, kind="stable")
-    first = np.empty_like(cards)
-    first[order] = np.cumsum(cards[order]) - cards[order]
+    first = np.empty_like(n_subjects)
+    first[order] = np.cumsum(n_subjects[order]) - n_subjects[order]
     wait = (np.arange(n_folds)[:, None] - first) % n_folds
-    return (cards - (cards - wait + n_folds - 1) // n_folds) / cards
+    return (n_subjects - (n_subjects - wait + n_folds - 1) // n_folds) / n_subjects
 
 
 def follow_splits(cohort: Cohort, weight: Floats, splits: Iterable[tuple[Ints, Ints]]) -> Folds:
