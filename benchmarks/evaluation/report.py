@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.evaluation import horizon
+from benchmarks.evaluation import hard_cases, horizon
 from benchmarks.evaluation.coverage import N_COLUMNS, N_POPULATION, N_ROWS
 from benchmarks.harness import load, markdown_table, provenance
 
 BAND = (0.90, 0.99)
 HORIZON_BAND = (0.91, 0.98)
+MEANS = ("ratio", "slope")
 QUANTITIES = {
     "model - small": "Against a two-column Cox model",
     "model - null": "Against Kaplan-Meier",
@@ -27,6 +28,10 @@ def page(_folder: Path) -> str:
 ## Do the intervals at a horizon cover the truth?
 
 {_horizon()}
+
+## Dropout, whole years and few centres
+
+{_hard_cases()}
 
 ## Speed
 
@@ -120,9 +125,53 @@ its own standard error is about {100 * (0.95 * 0.05 / cohorts) ** 0.5:.1f} point
 ### ICI, E50 and E90 near zero
 
 These three are distances from an estimated curve, so its noise cannot cancel: it adds to them. \
-For the true risks:
+An interval holds 0
+unless a test rejects perfect calibration. For the true risks:
 
 {markdown_table(floor)}"""
+
+
+def _hard_cases() -> str:
+    results = load("evaluation_hard_cases")
+
+    def table(study: str, title: str, **headings: str) -> str:
+        rows = results[results["study"] == study]
+        cells = {title: rows["case"]}
+        for name, heading in headings.items():
+            cells[heading] = rows[name].map(("{:.3f}" if name in MEANS else "{:.1%}").format)
+        return markdown_table(pd.DataFrame(cells))
+
+    dropout = table(
+        "dropout",
+        "Log hazard of dropout",
+        conditional="Weights were conditional",
+        ratio="Observed / expected",
+        ratio_covered="Its interval holds 1",
+        slope="Slope",
+        true_wins="The true risks have the better Brier score",
+    )
+    centres = table(
+        "centres",
+        "Centres",
+        pooled_covered="Covered by the pooled row of `by`",
+        whole_covered="Covered by `at_horizon`, with `groups`",
+    )
+    return f"""Each row is the mean of {results["cohorts"].max()} simulated cohorts. \
+{provenance("evaluation_hard_cases")}
+
+`validate` judges the true risks of {hard_cases.N_ROWS:,} rows, beside risks whose hazard is 16% \
+too low:
+
+{dropout}
+
+D-calibration of {hard_cases.N_ROWS:,} rows whose times are whole years:
+
+{table("whole years", "Curves", rejected="p < 0.05")}
+
+Observed / expected in centres of {hard_cases.CENTRE_ROWS} rows on average, whose log hazards \
+differ with an SD of {hard_cases.BETWEEN_CENTRES}:
+
+{centres}"""
 
 
 def _in_band(rows: pd.DataFrame) -> str:

@@ -57,7 +57,7 @@ def cohorts():
 
 
 def study(X, y, X_new, y_new):
-    model = RidgeCox(alpha=0, ties="efron").fit(X, y)
+    model = RidgeCox(alpha=0).fit(X, y)
     ratios = hazard_ratios(model, X, y)
     assumption = proportional_hazards_test(model, X, y)
     internal = optimism(model, X, y, horizon=5, random_state=0)
@@ -65,7 +65,7 @@ def study(X, y, X_new, y_new):
     just_before = validate({"Cox": model}, X_new, y_new, horizon=4.99)
     benefit = net_benefit(y_new, model.predict_survival_function(X_new), 5, thresholds=[0.23])
     z = np.log(-np.log1p(-at_five.horizon_risks[["Cox"]]))
-    slope = hazard_ratios(RidgeCox(alpha=0, ties="efron").fit(z, y_new), z, y_new)
+    slope = hazard_ratios(RidgeCox(alpha=0).fit(z, y_new), z, y_new)
     return ratios, assumption, internal, at_five, just_before, benefit, slope
 
 

@@ -145,8 +145,8 @@ class Comparison:
         Parameters
         ----------
         labels : array-like of shape (n_samples,)
-            The subgroup of each row, in the order of the rows of ``y``. Stray spaces, and rare
-            slips of letter case, make no subgroup of their own.
+            The subgroup of each row, in the order of the rows of ``y``. Stray spaces and the
+            letter case of a word make no subgroup of their own.
 
         Returns
         -------

@@ -10,9 +10,8 @@ from skinterp._checks import as_column, check_pairing
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._levels import MISSING, learn_levels
 from skinterp._utils._spelling import plain_spelling
-from skinterp._utils._warnings import warn
 from skinterp.comparison._estimates import independent_units
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
 from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
 from skinterp.plot._subgroups import LEVELS, POOLED
@@ -46,7 +45,7 @@ def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[In
     codes, found = pd.factorize(labels if categorical else column, sort=True)
     names, missing = list(found), codes < 0
     if not missing.any() and all(isinstance(name, str) for name in names):
-        codes, names = _respelled(codes, names, keep_order=categorical)
+        codes, names = _respelled(codes, names, declared=categorical)
         missing = np.array([name == MISSING for name in names])[codes]
     if missing.any():
         raise ValueError(
@@ -60,11 +59,10 @@ def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[In
             f"labels holds {POOLED!r}, which names the row of all subgroups; rename it."
         )
     text = pd.Series([name for name in names if isinstance(name, str)], dtype=object)
-    if len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
-        warn(
-            f"labels holds {alike.tolist()[:8]}, which differ only in spelling, and are "
-            "scored as different subgroups. If they are the same, spell them alike.",
-            DataQualityWarning,
+    if not categorical and len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
+        raise DataError(
+            f"labels holds {alike.tolist()[:8]}, which differ only in spelling. If they are one "
+            "subgroup, spell them alike; if not, pass labels.astype('category')."
         )
     return np.asarray(codes, dtype=np.intp), names
 
@@ -102,10 +100,13 @@ def subgroup_table(
     return table.drop(columns=LEVELS).set_axis(_as_listed(table[LEVELS]))
 
 
-def _respelled(codes: Ints, names: list[str], *, keep_order: bool) -> tuple[Ints, list[str]]:
+def _respelled(codes: Ints, names: list[str], *, declared: bool) -> tuple[Ints, list[str]]:
     """Join the slips of typing to the usual spelling, as the columns of X are."""
-    joined, levels = learn_levels(np.array(names, dtype=object)[codes])
-    if not keep_order:
+    cells = pd.Series(
+        np.array(names, dtype=object)[codes], dtype="category" if declared else object
+    )
+    joined, levels = learn_levels(cells)
+    if not declared:
         return joined, levels
     order = pd.unique(joined[np.argsort(codes)])
     return np.argsort(order)[joined], [levels[level] for level in order]
@@ -133,7 +134,9 @@ def _score_rows(
     for name, model in models.items():
         risk, survival, fold = model.risk[rows], model.survival[rows], model.fold[rows]
         for metric, one in part.assess_horizon(risk, fold, survival=survival, names=names).items():
-            results[name, metric] = one.reason or replace(estimate_of(one, unit), unit=labels)
+            results[name, metric] = one.reason or replace(
+                estimate_of(one, unit, part.weight), unit=labels
+            )
     return results
 
 

@@ -24,16 +24,13 @@ from skinterp.comparison._inputs import (
 from skinterp.comparison._result import Comparison
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.curves import SurvivalCurves
-from skinterp.exceptions import DataQualityWarning, LeakageWarning
+from skinterp.exceptions import LeakageWarning
 from skinterp.metrics._curve_ends import readable_for
 from skinterp.metrics._dependent_censoring import CENSORING
 from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._intervals import Estimate
 from skinterp.metrics._predictions import model_ranking
-
-# This many times the predicted events point to other units, rather than to other patients.
-_FAR_TOO_LOW, _FEWEST_EVENTS = 10, 10
 
 
 def validate(
@@ -141,7 +138,6 @@ def validate(
     for name, one in asked.items():
         with noting(heard, name), _naming(name):
             said[name] = _predict(evaluation, name, one, y if X is None else X)
-            _warn_if_far_too_low(evaluation, said[name].horizon_risk)
     evaluation = evaluation.with_censoring(censoring, [one.horizon_risk for one in said.values()])
     unit = independent_units(outcome.units(), evaluation.weight)
     scored = {name: score(evaluation, prediction, unit) for name, prediction in said.items()}
@@ -243,22 +239,10 @@ def _ask(name: str, model: Any, X: Any, n_rows: int) -> _Asked:
 def _predict(evaluation: Evaluation, name: str, asked: _Asked, labelled: Any) -> Prediction:
     model, X, curves = asked
     if curves is None:
-        check_pairing(labelled, model, "the risks")
+        check_pairing(labelled, model, "risks")
         return evaluation.read_risks(model, f"Model '{name}'")
     ranking = None if X is None else model_ranking(model, X, curves, evaluation.cause)
     return evaluation.read(curves, ranking)
-
-
-def _warn_if_far_too_low(evaluation: Evaluation, risk: Any) -> None:
-    rows, weight, horizon = evaluation.follow_up, evaluation.weight, evaluation.horizon
-    n_events = np.sum(rows.event & (rows.time <= horizon) & (weight > 0))
-    observed, expected = evaluation.observed(), np.average(risk, weights=weight)
-    if n_events >= _FEWEST_EVENTS and observed > _FAR_TOO_LOW * expected:
-        warn(
-            f"The mean predicted risk by time {horizon:g} is {expected:.2%}, where {observed:.2%} "
-            "is observed. Check that y and the columns of X are in the units of the model.",
-            DataQualityWarning,
-        )
 
 
 def _score_null(evaluation: Evaluation, unit: Any, over_time: bool) -> Scored:

@@ -1,7 +1,7 @@
 """Confidence intervals of scores, of paired differences, and of scores pooled over subgroups."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, compress
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import chdtrc, expit, logit, stdtr, stdtrit
 
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._clusters import FEW_CLUSTERS, cluster_df, jackknife_factors
 from skinterp.metrics._catalogue import HORIZON_SCORES
 from skinterp.metrics._score import Score
 
@@ -39,6 +40,12 @@ class Estimate:
     refits: Floats | None = None
     zero_pvalue: float = 0.0
     unit: Ints | None = None
+    effective_df: float = np.inf  # of a few groups of unequal size
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of the standard error."""
+        return min(len(self.influence) - 1.0, self.effective_df)
 
     def plus(self, other: "Estimate", times: float) -> "Estimate":
         """Add a multiple of another score of the same units."""
@@ -46,14 +53,16 @@ class Estimate:
         if self.refits is not None and other.refits is not None:
             refits = self.refits + times * other.refits
         influence = self.influence + times * other.influence
-        return Estimate(self.value + times * other.value, influence, refits)
+        return Estimate(self.value + times * other.value, influence, refits, effective_df=self.df)
 
     def skill(self, null: "Estimate") -> "Estimate":
         """Return one minus the ratio of this loss to that of a null model."""
         loss = null.value if null.value > 0 else np.nan
         excess = self.plus(null, -self.value / loss)
         refits = None if excess.refits is None else -excess.refits / loss
-        return Estimate(1 - self.value / loss, -excess.influence / loss, refits)
+        return replace(
+            excess, value=1 - self.value / loss, influence=-excess.influence / loss, refits=refits
+        )
 
     def standard_error(self) -> float:
         """Return the standard error, allowing for the dependence between folds.
@@ -75,14 +84,14 @@ class Estimate:
 
     def margin(self) -> float:
         """Return half the width of the interval; Student's t matters when groups are few."""
-        return float(stdtrit(len(self.influence) - 1, (1 + LEVEL) / 2) * self.standard_error())
+        return float(stdtrit(self.df, (1 + LEVEL) / 2) * self.standard_error())
 
     def pvalue(self) -> float:
         """Return the two-sided p-value of the hypothesis that the value is 0."""
         error = self.standard_error()
         if error == 0:
             return float(abs(self.value) < _NEGLIGIBLE)
-        return float(2 * stdtr(len(self.influence) - 1, -abs(self.value) / error))
+        return float(2 * stdtr(self.df, -abs(self.value) / error))
 
 
 class Pooled(NamedTuple):
@@ -96,13 +105,20 @@ class Pooled(NamedTuple):
     n_pooled: int
 
 
-def estimate_of(score: Score, unit: Ints | None = None, refits: Floats | None = None) -> Estimate:
-    """Sum the influences on a score over the rows of each unit."""
-    influence = score.influence
+def estimate_of(score: Score, unit: Ints | None = None, weight: Floats | None = None) -> Estimate:
+    """Sum the influences on a score over the rows of each unit; a few units are jackknifed."""
+    influence, df = score.influence, np.inf
     assert influence is not None
     if unit is not None:
-        influence = np.bincount(unit, influence).astype(np.float64)[np.bincount(unit) > 0]
-    return Estimate(score.value, influence, refits, score.zero_pvalue)
+        present = np.bincount(unit) > 0
+        influence = np.bincount(unit, influence).astype(np.float64)[present]
+        if 1 < (n_units := len(influence)) < FEW_CLUSTERS:
+            shares = np.bincount(unit, weight)[present]
+            shares = shares / shares.sum()
+            # Less the factor that `standard_error` gives to any number of units.
+            influence *= jackknife_factors(shares) * np.sqrt((n_units - 1) / n_units)
+            df = float(cluster_df(shares))
+    return Estimate(score.value, influence, zero_pvalue=score.zero_pvalue, effective_df=df)
 
 
 def interval_table(models: dict[str, dict[str, Estimate]]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit, logit
 
 from skinterp import make_target, validate
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 from skinterp.plot import SubgroupDisplay
 from tests.plot.test_displays import rendered_text
 
@@ -101,9 +101,11 @@ def test_doubtful_labels_are_named(result):
     ]:
         with pytest.raises(ValueError, match=message):
             result.by(labels)
-    with pytest.warns(DataQualityWarning, match="differ only in spelling"):
-        result.by(np.where(PLACE == "C", "North ", "north"))
-    with pytest.warns(DataQualityWarning, match="different orders"):
+    genotype = pd.Series(np.where(PLACE == "C", "Aa", "AA"))
+    with pytest.raises(DataError, match="differ only in spelling"):
+        result.by(genotype)
+    assert len(result.by(genotype.astype("category")).index.unique("subgroup")) == 3
+    with pytest.raises(DataError, match="different orders"):
         result.by(pd.Series(PLACE == "C")[::-1])
 
 

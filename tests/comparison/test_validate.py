@@ -16,7 +16,7 @@ from skinterp import (
     metrics,
     validate,
 )
-from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
+from skinterp.exceptions import DataError, EvaluationWindowWarning
 from tests import _reference as reference
 from tests._cohorts import simulate
 from tests.metrics._oracles import exponential_cohort
@@ -144,12 +144,10 @@ def test_a_model_on_the_age_scale_stands_beside_a_published_score():
     assert "count from each subject's entry" in repr(result)
 
 
-def test_warnings_are_raised_and_kept(model, cohort):
-    X, y = cohort
-    table, risks = pd.DataFrame(y), pd.Series(risks_of(model, X))
-    with pytest.warns(DataQualityWarning, match="different orders.*from 'Model'"):
-        result = validate(risks[::-1], None, table, horizon=30)
-    assert "different orders" in result.fit_warnings[0]
+def test_risks_in_another_order_are_refused(model, cohort):
+    table, risks = pd.DataFrame(cohort[1]), pd.Series(risks_of(model, cohort[0]))
+    with pytest.raises(DataError, match="different orders"):
+        validate(risks[::-1], None, table, horizon=30)
 
 
 @pytest.mark.parametrize(
@@ -182,21 +180,12 @@ def test_nothing_is_fitted(cohort):
 
 def test_other_units_of_time_draw_a_warning(model, cohort):
     X, y = cohort
-    with pytest.warns(DataQualityWarning, match="units of the model.*from 'Model'"):
-        validate(model, X, make_target(y["time"] / 30, y["event"]), horizon=1)
     with pytest.warns(EvaluationWindowWarning, match="before the first event, at 1,"):
         validate(model, X, y, horizon=0.1)
     time = y["time"].copy()
     time[y["event"].argmax()] = 0.05
     with pytest.warns(EvaluationWindowWarning, match=f"all but 1 of the {y['event'].sum()} events"):
         validate(model, X, make_target(time, y["event"]), horizon=0.1)
-
-
-def test_a_time_that_is_a_code_draws_a_warning(model, cohort):
-    X, y = cohort
-    y["time"][:3] = 9999
-    with pytest.warns(DataQualityWarning, match="9999 in 3 row"):
-        validate(model, X, y, times=TIMES)
 
 
 @pytest.mark.filterwarnings("ignore:These are training rows")

@@ -46,8 +46,8 @@ def with_error(value, error):
 
 
 def test_influences_are_summed_within_units():
-    found = estimate_of(Score(1.0, np.array([1.0, 2, -3, 0])), np.array([7, 7, 2, 4]))
-    assert found.influence.tolist() == [-3, 0, 3]
+    found = estimate_of(Score(1.0, np.array([1.0, 2, -3, 0, 1, -1])), np.array([7, 7, 2, 2, 4, 4]))
+    assert_allclose(found.influence, [-3, 0, 3])
 
 
 def test_intervals_stay_in_the_range_of_their_score():
@@ -83,3 +83,12 @@ def test_pooling_of_subgroups_that_agree_or_say_nothing():
     assert_allclose(logit(found.upper) - logit(0.7), logit(0.7) - logit(found.lower))
     assert pool("auc", [with_error(0.5, 0.0)] * 2).estimate == 0.5
     assert np.isnan(pool("auc", []).estimate)
+
+
+def test_a_few_unequal_groups_get_the_error_of_leaving_each_out():
+    unit = np.repeat([0, 1, 2], [2, 3, 15])
+    values = np.random.default_rng(0).normal(size=20)
+    found = estimate_of(Score(values.mean(), (values - values.mean()) / 20), unit)
+    changes = np.array([values[unit != g].mean() for g in range(3)]) - values.mean()
+    assert_allclose(found.standard_error() ** 2, 2 / 3 * changes @ changes)
+    assert found.plus(found, 1).df == 1
