@@ -47,7 +47,7 @@ $(VENV)/.core: setup.cfg constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.dev: setup.cfg constraints.txt | $(BIN)/python
-	$(INSTALL) ".[lifelines,datasets,dask,explain,test,oracles,lint]"
+	$(INSTALL) ".[lifelines,skorch,datasets,dask,explain,test,oracles,lint]"
 	touch $@ $(VENV)/.core
 
 $(VENV)/.docs: setup.cfg constraints.txt | $(BIN)/python

@@ -10,3 +10,4 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
 collect_ignore = [] if find_spec("lifelines") else ["skinterp/adapters/_lifelines.py"]
+collect_ignore += [] if find_spec("skorch") else ["skinterp/adapters/_torch.py"]

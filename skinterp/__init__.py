@@ -13,7 +13,9 @@ from skinterp._utils._version import __version__
 
 if TYPE_CHECKING:
     from skinterp._nesting import predict_survival_function as predict_survival_function
+    from skinterp.adapters._classifier import ClassifierSurvival as ClassifierSurvival
     from skinterp.adapters._lifelines import LifelinesSurvival as LifelinesSurvival
+    from skinterp.adapters._torch import TorchSurvival as TorchSurvival
     from skinterp.comparison import compare as compare
     from skinterp.comparison import validate as validate
     from skinterp.curves import CumulativeHazards as CumulativeHazards
@@ -46,6 +48,7 @@ _HOMES = {
     "AalenJohansen": "nonparametric",
     "BootstrappedSurvival": "meta._bootstrapped",
     "CauseSpecific": "meta._cause_specific",
+    "ClassifierSurvival": "adapters._classifier",
     "CumulativeHazards": "curves",
     "DeepSurv": "neural",
     "FineGray": "meta._fine_gray",
@@ -61,6 +64,7 @@ _HOMES = {
     "StratifiedSurvival": "meta._stratified",
     "SurvivalCurves": "curves",
     "SurvivalForest": "trees",
+    "TorchSurvival": "adapters._torch",
     "compare": "comparison",
     "describe": "persistence",
     "load": "persistence",

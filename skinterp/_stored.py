@@ -13,8 +13,10 @@ _HOMES = {
     "BoostedHazards": "trees._boosting",
     "BootstrappedSurvival": "meta._bootstrapped",
     "CauseSpecific": "meta._cause_specific",
+    "ClassifierSurvival": "adapters._classifier",
     "DeepSurv": "neural._deepsurv",
     "FineGray": "meta._fine_gray",
+    "HistogramBoosting": "trees._histogram",
     "HorizonRisk": "inspection._horizon_risk",
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric._kaplan_meier",
@@ -32,6 +34,7 @@ _HOMES = {
     "SurvivalScorer": "metrics._scorer",
     "TablePreparer": "preprocessing._tabular",
     "TabularPipeline": "meta._pipeline",
+    "TorchSurvival": "adapters._torch",
 }
 __all__ = list(_HOMES)
 

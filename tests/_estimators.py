@@ -4,6 +4,9 @@ from importlib.util import find_spec
 
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -11,6 +14,7 @@ from skinterp import (
     AalenJohansen,
     BootstrappedSurvival,
     CauseSpecific,
+    ClassifierSurvival,
     DeepSurv,
     FineGray,
     InterpolatedSurvival,
@@ -23,10 +27,12 @@ from skinterp import (
     StackedSurvival,
     StratifiedSurvival,
     SurvivalForest,
+    TorchSurvival,
 )
 
 SMALL = {"hidden_layer_sizes": (8,), "n_estimators": 2, "max_epochs": 12, "random_state": 0}
 needs_lifelines = pytest.mark.skipif(not find_spec("lifelines"), reason="needs lifelines")
+needs_skorch = pytest.mark.skipif(not find_spec("skorch"), reason="needs skorch")
 
 OWN = {
     "kaplan_meier": KaplanMeier(),
@@ -42,6 +48,15 @@ OWN = {
         loss: NeuralDiscreteSurvival(loss, n_anchors=6, **SMALL)
         for loss in ("logistic_hazard", "mtlr", "deephit", "pc_hazard")
     },
+    "classifier": ClassifierSurvival(
+        make_pipeline(StandardScaler(), LogisticRegression()), n_anchors=6
+    ),
+    "boosted_classifier": ClassifierSurvival(n_anchors=6, random_state=0),
+    **(
+        {"torch": TorchSurvival(n_anchors=6, max_epochs=6, learning_rate=0.03, random_state=0)}
+        if find_spec("skorch")
+        else {}
+    ),
     "deepsurv": DeepSurv(**SMALL),
     "forest": SurvivalForest(7, random_state=0),
     "stack": StackedSurvival(

@@ -22,7 +22,12 @@ def assert_same_print(found, shown):
 def test_code_runs_and_prints_what_is_shown(page, tmp_path):
     blocks = blocks_of(page)
     code = "\n".join(block["code"] for block in blocks)
-    extras = {"lifelines": "from lifelines", "distributed": "distributed", "shap": "explain("}
+    extras = {
+        "lifelines": "from lifelines",
+        "distributed": "distributed",
+        "shap": "explain(",
+        "skorch": "TorchSurvival(",
+    }
     for extra, mark in extras.items():
         if mark in code:
             pytest.importorskip(extra)

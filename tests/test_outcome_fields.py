@@ -27,6 +27,7 @@ from skinterp import (
     predict_survival_function,
 )
 from skinterp._checks import check_outcome
+from skinterp.neural import SurvivalLoss
 from tests._estimators import WITH_LIFELINES
 from tests._reference import COLUMNS, table
 from tests.test_public_api import public_objects
@@ -122,6 +123,9 @@ CALLS = {
         skinterp.InterpolatedSurvival(CoxPHSurvivalAnalysis())
     ),
     "frozen update": fitting(skinterp.RecalibratedSurvival(FrozenEstimator(ELSEWHERE))),
+    "neural.SurvivalLoss.encode": lambda X, y: np.nan_to_num(
+        SurvivalLoss(TIMES, causes=check_outcome(y).causes).encode(y).numpy()
+    ),
     "predict_interval": lambda X, y: (
         clone(WITH_LIFELINES["bootstrapped"]).fit(X, y).predict_interval(X[:5], TIMES)
     ),
@@ -211,6 +215,7 @@ UNCHANGED = {
     "entry": {"model_selection.SurvivalKFold.split"},
     # A risk set is the same whoever owns its rows. Only folds, resamples and robust errors ask.
     "subject": {
+        *("neural.SurvivalLoss.encode", "classifier"),
         *("kaplan_meier", "aalen_johansen", "lifelines", "cause_specific", "fine_gray"),
         *("stratified", "bootstrapped", "interpolated_cox", "frozen update", "score", *RANKING),
         *("inspection.HorizonRisk.fit", "inference.survival_table", "inference.logrank_test"),

@@ -27,6 +27,7 @@ def exported():
         for name in sorted(set(module.__all__) - {"__version__"}):
             if module.__name__ != "skinterp.comparison" or name == "Comparison":
                 yield f"{module.__name__}.{name}", getattr(module, name)
+    yield "skinterp.neural.SurvivalLoss", importlib.import_module("skinterp.neural").SurvivalLoss
 
 
 def public_objects():

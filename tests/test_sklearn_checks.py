@@ -13,6 +13,7 @@ from skinterp import (
     AalenJohansen,
     BootstrappedSurvival,
     CauseSpecific,
+    ClassifierSurvival,
     DeepSurv,
     FineGray,
     InterpolatedSurvival,
@@ -26,8 +27,9 @@ from skinterp import (
     StackedSurvival,
     StratifiedSurvival,
     SurvivalForest,
+    TorchSurvival,
 )
-from tests._estimators import needs_lifelines
+from tests._estimators import needs_lifelines, needs_skorch
 
 MODELS = [KaplanMeier, RidgeCox, RandomProjectionCox, NeuralDiscreteSurvival, DeepSurv]
 ESTIMATORS = [
@@ -42,6 +44,8 @@ ESTIMATORS = [
     RecalibratedSurvival(),
     BootstrappedSurvival(n_resamples=2),
     SurvivalForest(5),
+    ClassifierSurvival(),
+    pytest.param(TorchSurvival(max_epochs=3), marks=needs_skorch),
     StackedSurvival([("cox", RidgeCox(1.0)), ("forest", SurvivalForest(3))], cv=2),
     pytest.param(LifelinesSurvival(), marks=needs_lifelines),
     pytest.param(InterpolatedSurvival(LifelinesSurvival()), marks=needs_lifelines),

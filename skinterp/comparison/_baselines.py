@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.sparse import issparse
 
 from skinterp._outcome._record import Outcome
+from skinterp._utils._frames import is_frame
 from skinterp.linear import RidgeCox
 from skinterp.meta._cause_specific import CauseSpecific
 from skinterp.meta._pipeline import tabular_pipeline
@@ -24,6 +26,8 @@ def cox_baselines(X: Any, outcome: Outcome) -> list[Baseline]:
     names = "Spline Cox", "Ridge Cox"
     if outcome.causes:
         model, names = CauseSpecific(model), ("Cause-specific spline Cox", "Cause-specific Cox")
+    if not is_frame(X) and np.ndim(X) > 2:
+        return []  # Images and sequences are no table.
     if issparse(X):
         return [Baseline(names[1], model)]  # Preparing it as a table would make it dense.
     return [

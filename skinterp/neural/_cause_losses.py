@@ -137,3 +137,8 @@ def with_causes(loss: DiscreteLoss, n_causes: int) -> DiscreteLoss | Causes:
     if isinstance(loss, MultiTaskLogistic):
         return MultiTaskCauses(n_causes)
     return Causes(loss, n_causes)
+
+
+def curves_of(model: DiscreteLoss | Causes, outputs: Floats) -> tuple[Floats, Floats | None]:
+    """Return survival and, if there are several causes, their incidences."""
+    return model.curves(outputs) if isinstance(model, Causes) else (model.survival(outputs), None)

@@ -9,7 +9,7 @@ from skinterp._cox import TIES, log_baseline_hazard, require_baseline, resolve_t
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice
-from skinterp.curves import SurvivalCurves
+from skinterp.curves import SurvivalCurves, thin_risk_sets
 from skinterp.curves._sources import Average, ProportionalHazards
 from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._splits import heavy_row_pieces
@@ -178,6 +178,7 @@ class DeepSurv(NeuralSurvivalEstimator):
             for log_risk in log_risks
         ]
         self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
+        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         self.unique_times_ = baselines[0][0]
         return self
 

@@ -1,31 +1,25 @@
 """Networks that predict survival at a fixed set of times."""
 
-from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._nesting import SurvivalTags
-from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, check_choice, check_number
-from skinterp.curves import SurvivalCurves, curve_end
-from skinterp.curves._anchors import choose_anchors
-from skinterp.curves._sources import Average, Computed, Dense, Source
-from skinterp.neural._cause_losses import Causes, with_causes
+from skinterp._utils._arguments import Floats, check_number
+from skinterp.curves import SurvivalCurves
+from skinterp.curves._sources import Average, Source
+from skinterp.neural._cause_losses import Causes, curves_of, with_causes
+from skinterp.neural._discrete_time import MAX_ANCHORS, DiscreteTimeModel, with_all_causes
 from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._labels import Labels, interval_labels, observed_intervals
-from skinterp.neural._losses import LOSSES, DeepHit, DiscreteLoss
+from skinterp.neural._losses import DiscreteLoss, make_loss
 from skinterp.neural._splits import heavy_row_pieces
-from skinterp.neural._time_axis import SMALLEST_HAZARD, CohortHazard, cosine_basis
+from skinterp.neural._time_axis import SMALLEST_HAZARD, cosine_basis
 from skinterp.neural._weights import Weights, row_by_row
 
-MAX_ANCHORS = 10_000
 
-
-class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
+class NeuralDiscreteSurvival(NeuralSurvivalEstimator, DiscreteTimeModel):
     """An ensemble of networks that predict survival at a set of anchor times.
 
     Each member gives one number per interval between anchors,
@@ -149,10 +143,6 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
     (2, 3)
     """
 
-    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, discrete=True)
-    causes_: tuple[str, ...] = ()
-    _observed_causes: tuple[bool, ...] = ()
-
     def __init__(
         self,
         loss: str = "logistic_hazard",
@@ -218,23 +208,12 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
             The fitted model.
         """
         self._forget_fit()
+        loss = make_loss(self.loss, self.ranking_weight, self.ranking_sigma)
         self._check_arguments()
         cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
-        outcome, observed_causes = _as_trained(cohort.outcome)
-        anchors = choose_anchors(outcome, cohort.weight, self.n_anchors, self.anchors)
-        # Events at time 0 get an interval of their own, so that the curve starts below 1.
-        ends = np.append(0.0, anchors) if outcome.event[outcome.time == 0].any() else anchors
-        null, loss = CohortHazard(outcome, cohort.weight), self._make_loss()
+        null, ends = self._discretise(cohort)
         labels = interval_labels(null, ends, by_mass=loss.by_mass)
-        if not labels.event.any():
-            raise ValueError(
-                f"anchors end at {anchors[-1]:g}, before the first event at "
-                f"{outcome.time[outcome.event][0]:g}, so there is nothing to learn. "
-                "Give anchors in the unit of the times in y."
-            )
-
-        model = with_causes(loss, len(outcome.causes))
-        hazard = null.chances_by_cause(ends) if outcome.causes else null.chances(ends)
+        model, hazard = with_causes(loss, len(null.outcome.causes)), null.chances_to(ends)
         offset = model.outputs_for(hazard) if self.init == "null" else _blank(model, hazard, labels)
         basis = None
         if self.time_basis is not None:
@@ -248,10 +227,7 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         head = partial(choose_head, model, offset, basis, labels)
         self._train(cohort, labels, pieces, n_outputs, head)
         self.loss_, self.offset_, self.basis_ = self.loss, offset, basis
-        self.method_ = loss.method
-        self.causes_, self._observed_causes = cohort.outcome.causes, observed_causes
-        self.end_ = curve_end(anchors, outcome, cohort.weight)
-        self.anchors_, self.unique_times_ = anchors, ends
+        self.method_, self.unique_times_ = loss.method, ends
         return self
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
@@ -261,62 +237,20 @@ class NeuralDiscreteSurvival(NeuralSurvivalEstimator):
         return state
 
     def _check_arguments(self) -> None:
-        check_choice("loss", self.loss, LOSSES)
-        if isinstance(self.anchors, str):
-            check_number("n_anchors", self.n_anchors, low=1, integer=True)
-            _check_anchor_limit("n_anchors", self.n_anchors)
-        else:
-            _check_anchor_limit("anchors", np.size(self.anchors))
+        self._check_anchor_count()
         if self.time_basis is not None:
             name = "time_basis, unless None,"
             check_number(name, self.time_basis, low=1, high=MAX_ANCHORS, integer=True)
-        check_number("ranking_weight", self.ranking_weight, low=0)
-        # A pair can cost exp(1 / sigma), whose square the optimiser must hold in float32.
-        check_number("ranking_sigma", self.ranking_sigma, low=0.02)
         self._check_training_arguments()
-
-    def _make_loss(self) -> DiscreteLoss:
-        if self.loss == "deephit":
-            return DeepHit(float(self.ranking_weight), float(self.ranking_sigma))
-        return LOSSES[self.loss]()
 
     def _batch_sizes(self, n_rows: int) -> tuple[int, int]:
         return int(np.clip(-(-n_rows // 8), 128, 1024)), 1024
 
     def _curves(self, X: Any) -> SurvivalCurves:
         rows = self._standardised_rows(X)
-        loss = LOSSES[self.loss_]()
-        network = self._weights(), loss, self.offset_, self.basis_
+        network = self._weights(), make_loss(self.loss_), self.offset_, self.basis_
         members = partial(_member_curves, *network, observed_causes=self._observed_causes)
-        shape = len(self.unique_times_), len(self.best_epoch_), max(len(self.causes_), 1)
-        return SurvivalCurves._from_source(
-            self.unique_times_,
-            Computed(members, rows, *shape),
-            method=self.method_,
-            causes=self.causes_,
-            end=self.end_,
-            gaps=self._gaps,
-        )
-
-
-def _check_anchor_limit(name: str, n_anchors: int) -> None:
-    if n_anchors > MAX_ANCHORS:
-        raise ValueError(
-            f"{name} asks for {n_anchors:,} anchors; a network takes at most {MAX_ANCHORS:,}. "
-            f"Give fewer in {name}: the curves can still be read at any time."
-        )
-
-
-def _as_trained(outcome: Outcome) -> tuple[Outcome, tuple[bool, ...]]:
-    """Drop what needs no learning from an outcome, and tell which of its causes have events."""
-    if outcome.entry is not None and not outcome.entry.any():
-        outcome = replace(outcome, entry=None)
-    if outcome.cause is None:
-        return outcome, ()
-    observed = np.bincount(outcome.cause, minlength=len(outcome.causes) + 1)[1:] > 0
-    causes = tuple(compress(outcome.causes, observed))
-    outcome = replace(outcome, cause=np.cumsum([0, *observed])[outcome.cause], causes=causes)
-    return outcome if len(causes) > 1 else outcome.any_cause(), tuple(observed.tolist())
+        return self._computed_curves(members, rows, len(self.best_epoch_))
 
 
 def _blank(model: DiscreteLoss | Causes, hazard: Floats, labels: Labels) -> Floats:
@@ -342,13 +276,4 @@ def _member_curves(
     outputs = weights.outputs(rows)
     outputs = (outputs if basis is None else row_by_row(outputs, basis)) + offset
     model = with_causes(loss, sum(observed_causes))
-    survival, learnt = (
-        model.curves(outputs) if isinstance(model, Causes) else (model.survival(outputs), None)
-    )
-    if len(observed_causes) <= 1:
-        return Average([Dense(values) for values in survival])
-    incidence = np.zeros((len(survival), len(observed_causes), *survival.shape[1:]))
-    incidence[:, np.flatnonzero(observed_causes)] = (
-        1 - survival[:, None] if learnt is None else learnt.swapaxes(1, 2)
-    )
-    return Average(list(map(Dense, survival, incidence)))
+    return Average([with_all_causes(*curves_of(model, each), observed_causes) for each in outputs])

@@ -13,7 +13,6 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_number, check_seed
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import thin_risk_sets
 from skinterp.neural._labels import map_columns
 from skinterp.neural._splits import split_units
 from skinterp.neural._weights import (
@@ -96,7 +95,6 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
         device = find_device(self.device)
-        self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)

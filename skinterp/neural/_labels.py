@@ -49,7 +49,9 @@ def map_columns(function: Callable[[Any], Any], labels: Columns) -> Columns:
     return type(labels)(*mapped)
 
 
-def interval_labels(cohort: CohortHazard, ends: Floats, *, by_mass: bool = False) -> Labels:
+def interval_labels(
+    cohort: CohortHazard, ends: Floats, *, by_mass: bool = False, exact: bool = False
+) -> Labels:
     """Place each row in the intervals ``(previous end, end]``; the first includes time 0.
 
     An end at 0 makes that instant an interval. Whoever is followed past the last end is
@@ -59,14 +61,14 @@ def interval_labels(cohort: CohortHazard, ends: Floats, *, by_mass: bool = False
     Length then misleads: a censoring in whole years has lived through all of that year's events,
     and an age scale starts long before anyone is seen. The part is then the share of the cohort's
     hazard in the interval or, `by_mass`, of the fall of its curve. Without covariates, that makes
-    Kaplan-Meier's curve the most likely one.
+    Kaplan-Meier's curve the most likely one. With `exact`, length counts in any case.
     """
     outcome = cohort.outcome
     sets = RiskSets(outcome, ends)
     starts = np.append(0.0, ends[:-1])
     hazard_before = np.append(0.0, cohort(ends[:-1]))
     hazard_within = cohort(ends) - hazard_before
-    by_cohort = (cohort.is_coarse or outcome.entry is not None) | (ends == 0)
+    by_cohort = (not exact and (cohort.is_coarse or outcome.entry is not None)) | (ends == 0)
     by_cohort &= hazard_within > 0
 
     def part(times: Floats, interval: Any, before: bool = False) -> Floats:
@@ -75,7 +77,7 @@ def interval_labels(cohort: CohortHazard, ends: Floats, *, by_mass: bool = False
         own = interval[counted]
         hazards = [cohort(times[counted], before=before) - hazard_before[own], hazard_within[own]]
         passed[counted], whole[counted] = np.expm1(np.negative(hazards)) if by_mass else hazards
-        return passed / whole
+        return np.divide(passed, whole, out=np.ones_like(passed), where=whole != 0)
 
     last = len(ends) - 1
     on_an_end = outcome.time == np.append(np.nan, ends)[sets.stop]

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from scipy.special import logit, softmax
 
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp.neural._labels import Labels
 
 if TYPE_CHECKING:
@@ -207,6 +207,17 @@ LOSSES: dict[str, type[DiscreteLoss]] = {
     "deephit": DeepHit,
     "pc_hazard": PiecewiseConstantHazard,
 }
+
+
+def make_loss(name: str, ranking_weight: float = 0.0, ranking_sigma: float = 0.1) -> DiscreteLoss:
+    """Check the arguments of a loss, and return it."""
+    check_choice("loss", name, LOSSES)
+    check_number("ranking_weight", ranking_weight, low=0)
+    # A pair can cost exp(1 / sigma), whose square the optimiser must hold in float32.
+    check_number("ranking_sigma", ranking_sigma, low=0.02)
+    if name == "deephit":
+        return DeepHit(float(ranking_weight), float(ranking_sigma))
+    return LOSSES[name]()
 
 
 def _passed(follow_up: Tensor, outputs: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ import numpy as np
 from skinterp._utils._arguments import Bools, Floats, Ints
 
 # A model without covariates loses at most about 10 per subject, at the most anchors allowed.
-_ABSURD_LOSS = 25.0
+ABSURD_LOSS = 25.0
 
 
 class Progress:
@@ -40,7 +40,7 @@ class Progress:
         """
         # The first epoch may be a single step, whose loss precedes any update.
         lowest = np.fmin.reduce(self.train_loss[1:] or self.train_loss, axis=0)
-        return bool((lowest > max(_ABSURD_LOSS, 2 * first_loss)).any())
+        return bool((lowest > max(ABSURD_LOSS, 2 * first_loss)).any())
 
     def history(self) -> dict[str, Floats]:
         """Return arrays of shape (n_epochs, n_members), NaN once a member has stopped."""

@@ -47,6 +47,10 @@ class CohortHazard:
         hazard = -np.expm1(-np.diff(self(ends), prepend=0.0))
         return np.clip(hazard, SMALLEST_HAZARD, 1 - SMALLEST_HAZARD)
 
+    def chances_to(self, ends: Floats) -> Floats:
+        """Return `chances` or, if there are causes, `chances_by_cause`."""
+        return self.chances_by_cause(ends) if self.outcome.causes else self.chances(ends)
+
     def chances_by_cause(self, ends: Floats) -> Floats:
         """Split those chances as Aalen and Johansen do; of shape (n_causes, n_intervals)."""
         interval = np.searchsorted(ends, self.times)

@@ -2,5 +2,6 @@
 
 from skinterp.trees._boosting import BoostedHazards
 from skinterp.trees._forest import SurvivalForest
+from skinterp.trees._histogram import HistogramBoosting
 
-__all__ = ["BoostedHazards", "SurvivalForest"]
+__all__ = ["BoostedHazards", "HistogramBoosting", "SurvivalForest"]

@@ -48,7 +48,7 @@ def sum_by_leaf(tree: Any, nodes: Ints, values: Floats) -> Floats:
     return sums.reshape(-1, *values.shape[1:])
 
 
-def sum_over_trees(trees: Trees, table: Floats, X: Columns) -> Floats:
+def sum_over_trees(trees: Trees, table: Floats, X: NDArray[Any]) -> Floats:
     """For each row, sum the entries of `table`, which has one per leaf, that it falls in."""
     n_trees, flat = len(trees["roots"]), table.reshape(len(table), -1)
     sums = np.empty((len(X), flat.shape[1]))
@@ -83,7 +83,7 @@ def find_damage(trees: Trees, n_columns: int, n_leaves: int) -> str | None:
     return None
 
 
-def _find_leaves(trees: Trees, X: Columns) -> Iterator[tuple[slice, Ints]]:
+def _find_leaves(trees: Trees, X: NDArray[Any]) -> Iterator[tuple[slice, Ints]]:
     """Yield blocks of rows, with the leaf of each row in each tree, row after row."""
     roots, left, right, feature = (np.asarray(trees[name]) for name in _INDICES)
     threshold, leaf = np.asarray(trees["threshold"]), np.cumsum(left < 0) - 1

@@ -6,6 +6,7 @@ to a folder of their own.
 
 import argparse
 import json
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from skinterp import (
     AalenJohansen,
     BootstrappedSurvival,
     CauseSpecific,
+    ClassifierSurvival,
     DeepSurv,
     FineGray,
     InterpolatedSurvival,
@@ -31,6 +33,7 @@ from skinterp import (
     StackedSurvival,
     StratifiedSurvival,
     SurvivalForest,
+    TorchSurvival,
     make_target,
     predict_survival_function,
     save,
@@ -88,6 +91,12 @@ def models():
         },
         "deepsurv": DeepSurv(**SMALL),
         "forest": forest,
+        "classifier": ClassifierSurvival(n_anchors=4, random_state=0),
+        **(
+            {"torch": TorchSurvival(n_anchors=4, max_epochs=2, random_state=0)}
+            if find_spec("skorch")
+            else {}
+        ),
         "stacked": StackedSurvival(members, cv=2, random_state=0),
         "interpolated_cox": InterpolatedSurvival(cox, method="spline", n_anchors=5),
         "interpolated_network": InterpolatedSurvival(network, method="kaplan_meier", n_anchors=5),
