@@ -16,7 +16,7 @@ from skinterp._checks import (
     refuse_incomplete,
     validate_features,
 )
-from skinterp._nesting import Declared, SurvivalTags, predicted_cause
+from skinterp._nesting import Declared, carry_strata, predicted_cause
 from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome._fingerprint import fingerprint
 from skinterp._outcome._record import Outcome
@@ -39,16 +39,10 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
     unique_times_: Floats
     # From `thin_risk_sets`: the times across which late entry leaves no curve.
     _gaps: Floats = np.zeros(0)
-    # The fields of an outcome, beyond time and event, that `fit` uses; it refuses the others.
-    _takes: ClassVar[frozenset[str]] = frozenset()
 
     # Case weights that are routed to a Pipeline or a search are meant for its model.
     __metadata_request__fit: ClassVar = {"sample_weight": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
-
-    @property
-    def _survival_tags(self) -> SurvivalTags:
-        return SurvivalTags(self._takes, cox_type="stratum" in self._takes)
 
     @abstractmethod
     def _curves(self, X: Any) -> SurvivalCurves:
@@ -140,7 +134,8 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
 
         check_is_fitted(self)
         with scoring_held_out():
-            cause = predicted_cause(self, X) if check_outcome(y).causes else None
+            rows, outcome = carry_strata(self, X, check_outcome(y))
+            cause = predicted_cause(self, rows) if outcome.causes else None
             return make_survival_scorer("concordance", cause=cause)(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:

@@ -17,6 +17,7 @@ from skinterp._nesting._fitting import (
     weight_argument,
 )
 from skinterp._nesting._seeding import seeded_clone
+from skinterp._nesting._strata import StratifiedRows, carry_strata, first_row
 from skinterp._nesting._training_rows import refuse_frozen_on_training_rows, was_fitted_on
 from skinterp._nesting._unwrap import (
     final_models,
@@ -31,13 +32,16 @@ from skinterp._nesting._unwrap import (
 __all__ = [
     "Declared",
     "InnerFit",
+    "StratifiedRows",
     "SurvivalTags",
     "as_curves",
+    "carry_strata",
     "check_gives_curves",
     "children",
     "descendants",
     "final_models",
     "final_step",
+    "first_row",
     "fit_outcome",
     "fit_weighted",
     "foreign_models",

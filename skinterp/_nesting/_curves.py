@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
+from skinterp._nesting._strata import first_row
 from skinterp._nesting._unwrap import unwrap
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._frames import row_labels
@@ -92,7 +93,7 @@ def model_curves(model: Any, X: Any) -> SurvivalCurves:
 
 def predicted_cause(model: Any, X: Any) -> str | None:
     """Return the cause that a fitted model's ``predict`` is about; None if it knows of none."""
-    return next(iter(model_curves(model, _safe_indexing(X, [0])).causes), None)
+    return next(iter(model_curves(model, first_row(X)).causes), None)
 
 
 def as_curves(survival: SurvivalCurves | Sequence[Any]) -> SurvivalCurves:

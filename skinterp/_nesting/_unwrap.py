@@ -5,6 +5,7 @@ curves, so each counts as a model here.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._nesting._children import children, is_estimator, is_search
+from skinterp._nesting._strata import StratifiedRows
 
 
 def is_shell(estimator: Any) -> bool:
@@ -33,6 +35,9 @@ def inside(shell: Any) -> Any:
 
 def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
     """Return the fitted model inside all shells, and `X` as it reaches that model."""
+    if isinstance(X, StratifiedRows):
+        model, rows = unwrap(estimator, X.X)
+        return model, replace(X, X=rows)
     while is_shell(estimator):
         if not isinstance(estimator, FrozenEstimator):
             check_is_fitted(estimator)

@@ -6,13 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skinterp._nesting import (
     InnerFit,
     SurvivalTags,
+    carry_strata,
     check_gives_curves,
+    first_row,
     innermost,
     predict_survival_function,
 )
@@ -68,13 +70,16 @@ class SurvivalWrapper(SurvivalEstimator):
     def _validate_wrapped(
         self, X: Any, y: Any, sample_weight: ArrayLike | None
     ) -> tuple[Any, Outcome, Floats | None]:
-        """Check what ``fit`` was given; the weights stay None if there were none."""
+        """Check what ``fit`` was given; the weights stay None if there were none.
+
+        Strata in y come back with the rows, for `within_strata`.
+        """
         self._forget_fit()
         check_gives_curves(innermost(self._inner()))
         X = as_table(X)
         validate_data(self, X, skip_check_array=True)
         outcome, weight = self._validate_outcome(y, sample_weight, X)
-        return X, outcome, None if sample_weight is None else weight
+        return *carry_strata(self, X, outcome), None if sample_weight is None else weight
 
     def _wrapped_rows(self, X: Any) -> Any:
         """Return rows to predict as they came; the model inside checks them."""
@@ -84,7 +89,7 @@ class SurvivalWrapper(SurvivalEstimator):
     @staticmethod
     def _first_curve(model: Any, X: Any) -> SurvivalCurves:
         """Ask a fitted model for one curve, which shows its anchors and causes."""
-        curves: SurvivalCurves = predict_survival_function(model, _safe_indexing(X, [0]))
+        curves: SurvivalCurves = predict_survival_function(model, first_row(X))
         return curves
 
 

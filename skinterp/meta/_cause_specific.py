@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing
 
 from skinterp._nesting import (
     InnerFit,
     SurvivalTags,
     descendants,
+    first_row,
     innermost,
     is_frozen,
     model_curves,
+    survival_tags,
     unwrap,
 )
 from skinterp._outcome._record import Outcome
@@ -25,6 +26,7 @@ from skinterp.curves._combine import combine_causes, is_blend
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._fine_gray import FineGray
+from skinterp.meta._stratified import within_strata
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._workers import run_tasks
 
@@ -86,7 +88,7 @@ class CauseSpecific(SurvivalWrapper):
            [1.]])
     """
 
-    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, keeps_effects=True)
+    _survival_tags = SurvivalTags({"causes", "entry", "stratum", "subject"}, keeps_effects=True)
 
     def __init__(self, estimator: Any = None, *, n_jobs: int | None = None) -> None:
         self.estimator = estimator
@@ -114,12 +116,13 @@ class CauseSpecific(SurvivalWrapper):
         each = {cause: outcome.censor_others(cause) for cause in outcome.causes}
         each = each or {"event": outcome}
         seen = _with_events(each, weight)
-        tasks = ((self._inner(), X, each[cause], given_weight, cause) for cause in seen)
+        estimator = within_strata(self._inner(), X)
+        tasks = ((estimator, X, each[cause], given_weight, cause) for cause in seen)
         fitted, raised = zip(*run_tasks(_fit_cause, tasks, self.n_jobs), strict=True)
         warn_once(one for of_cause in raised for one in of_cause)
         self.causes_ = outcome.causes
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
-        first = self._combine(_safe_indexing(X, [0]), None)
+        first = self._combine(first_row(X), None)
         ours = isinstance(innermost(fitted[0]), SurvivalEstimator)
         times = first._anchors
         if len(each) > 1 and ours and is_blend(first._batch):
@@ -190,5 +193,5 @@ def _hazard_curves(estimator: Any, X: Any) -> SurvivalCurves | None:
         return None
     model, features = unwrap(estimator, X)
     curves = model_curves(model, features)
-    is_discrete = hasattr(model, "anchors_") and curves.method.startswith("step")
+    is_discrete = survival_tags(model).discrete and curves.method.startswith("step")
     return curves.with_method("pwe") if is_discrete else curves

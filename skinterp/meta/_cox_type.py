@@ -10,8 +10,8 @@ from skinterp.meta._base import SurvivalWrapper
 _COX_TYPES = "a Cox-type model (RidgeCox, RandomProjectionCox or DeepSurv)"
 
 
-def check_cox_type(estimator: Any, who: str, through: tuple[type, ...] = ()) -> None:
-    """Refuse all but Cox-type models, in Pipelines, searches and the wrappers of `through`."""
+def check_cox_type(estimator: Any, who: str, field: str) -> None:
+    """Refuse all but Cox-type models, in Pipelines, searches and wrappers that pass `field` on."""
     for model in final_models(estimator):
         name = type(model).__name__
         if isinstance(model, FrozenEstimator):
@@ -19,8 +19,8 @@ def check_cox_type(estimator: Any, who: str, through: tuple[type, ...] = ()) -> 
                 f"{who} changes how its model is fitted, so that model cannot be frozen. Freeze "
                 f"the fitted whole instead: FrozenEstimator({who}(model).fit(X, y))."
             )
-        if isinstance(model, SurvivalWrapper) and isinstance(model, through):
-            check_cox_type(model._inner(), who, through)
+        if isinstance(model, SurvivalWrapper) and field in survival_tags(model).fields:
+            check_cox_type(model._inner(), who, field)
         elif isinstance(model, SurvivalWrapper):
             raise ValueError(f"{who} needs {_COX_TYPES}, but holds {name}. {_remedy(who, name)}")
         elif not survival_tags(model).cox_type:

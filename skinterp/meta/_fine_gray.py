@@ -15,8 +15,7 @@ from skinterp.curves._sources import Shared
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._cox_type import check_cox_type
-from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.meta._stratified import StratifiedSurvival
+from skinterp.meta._stratified import within_strata
 from skinterp.model_selection._refit import fit_rows
 
 
@@ -63,7 +62,7 @@ class FineGray(SurvivalWrapper):
     (('2',), (3, 2))
     """
 
-    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, keeps_effects=True)
+    _survival_tags = SurvivalTags({"causes", "entry", "stratum", "subject"}, keeps_effects=True)
 
     def __init__(self, estimator: Any = None, *, cause: Any = None) -> None:
         self.estimator = estimator
@@ -87,7 +86,7 @@ class FineGray(SurvivalWrapper):
             The fitted model.
         """
         self._forget_fit()
-        check_cox_type(self._inner(), "FineGray", (StratifiedSurvival, InterpolatedSurvival))
+        check_cox_type(self._inner(), "FineGray", "competing")
         X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
         self.cause_ = outcome.cause_name(self.cause)
         self._is_partial = len(outcome.causes) > 1
@@ -101,7 +100,7 @@ class FineGray(SurvivalWrapper):
             )
             self.estimator_, self.unique_times_ = None, np.unique(counted.time)
             return self
-        self.estimator_ = fit_rows(self._inner(), X, outcome, weight)
+        self.estimator_ = fit_rows(within_strata(self._inner(), X), X, outcome, weight)
         self.unique_times_ = innermost(self.estimator_).unique_times_
         return self
 

@@ -7,10 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from skinterp._nesting import SurvivalTags, final_step, model_curves, seeded_clone, unwrap
+from skinterp._nesting import (
+    SurvivalTags,
+    final_step,
+    first_row,
+    model_curves,
+    seeded_clone,
+    unwrap,
+)
 from skinterp._outcome._product_limit import kaplan_meier
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
@@ -22,6 +28,7 @@ from skinterp.curves._clock import Clock
 from skinterp.curves._combine import is_blend
 from skinterp.curves._piecewise import check_shape
 from skinterp.meta._base import SurvivalWrapper
+from skinterp.meta._stratified import within_strata
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection._refit import fit_rows
 from skinterp.neural import NeuralDiscreteSurvival
@@ -95,7 +102,9 @@ class InterpolatedSurvival(SurvivalWrapper):
     """
 
     _default = NeuralDiscreteSurvival
-    _survival_tags = SurvivalTags({"causes", "competing", "entry", "subject"}, keeps_effects=True)
+    _survival_tags = SurvivalTags(
+        {"causes", "competing", "entry", "stratum", "subject"}, keeps_effects=True
+    )
 
     def __init__(
         self,
@@ -139,13 +148,13 @@ class InterpolatedSurvival(SurvivalWrapper):
 
         estimator = seeded_clone(self._inner(), self.random_state)
         retrained = self._ask_for_anchors(final_step(estimator))
-        self.estimator_ = self._fit_inner(estimator, X, outcome, given_weight)
+        self.estimator_ = self._fit_inner(within_strata(estimator, X), X, outcome, given_weight)
         times, survival = kaplan_meier(outcome.any_cause(), weight)
         drops = np.diff(survival, prepend=1.0) < 0
         self.clock_times_, self.clock_survival_ = times[drops], survival[drops]
 
-        model, first_row = unwrap(self.estimator_, _safe_indexing(X, [0]))
-        first = _own_curve(model, first_row)
+        model, row = unwrap(self.estimator_, first_row(X))
+        first = _own_curve(model, row)
         own = first._anchors
         own = thin_anchors(own, outcome, weight) if is_blend(first._batch) else own
         self.anchors_ = own[own > 0]
@@ -243,10 +252,10 @@ def _fit_under(setting: object, estimator: Any, X: Any, y: Outcome, weight: Floa
     return fit_rows(estimator, X, y, weight)
 
 
-def _own_curve(model: Any, first_row: Any) -> SurvivalCurves:
+def _own_curve(model: Any, row: Any) -> SurvivalCurves:
     """Ask a fitted model for one curve, as some have the method but lack the means."""
     try:
-        return model_curves(model, first_row)
+        return model_curves(model, row)
     except ValueError as error:
         raise ValueError(f"{type(model).__name__} cannot give survival curves: {error}") from error
 

@@ -1,20 +1,28 @@
 """A Cox-type model with a baseline hazard per stratum."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 
 from skinterp._cox import stratum_baselines
-from skinterp._nesting import InnerFit, SurvivalTags, final_step, innermost, unwrap
+from skinterp._nesting import (
+    InnerFit,
+    StratifiedRows,
+    SurvivalTags,
+    innermost,
+    model_curves,
+    survival_tags,
+    unwrap,
+)
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._frames import is_frame
+from skinterp._utils._held_out import is_held_out
 from skinterp.curves import SurvivalCurves, pooled_hazard, thin_risk_sets_by_stratum
 from skinterp.curves._combine import join_rows
 from skinterp.curves._sources import Average, ProportionalHazards
@@ -30,10 +38,6 @@ from skinterp.meta._stratum_column import (
 )
 from skinterp.model_selection._refit import fit_rows
 
-# Wrappers that mean the same inside and outside, and that need their model's curves or causes.
-_GO_OUTSIDE = ("CauseSpecific", "FineGray", "InterpolatedSurvival")
-_GRIDS = ("param_grid", "param_distributions")
-
 
 class StratifiedSurvival(SurvivalWrapper):
     """A Cox-type model whose baseline hazard differs between strata, such as hospitals.
@@ -48,7 +52,7 @@ class StratifiedSurvival(SurvivalWrapper):
         `RidgeCox` (the default), `RandomProjectionCox` or `DeepSurv`, also at the end of a
         Pipeline or in a search, which then scores concordance within strata. It gets ``X``
         without the column `by`. A `CauseSpecific`, `FineGray` or `InterpolatedSurvival` around
-        that model, and a search around those, is fitted as if it stood outside this one.
+        that model gives the curves that it would outside this one, and can be searched too.
     by : str or int, default=None
         Name or position of the column of strata. None is one stratum.
 
@@ -99,28 +103,31 @@ class StratifiedSurvival(SurvivalWrapper):
         """
         self._forget_fit()
         check_by(self.by)
-        outside = self._turn_inside_out()
-        if outside is None:
-            check_cox_type(self._inner(), "StratifiedSurvival")
-        X = X if self.by is None else as_cells(X)
-        X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
-        self._position = None if self.by is None else find_column(X, self.by)
-        self._is_inside_out = outside is not None
-
-        counted = np.ones(len(outcome), np.bool_) if weight is None else weight > 0
-        features, strata, stratum = X, ["all"], None
-        if self._position is not None:
-            features, cells = take_out(X, self._position)
-            stratum, strata = learn_strata(cells, counted, self.by)
-        self.strata_ = np.array(strata, dtype=object)
-        if outside is not None:
-            self.estimator_ = fit_rows(outside, X, outcome, weight)
-            self.unique_times_ = innermost(self.estimator_).unique_times_
-            return self
-
+        check_cox_type(self._inner(), "StratifiedSurvival", "stratum")
+        X, given = (X.X, X.stratum) if isinstance(X, StratifiedRows) else (X, None)
+        X, outcome, weight = self._validate_wrapped(
+            X if self.by is None else as_cells(X), y, sample_weight
+        )
+        case_weight = check_weights(weight, len(outcome))
+        self._position, self._codes, stratum, strata = None, None, None, ["all"]
+        if self.by is not None:
+            self._position = find_column(X, self.by)
+            X, cells = take_out(X, self._position)
+            stratum, strata = learn_strata(cells, case_weight > 0, self.by)
+        elif given is not None:
+            self._codes = np.unique(given[case_weight > 0])
+            stratum, strata = (
+                pd.Index(self._codes).get_indexer(given).clip(0),
+                list(map(str, self._codes)),
+            )
+        self.strata_, self._takes_unseen = np.array(strata, dtype=object), True
         outcome = replace(outcome, stratum=stratum)
-        self.estimator_ = fit_rows(self._inner(), features, outcome, weight)
-        self._fit_baselines(features, outcome, counted.astype(float) if weight is None else weight)
+        self.estimator_ = fit_rows(self._inner(), X, outcome, weight)
+        model = innermost(self.estimator_)
+        if survival_tags(model).cox_type:
+            self._fit_baselines(X, outcome, case_weight)
+        else:
+            self.unique_times_ = model.unique_times_
         return self
 
     @property
@@ -130,40 +137,43 @@ class StratifiedSurvival(SurvivalWrapper):
 
     def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
         features, stratum = self._split(X)
-        yield InnerFit(self.estimator_, features, replace(outcome, stratum=stratum))
-
-    def _turn_inside_out(self) -> Any:
-        """Return ``Wrapper(StratifiedSurvival(model))`` if this holds ``Wrapper(model)``."""
-        wrapper, changes = final_step(self._inner()), {}
-        if not any(kind.__name__ in _GO_OUTSIDE for kind in type(innermost(wrapper)).__mro__):
-            return None
-        if isinstance(wrapper, SurvivalWrapper):
-            model = wrapper._inner()
-        elif grids := [name for name in _GRIDS if name in vars(wrapper)]:
-            model, path = wrapper.estimator, f"estimator__{_path_to_last_step(self._inner())}"
-            changes = {name: _prefixed(getattr(wrapper, name), path) for name in grids}
-        else:
-            return None
-        inner = StratifiedSurvival(_with_last_step(self._inner(), model), by=self.by)
-        return clone(wrapper).set_params(estimator=inner, **changes)
+        seen = outcome if stratum is None else replace(outcome, stratum=stratum)
+        yield InnerFit(self.estimator_, features, seen)
 
     def _fit_baselines(self, features: Any, outcome: Outcome, weight: Floats) -> None:
         model, rows = unwrap(self.estimator_, features)
         # Summed in a fixed order, the baselines do not depend on how the rows were listed.
         cohort = merge_rows(model._log_risks(rows).T, outcome, weight)
-        self._edges, self._times, self._log_baselines = stratum_baselines(cohort, model.ties)
+        edges, times, baselines = stratum_baselines(cohort, model.ties)
+        if outcome.stratum is not None:
+            # One more, of all rows together, serves a held-out row whose stratum is unseen.
+            together = replace(cohort, outcome=replace(cohort.outcome, stratum=None))
+            _, all_times, shared = stratum_baselines(together, model.ties)
+            times, baselines = np.append(times, all_times), np.hstack([baselines, shared])
+            edges = np.append(edges, len(times))
+        self._edges, self._times, self._log_baselines = edges, times, baselines
         self._pooled = pooled_hazard(cohort.outcome, cohort.weight, cohort.X.mean(axis=1))
         self._gap_strata, self._gaps = thin_risk_sets_by_stratum(cohort.outcome, cohort.weight)
         self.unique_times_ = np.unique(self._times)
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
-        unrecorded = {"_pooled": None, "_gap_strata": np.zeros(0, dtype=np.intp)}
-        return unrecorded | state if "_edges" in state else state
+        # Format 2 moved this wrapper inside any other, whose copy then takes the column out.
+        if state.pop("_is_inside_out", False):
+            state["_position"] = None
+        unrecorded = {
+            "_codes": None,
+            "_takes_unseen": False,
+            "_pooled": None,
+            "_gap_strata": np.zeros(0, dtype=np.intp),
+        }
+        return unrecorded | state if "strata_" in state else state
 
     def _split(self, X: Any) -> tuple[Any, Ints | None]:
-        """Return new rows as ``estimator_`` takes them, and their strata if it lacks those."""
+        """Return new rows as ``estimator_`` takes them, and their strata; -1 is an unseen one."""
         rows = self._wrapped_rows(X)
-        if self._position is None or self._is_inside_out:
+        if isinstance(rows, StratifiedRows):
+            return rows.X, pd.Index(self._codes).get_indexer(rows.stratum)
+        if self._position is None:
             return rows, None
         rows, by = as_cells(rows), self._position
         if is_frame(rows) and hasattr(self, "feature_names_in_"):
@@ -174,23 +184,38 @@ class StratifiedSurvival(SurvivalWrapper):
                 f"{self.n_features_in_} features as input, the column of strata among them."
             )
         features, cells = take_out(rows, find_column(rows, by))
-        return features, match_strata(cells, self.strata_.tolist(), by)
+        lenient = is_held_out() and self._takes_unseen
+        return features, match_strata(cells, self.strata_.tolist(), by, lenient)
 
     def _curves(self, X: Any) -> SurvivalCurves:
         features, stratum = self._split(X)
+        if stratum is None and self._codes is not None:
+            raise ValueError(
+                "This model was fitted within strata, which these rows lack. Ask the "
+                "StratifiedSurvival that has the column of strata for curves."
+            )
+        names = self.strata_
+        if isinstance(X, StratifiedRows) and X.names is not None:
+            names = X.names[self._codes]
         model, rows = unwrap(self.estimator_, features)
-        if self._is_inside_out:
-            curves: SurvivalCurves = model._curves(rows)
-            return curves
+        if not survival_tags(model).cox_type:
+            return model_curves(
+                model, rows if stratum is None else StratifiedRows(rows, stratum, names)
+            )
         log_risks = model._log_risks(rows)
         if stratum is None or len(self.strata_) == 1:
             return self._curves_in(0, log_risks)
+        # An unseen stratum gets the last baseline, which is that of all rows.
+        stratum, names = stratum % (len(self._edges) - 1), np.append(names, "unseen")
         order = np.argsort(stratum, kind="stable")
         present, starts = np.unique(stratum[order], return_index=True)
         parts = map(self._curves_in, present, np.split(log_risks[:, order], starts[1:], axis=1))
-        names = self.strata_[present].tolist()
         return join_rows(
-            list(parts), order, times=self.unique_times_, names=names, pooled=self._pooled
+            list(parts),
+            order,
+            times=self.unique_times_,
+            names=names[present].tolist(),
+            pooled=self._pooled,
         )
 
     def _curves_in(self, stratum: int, log_risks: Floats) -> SurvivalCurves:
@@ -206,23 +231,6 @@ class StratifiedSurvival(SurvivalWrapper):
         )
 
 
-def _with_last_step(estimator: Any, model: Any) -> Any:
-    """Put `model` in the place of the last step of nested Pipelines."""
-    if not isinstance(estimator, Pipeline):
-        return model
-    *steps, (name, last) = estimator.steps
-    return clone(estimator).set_params(steps=[*steps, (name, _with_last_step(last, model))])
-
-
-def _path_to_last_step(estimator: Any) -> str:
-    """Return the prefix of the arguments of the last step of nested Pipelines."""
-    if not isinstance(estimator, Pipeline):
-        return ""
-    name, last = estimator.steps[-1]
-    return f"{name}__{_path_to_last_step(last)}"
-
-
-def _prefixed(grid: Any, prefix: str) -> Any:
-    if isinstance(grid, Mapping):
-        return {prefix + name: values for name, values in grid.items()}
-    return [_prefixed(part, prefix) for part in grid]
+def within_strata(estimator: Any, X: Any) -> Any:
+    """Return what a wrapper fits: its model, within strata if the rows have any."""
+    return StratifiedSurvival(estimator) if isinstance(X, StratifiedRows) else estimator

@@ -93,19 +93,20 @@ def learn_strata(cells: Any, counted: Bools, by: Any) -> tuple[Ints, list[str]]:
     return (np.cumsum(sizes > 0) - 1).clip(0)[codes], kept
 
 
-def match_strata(cells: Any, strata: list[str], by: Any) -> Ints:
-    """Return the stratum of each new row."""
+def match_strata(cells: Any, strata: list[str], by: Any, lenient: bool) -> Ints:
+    """Return the stratum of each new row; an unseen one is refused, or if `lenient` is -1."""
     codes = match_levels(cells, strata)
     if (unknown := codes < 0).any():
         spelt, labels = spell_cells(cells)
         blank = np.array([label == MISSING or not label.strip() for label in labels])
         _refuse_missing(blank[spelt], by)
+        if lenient:
+            return codes
         unseen = [labels[code] for code in np.unique(spelt[unknown])[:_SHOWN]]
         raise ValueError(
             f"{unknown.sum():,} row(s) have an unseen stratum in the column {by!r}: {unseen}. A "
             f"baseline hazard was fitted only for {len(strata):,} strata, such as "
-            f"{strata[:_SHOWN]}. Merge small strata, and have every stratum among the training "
-            "rows of each fold; to predict for new centres, fit a model without strata."
+            f"{strata[:_SHOWN]}. To predict for new centres, fit a model without strata."
         )
     return codes
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skinterp._nesting import unwrap
+from skinterp._nesting import carry_strata, innermost, unwrap
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import check_choice, check_times
 from skinterp._utils._held_out import scoring_held_out
@@ -79,6 +79,7 @@ class SurvivalScorer(Migrating):
     ) -> float:
         """Score a fitted estimator on some rows."""
         outcome, weight = read_outcome(y, sample_weight, X)
+        X, outcome = carry_strata(innermost(estimator), X, outcome)
         times = None if self.times is None else np.array(self.times)
         with scoring_held_out():
             fold = Fold(*unwrap(estimator, X), outcome, weight, self.cause, times)

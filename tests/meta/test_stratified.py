@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, RandomizedSearchCV
 
 from skinterp import (
     BootstrappedSurvival,
@@ -25,6 +25,7 @@ from skinterp import (
 )
 from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics import concordance_index, make_survival_scorer
+from skinterp.model_selection import cross_val_predict_survival
 from tests._reference import COLUMNS, EXPECTED, TIMES, design, table
 
 CENTRES = {1: "North", 2: "South", 3: "West"}
@@ -82,8 +83,8 @@ def test_crossing_baselines_are_recovered_and_ranked_across_strata(model):
     curves = fitted.predict_survival_function(X)
     truth = np.exp(-rate[:, None] * times ** shape[:, None])
     assert np.abs(curves(times) - truth).mean() < 0.025
-    last = y["time"].max()
-    assert_allclose(fitted.predict(X), 1 - curves.restricted_mean(last) / last, atol=1e-9)
+    last = curves.times[-1]  # The strata's ends differ by a thousandth.
+    assert_allclose(fitted.predict(X), 1 - curves.restricted_mean(last) / last, atol=2e-3)
     assert fitted.score(X, y) == concordance_index(y, fitted.predict(X))
     assert fitted.score(X, y) > concordance_index(y, fitted.estimator_.predict(X[:, 1:])) + 0.05
 
@@ -150,9 +151,9 @@ def test_missing_and_unseen_strata_are_refused(blank):
 def test_strata_without_events_or_follow_up_have_curves():
     X = pd.DataFrame({"x": [0.0, 1, 1, 0, 1, 0, 1, 0], "stratum": list("aaaabbcc")})
     y = make_target([1, 2, 3, 4, 2, 3, 0, 0], [1, 1, 0, 1, 0, 0, 1, 0])
-    found = stratified().fit(X, y).predict_survival_function(X, times=[0, 4])
-    assert_array_equal(found[4:6], 1)
-    assert_allclose(-np.log(found[6:]).sum(axis=0), 1)
+    curves = stratified().fit(X, y).predict_survival_function(X)
+    assert_array_equal(curves[4:6]([0, 3]), 1)
+    assert_allclose(-np.log(curves[6:]([0])).sum(axis=0), 1)
 
 
 def test_a_measurement_as_the_strata_draws_a_warning():
@@ -214,7 +215,7 @@ def test_a_search_over_a_wrapper_works_inside():
     cox, grid = FineGray(RidgeCox(), cause=2), {"estimator__alpha": [1e-3, 1e-2]}
     for search in GridSearchCV(cox, [grid], cv=2), RandomizedSearchCV(cox, grid, n_iter=2, cv=2):
         model = stratified(tabular_pipeline(search)).fit(X, y, weight)
-        (alpha,) = model.estimator_.best_params_.values()
+        (alpha,) = model.estimator_[-1].best_params_.values()
         expected = FineGray(stratified(tabular_pipeline(RidgeCox(alpha))), cause=2)
         assert_array_equal(survival(model, X), survival(expected.fit(X, y, weight), X))
 
@@ -241,3 +242,26 @@ def test_what_has_no_meaning_is_refused_with_the_remedy(model, message):
 def test_inside_tabular_pipeline_it_is_an_error(model):
     with pytest.raises(ValueError, match=r"StratifiedSurvival\(tabular_pipeline"):
         tabular_pipeline(model).fit(*design("strata"))
+
+
+def test_a_search_inside_scores_the_curves_of_each_stratum():
+    X, y, _ = design("strata")
+    grid = {"method": ["step_fwd", "linear"]}
+    inside = GridSearchCV(InterpolatedSurvival(RidgeCox(1.0), n_anchors=4), grid, cv=3)
+    outside = GridSearchCV(InterpolatedSurvival(stratified(), n_anchors=4), grid, cv=3).fit(X, y)
+    fitted = stratified(inside).fit(X, y).estimator_
+    assert_allclose(fitted.cv_results_["mean_test_score"], outside.cv_results_["mean_test_score"])
+    with pytest.raises(ValueError, match="fitted within strata"):
+        fitted.predict(X[COLUMNS])
+
+
+@pytest.mark.parametrize("model", [RidgeCox(1.0), CauseSpecific(RidgeCox(1.0))], ids=repr)
+def test_a_fold_predicts_an_unseen_stratum_from_the_baseline_of_all_rows(model):
+    X, y, _ = design("strata")
+    new = (X["stratum"] == 3).to_numpy()
+    X = X.assign(stratum=np.where(new, "new", np.arange(len(X)) % 2))
+    halves = PredefinedSplit(new.astype(int))
+    found = cross_val_predict_survival(stratified(model), X, y, cv=halves, times=TIMES[:2])
+    pooled = RidgeCox(1.0).fit(X[COLUMNS][~new], y[~new])
+    expected = pooled.predict_survival_function(X[COLUMNS][new], times=TIMES[:2])
+    assert_allclose(found[new], expected, atol=0.03)

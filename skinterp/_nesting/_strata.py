@@ -1,0 +1,44 @@
+"""Rows with their strata, on the way from `StratifiedSurvival` to a Cox-type model deeper inside.
+
+Pipelines and searches hand on only X and y, so in a fit the strata travel in y. A prediction has
+no y. There the wrappers in between pass on `StratifiedRows` as they would any X.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
+
+from skinterp._nesting._declared import survival_tags
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class StratifiedRows:
+    """Any X, with the code of each row's stratum and, for messages, the name of each code."""
+
+    X: Any
+    stratum: Ints
+    names: NDArray[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.stratum)
+
+    def take(self, rows: Any) -> "StratifiedRows":
+        """Return some of the rows."""
+        return replace(self, X=_safe_indexing(self.X, rows), stratum=self.stratum[rows])
+
+
+def carry_strata(model: Any, X: Any, outcome: Outcome) -> tuple[Any, Outcome]:
+    """Move any strata from the outcome to the rows, unless the model's own likelihood uses them."""
+    tags = survival_tags(model)
+    if outcome.stratum is None or tags.cox_type or "stratum" not in tags.fields:
+        return X, outcome
+    return StratifiedRows(X, outcome.stratum), replace(outcome, stratum=None)
+
+
+def first_row(X: Any) -> Any:
+    """Return the first row, whose curve shows a model's anchors and causes."""
+    return X.take([0]) if isinstance(X, StratifiedRows) else _safe_indexing(X, [0])
