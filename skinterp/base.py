@@ -21,7 +21,7 @@ from skinterp._outcome._cohort import Cohort, check_learnable, merge_rows
 from skinterp._outcome._fingerprint import fingerprint
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights, count_rows
-from skinterp._utils._frames import row_labels
+from skinterp._utils._frames import is_frame, row_labels
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.curves import CumulativeHazards, SurvivalCurves
@@ -157,7 +157,7 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         """Check what ``fit`` was given, and return its rows as they were listed."""
         self._forget_fit()
         features = validate_features(self, X, reset=True)
-        rows = X if hasattr(X, "shape") else features
+        rows = X if is_frame(X) else features
         outcome, weight = self._validate_outcome(y, sample_weight, rows)
         check_frame(self, features, outcome)
         return features, outcome, weight

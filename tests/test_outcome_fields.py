@@ -4,7 +4,7 @@ Each call is made with a field and without it. To *use* the field, the two resul
 """
 
 import inspect
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -27,6 +27,7 @@ from skinterp import (
     predict_survival_function,
 )
 from skinterp._checks import check_outcome
+from skinterp._outcome._record import ARRAY_NAMES, Outcome
 from skinterp.neural import SurvivalLoss
 from tests._estimators import WITH_LIFELINES
 from tests._reference import COLUMNS, table
@@ -259,6 +260,20 @@ def test_each_field_is_used_or_refused(name, field):
     if name in REFUSES[field]:
         expected = "refuses"
     assert behaviour(name, field) == expected
+
+
+@pytest.mark.parametrize("name", sorted(set(CALLS) - {"model_selection.SurvivalKFold.split"}))
+def test_a_new_field_is_refused_until_it_is_listed(name, monkeypatch):
+    """Add a field as the recipe does: to the record, and to the names of its array."""
+    if name == "lifelines":
+        pytest.importorskip("lifelines")
+    frail = make_dataclass("Frail", [("frailty", object, None)], bases=(Outcome,), frozen=True)
+    for member in ("__init__", "__dataclass_fields__", "frailty"):
+        monkeypatch.setattr(Outcome, member, getattr(frail, member), raising=False)
+    monkeypatch.setitem(ARRAY_NAMES, "frailty", "frailty")
+    y = Outcome(PLAIN["time"], PLAIN["event"], frailty=np.ones(len(X))).to_array()
+    with pytest.raises(ValueError, match="y holds the field 'frailty', which"):
+        CALLS[name](X, y)
 
 
 def test_the_table_holds_all_that_takes_an_outcome():

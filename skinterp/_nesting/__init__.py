@@ -1,6 +1,6 @@
 """What lies inside an estimator, and all that follows from knowing it."""
 
-from skinterp._nesting._children import children, descendants, is_estimator, is_frozen, is_search
+from skinterp._nesting._children import children, descendants, is_frozen
 from skinterp._nesting._curves import (
     as_curves,
     check_gives_curves,
@@ -15,6 +15,13 @@ from skinterp._nesting._fitting import (
     foreign_models,
     target_for,
     weight_argument,
+)
+from skinterp._nesting._protocols import (
+    gives_curves,
+    is_estimator,
+    is_search,
+    is_splitter,
+    predicts,
 )
 from skinterp._nesting._seeding import seeded_clone
 from skinterp._nesting._strata import StratifiedRows, carry_strata, first_row
@@ -45,16 +52,19 @@ __all__ = [
     "fit_outcome",
     "fit_weighted",
     "foreign_models",
+    "gives_curves",
     "innermost",
     "inside",
     "is_estimator",
     "is_frozen",
     "is_search",
     "is_shell",
+    "is_splitter",
     "layers",
     "model_curves",
     "predict_survival_function",
     "predicted_cause",
+    "predicts",
     "refuse_frozen_on_training_rows",
     "seeded_clone",
     "survival_tags",

@@ -6,6 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from skinterp._nesting._protocols import (
+    is_estimator,
+    is_splitter,
+    predicts,
+)
+
 
 def children(estimator: Any, *, fitted: bool = False) -> list[Any]:
     """List the estimators and splitters that an estimator holds directly.
@@ -15,7 +21,6 @@ def children(estimator: Any, *, fitted: bool = False) -> list[Any]:
     """
     if not is_estimator(estimator):
         return []
-    # Not getattr or get_params alone: a frozen estimator answers for whatever it holds.
     held = vars(estimator) if fitted else estimator.get_params(deep=False)
     return list(_parts(held))
 
@@ -28,22 +33,10 @@ def descendants(estimator: Any, *, fitted: bool = False, thaw: bool = True) -> I
             yield from descendants(child, fitted=fitted, thaw=thaw)
 
 
-def is_estimator(candidate: Any) -> bool:
-    """Tell an instance of an estimator from its class, and from other arguments."""
-    return hasattr(candidate, "get_params") and not isinstance(candidate, type)
-
-
-def is_search(estimator: Any) -> bool:
-    """Recognise a search by its arguments, as its base class is private."""
-    return not isinstance(estimator, FrozenEstimator) and all(
-        hasattr(estimator, name) for name in ("estimator", "refit", "cv")
-    )
-
-
 def is_frozen(estimator: Any) -> bool:
     """Tell whether fitting may leave a survival model inside as it is."""
     return any(
-        hasattr(part, "predict")
+        predicts(part)
         for frozen in descendants(estimator, thaw=False)
         if isinstance(frozen, FrozenEstimator)
         for part in children(frozen)
@@ -51,7 +44,7 @@ def is_frozen(estimator: Any) -> bool:
 
 
 def _parts(held: Any) -> Iterator[Any]:
-    if is_estimator(held) or (hasattr(held, "get_n_splits") and not isinstance(held, type)):
+    if is_estimator(held) or is_splitter(held):
         yield held
     elif isinstance(held, dict):
         yield from _parts(list(held.values()))

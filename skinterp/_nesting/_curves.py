@@ -9,14 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
+from sksurv.functions import StepFunction
 
+from skinterp._nesting._declared import Declared
+from skinterp._nesting._protocols import (
+    gives_curves,
+)
 from skinterp._nesting._strata import first_row
 from skinterp._nesting._unwrap import unwrap
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Ints
 from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves
 from skinterp.curves._input import check_anchor_times, check_survival
 from skinterp.curves._sources import Computed, Dense, Source
+from skinterp.curves._views import SubjectCurve
 
 # Up to here a foreign model is read at once; past it, a copy is kept and read in blocks.
 _EAGER_VALUES = 1 << 22
@@ -66,7 +72,7 @@ def check_gives_curves(model: Any) -> None:
         raise ValueError(
             f"{name} is not a scikit-learn estimator; pass LifelinesSurvival({name}())."
         )
-    if not hasattr(model, "predict_survival_function"):
+    if not gives_curves(model):
         raise ValueError(
             f"{name} cannot give survival curves: it has no predict_survival_function. Choose a "
             "model that has one, such as a Cox model, a survival forest or a network."
@@ -76,10 +82,10 @@ def check_gives_curves(model: Any) -> None:
 def model_curves(model: Any, X: Any) -> SurvivalCurves:
     """Return the curves of a fitted model that is not wrapped in anything."""
     check_gives_curves(model)
-    if hasattr(model, "_curves"):
-        curves: SurvivalCurves = model._curves(X)
+    if isinstance(model, Declared):
+        curves: SurvivalCurves = model._curves(X)  # type: ignore[attr-defined]
         return curves
-    X = X if hasattr(X, "shape") else np.asarray(X)
+    X = np.asarray(X) if isinstance(X, list | tuple) else X
     if "return_array" not in inspect.signature(model.predict_survival_function).parameters:
         return as_curves(model.predict_survival_function(X))
     rows = np.arange(X.shape[0])
@@ -100,7 +106,7 @@ def as_curves(survival: SurvivalCurves | Sequence[Any]) -> SurvivalCurves:
     """Gather scikit-survival's step functions into one batch, which is 1 before their start."""
     if isinstance(survival, SurvivalCurves):
         return survival
-    if len(survival) == 0 or not all(callable(f) and hasattr(f, "x") for f in survival):
+    if len(survival) == 0 or not all(isinstance(f, StepFunction | SubjectCurve) for f in survival):
         raise ValueError(
             "Expected SurvivalCurves or a sequence of step functions, one per subject; got "
             f"{type(survival).__name__}."
@@ -108,14 +114,9 @@ def as_curves(survival: SurvivalCurves | Sequence[Any]) -> SurvivalCurves:
     times = check_anchor_times(survival[0].x)
     if not all(np.array_equal(function.x, times) for function in survival):
         raise ValueError("The step functions must share their times, as those of one model do.")
-    values = [_step_heights(function) for function in survival]
-    return SurvivalCurves(times, values)
-
-
-def _step_heights(function: Any) -> Floats:
     # scikit-survival keeps a * y + b, and calling it searches once per time in Python.
-    heights = getattr(function, "a", 1.0) * function.y + getattr(function, "b", 0.0)
-    return np.asarray(heights)
+    values = [f.a * f.y + f.b if isinstance(f, StepFunction) else f.y for f in survival]
+    return SurvivalCurves(times, values)
 
 
 def _read_foreign(model: Any, X: Any, n_times: int, rows: Ints) -> Source:

@@ -17,7 +17,7 @@ class SurvivalTags:
         The fields of an outcome that ``fit`` uses, beyond time, event and group. It refuses
         the others.
     discrete : bool
-        It takes ``n_anchors`` and ``anchors``, and has an output for each of its ``anchors_``.
+        It takes ``n_anchors`` and ``anchors``, and has values of its own only at ``anchors_``.
     cox_type : bool
         It maximises a Cox likelihood with the rule ``ties``, and gives ``_log_risks(X)``.
     coefficients : bool
@@ -50,6 +50,9 @@ class InnerFit(NamedTuple):
 
 class Declared:
     """Mixin of our estimators. A subclass sets ``_survival_tags = SurvivalTags(...)``."""
+
+    # Of the training rows, by which they are recognised; None before a fit and in older files.
+    _fingerprint: Any = None
 
     @property
     def _survival_tags(self) -> SurvivalTags:

@@ -5,12 +5,16 @@ from typing import Any
 from sklearn import config_context, get_config
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from skinterp._checks import check_outcome
-from skinterp._nesting._children import descendants, is_search
+from skinterp._nesting._children import descendants
 from skinterp._nesting._declared import Declared
+from skinterp._nesting._protocols import (
+    is_estimator,
+    is_search,
+)
 from skinterp._nesting._unwrap import final_models, final_step, innermost, is_shell
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats
@@ -82,13 +86,14 @@ def _needs_routing(estimator: Any) -> bool:
 
 def _request_weights(estimator: Any) -> None:
     """Route as without routing: to the models, and to other steps only if they asked."""
-    for model in final_models(estimator):
-        if not isinstance(model, FrozenEstimator):
-            model.set_fit_request(sample_weight=True)
-            if hasattr(model, "set_score_request"):
-                model.set_score_request(sample_weight=True)  # for an inner search
-    for step in descendants(estimator, thaw=False):
-        if hasattr(type(step), "set_fit_request") and not isinstance(step, Declared):
-            requests = get_routing_for_object(step)
-            if hasattr(requests, "fit") and requests.fit.requests.get("sample_weight", 0) is None:
-                step.set_fit_request(sample_weight=False)
+    models = list(final_models(estimator))
+    for part in filter(is_estimator, descendants(estimator, thaw=False)):
+        requests = get_routing_for_object(part)
+        if isinstance(part, FrozenEstimator) or not isinstance(requests, MetadataRequest):
+            continue
+        if any(part is model for model in models):
+            part.set_fit_request(sample_weight=True)
+            if "sample_weight" in requests.score.requests:
+                part.set_score_request(sample_weight=True)  # for an inner search
+        elif requests.fit.requests.get("sample_weight", 0) is None:
+            part.set_fit_request(sample_weight=False)

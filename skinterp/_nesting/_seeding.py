@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from skinterp._nesting._children import descendants, is_estimator
+from skinterp._nesting._children import descendants
+from skinterp._nesting._protocols import (
+    is_estimator,
+)
 from skinterp._utils._arguments import check_seed
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from skinterp._nesting._children import descendants
+from skinterp._nesting._declared import Declared
 from skinterp._outcome._fingerprint import shares_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats
@@ -20,7 +21,8 @@ def was_fitted_on(model: Any, outcome: Outcome, weight: Floats | None = None) ->
     A model without a fingerprint, such as one of scikit-survival, is known by its distinct times.
     """
     parts = list(descendants(model, fitted=True))
-    if stored := [vars(part)["_fingerprint"] for part in parts if "_fingerprint" in vars(part)]:
+    ours = [part for part in parts if isinstance(part, Declared)]
+    if stored := [part._fingerprint for part in ours if part._fingerprint is not None]:
         return shares_rows(stored, outcome, weight)
     times = np.unique(outcome.time)
     return len(times) >= max(_FEWEST_TIMES, len(outcome) / 2) and any(

@@ -11,25 +11,37 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+from sksurv.metrics import (
+    as_concordance_index_ipcw_scorer,
+    as_cumulative_dynamic_auc_scorer,
+    as_integrated_brier_score_scorer,
+)
 
-from skinterp._nesting._children import children, is_estimator, is_search
+from skinterp._nesting._children import children
+from skinterp._nesting._protocols import (
+    is_estimator,
+    is_search,
+    predicts,
+)
 from skinterp._nesting._strata import StratifiedRows
+
+_SCORING = (
+    as_concordance_index_ipcw_scorer,
+    as_cumulative_dynamic_auc_scorer,
+    as_integrated_brier_score_scorer,
+)
 
 
 def is_shell(estimator: Any) -> bool:
     """Tell whether an estimator only hands on the predictions of the one inside."""
-    scorer_wrapper = type(estimator).__module__ == "sksurv.metrics"
-    return (
-        isinstance(estimator, Pipeline | FrozenEstimator) or scorer_wrapper or is_search(estimator)
-    )
+    return isinstance(estimator, (Pipeline, FrozenEstimator, *_SCORING)) or is_search(estimator)
 
 
 def inside(shell: Any) -> Any:
     """Return what a shell predicts with, or before its fit what it was given."""
     if isinstance(shell, Pipeline):
         return shell.steps[-1][1]
-    # Not getattr: a frozen estimator answers for whatever it holds.
-    own = vars(shell)
+    own = vars(shell)  # A frozen estimator would answer for whatever it holds.
     return own.get("best_estimator_", own.get("estimator_", shell.estimator))
 
 
@@ -41,7 +53,7 @@ def unwrap(estimator: Any, X: Any) -> tuple[Any, Any]:
     while is_shell(estimator):
         if not isinstance(estimator, FrozenEstimator):
             check_is_fitted(estimator)
-        if is_search(estimator) and not hasattr(estimator, "best_estimator_"):
+        if is_search(estimator) and not estimator.refit:
             raise ValueError("The search holds no model to predict with, as it has refit=False.")
         if isinstance(estimator, Pipeline):
             # Step by step: a slice that ends in a stateless step does not count as fitted.
@@ -67,15 +79,17 @@ def final_models(estimator: Any) -> Iterator[Any]:
         yield estimator
         return
     for child in [inside(estimator)] if isinstance(estimator, Pipeline) else children(estimator):
-        if is_estimator(child) and (is_shell(child) or hasattr(child, "predict")):
+        if is_estimator(child) and (is_shell(child) or predicts(child)):
             yield from final_models(child)
 
 
 def layers(estimator: Any) -> Iterator[Any]:
     """Yield an estimator, then whatever it wraps, from the outside in."""
     yield estimator
-    inner = (
-        estimator[-1] if isinstance(estimator, Pipeline) else getattr(estimator, "estimator", None)
-    )
-    if inner is not None:
+    if isinstance(estimator, Pipeline):
+        yield from layers(estimator[-1])
+    elif (
+        is_estimator(estimator)
+        and (inner := estimator.get_params(deep=False).get("estimator")) is not None
+    ):
         yield from layers(inner)

@@ -52,6 +52,8 @@ _REMEDIES = {
     ),
 }
 FIELDS = frozenset(_REMEDIES)
+# Any other field is refused until a model or a score lists it. The last three only describe one.
+_TAKEN_BY_ALL = {"time", "event", "group", "group_rows", "subject_rows", "cause"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,17 +119,12 @@ class Outcome:
         """Whether follow-up ended in an event of any kind, and not in a censoring."""
         return self.event if self.competing is None else self.event | self.competing
 
-    @property
-    def extras(self) -> list[str]:
-        """Those of `FIELDS` that this outcome has."""
-        held = {name for name, _ in self.columns()} | ({"causes"} if self.causes else set())
-        return [name for name in _REMEDIES if name in held]
-
     def refuse_beyond(self, taken: Collection[str], who: str) -> None:
-        """Raise, with the remedy, if the outcome has one of `FIELDS` that is not `taken`."""
-        for name in self.extras:
+        """Raise, with the remedy, if the outcome has a field that is not listed as `taken`."""
+        held = [name for name, _ in self.columns() if name not in _TAKEN_BY_ALL]
+        for name in ["causes"] * bool(self.causes) + held:
             if name not in taken:
-                what, remedy = _REMEDIES[name]
+                what, remedy = _REMEDIES.get(name, (f"the field {name!r}", "Build y without it."))
                 raise ValueError(f"y holds {what}, which {who} cannot use. {remedy}")
 
     def units(self) -> Ints | None:

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -57,7 +59,7 @@ class SurvivalWrapper(SurvivalEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if hasattr(self._inner(), "__sklearn_tags__"):
+        if isinstance(self._inner(), BaseEstimator):
             tags.input_tags = dataclasses.replace(get_tags(self._inner()).input_tags)
         return tags
 
@@ -95,6 +97,6 @@ class SurvivalWrapper(SurvivalEstimator):
 
 def as_table(X: Any) -> Any:
     """Return `X` in a form whose rows can be counted and taken."""
-    if hasattr(X, "tocsr"):
+    if sparse.issparse(X):
         return X.tocsr()
     return X if isinstance(X, Sized) else np.asarray(X)

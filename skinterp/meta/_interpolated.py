@@ -15,6 +15,7 @@ from skinterp._nesting import (
     first_row,
     model_curves,
     seeded_clone,
+    survival_tags,
     unwrap,
 )
 from skinterp._outcome._product_limit import kaplan_meier
@@ -103,7 +104,7 @@ class InterpolatedSurvival(SurvivalWrapper):
 
     _default = NeuralDiscreteSurvival
     _survival_tags = SurvivalTags(
-        {"causes", "competing", "entry", "stratum", "subject"}, keeps_effects=True
+        {"causes", "competing", "entry", "stratum", "subject"}, discrete=True, keeps_effects=True
     )
 
     def __init__(
@@ -217,10 +218,9 @@ class InterpolatedSurvival(SurvivalWrapper):
 
     def _ask_for_anchors(self, model: Any) -> bool:
         """Pass the anchors on to a discrete model, and say whether it is one."""
-        own = model.get_params(deep=False)
-        if not {"n_anchors", "anchors"} <= own.keys():
+        if not survival_tags(model).discrete:
             return False
-        if self.n_anchors is not None and self.anchors is None and _is_array(own["anchors"]):
+        if self.n_anchors is not None and self.anchors is None and _is_array(model.anchors):
             raise ValueError(
                 f"n_anchors={self.n_anchors}, but the inner model has an array of anchors. Remove "
                 "one of the two, or set anchors='quantile' or 'uniform' to replace the array."
@@ -237,14 +237,13 @@ class InterpolatedSurvival(SurvivalWrapper):
         return fit((library_versions(), get_config()), estimator, X, outcome, weight)
 
     def _place_anchors(self, model: Any, outcome: Outcome, weight: Floats, end: float) -> Floats:
-        rule = self.anchors
+        rule, is_discrete = self.anchors, survival_tags(model).discrete
         if rule is None:
-            own_rule = getattr(model, "anchors", None)
-            rule = own_rule if isinstance(own_rule, str) else "quantile"
+            rule = model.anchors if is_discrete and isinstance(model.anchors, str) else "quantile"
         if isinstance(model, LifelinesSurvival) and not model._has_steps():
             end = np.inf  # a parametric curve has values of its own at any time
         wanted = choose_anchors(outcome, weight, self.n_anchors, rule, end)
-        return nearest_anchors(model.anchors_, wanted) if hasattr(model, "anchors_") else wanted
+        return nearest_anchors(model.anchors_, wanted) if is_discrete else wanted
 
 
 def _fit_under(setting: object, estimator: Any, X: Any, y: Outcome, weight: Floats | None) -> Any:
