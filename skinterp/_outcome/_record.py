@@ -51,7 +51,6 @@ _REMEDIES = {
         "models in CauseSpecific(...).",
     ),
 }
-FIELDS = frozenset(_REMEDIES)
 # Any other field is refused until a model or a score lists it. The last three only describe one.
 _TAKEN_BY_ALL = {"time", "event", "group", "group_rows", "subject_rows", "cause"}
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from skinterp._checks import check_outcome
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
-from skinterp._outcome._record import FIELDS, Outcome, spell_code
+from skinterp._outcome._record import Outcome, spell_code
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.metrics._censoring import Censoring
@@ -17,7 +17,7 @@ from skinterp.metrics._dependent_censoring import censoring_strata
 from skinterp.metrics._inputs import read_outcome
 from skinterp.metrics._window import Window, find_window
 
-TAKEN = FIELDS - {"subject"}
+TAKEN = frozenset({"causes", "competing", "entry", "stratum"})
 SCORE_AT_A_TIME = "a score at a time (only Harrell's concordance is defined for them)"
 
 

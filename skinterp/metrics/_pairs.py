@@ -26,6 +26,7 @@ def harrell(
     influence: bool = False,
 ) -> Score:
     """Return the concordance of one cause on the outcome's own clock, within folds and strata."""
+    outcome.refuse_beyond({"competing", "entry", "stratum", "subject"}, "Harrell's concordance")
     ladder = _at_risk(outcome, fold)
     lead = _with_entries(outcome, weight * outcome.event, 0)
     partner, rank = _with_entries(outcome, weight, -1), _with_entries(outcome, rank_risks(risk), 1)

@@ -22,11 +22,6 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.model_selection._split import SurvivalKFold, list_splits
 
-NOT_REFITTED = (
-    "is frozen, or holds a frozen model: the folds refit only what is wrapped around that. If the "
-    "frozen model was fitted on other subjects, all is well. If on these, the scores are too good."
-)
-
 
 def fit_rows(
     estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, rows: Ints | None = None

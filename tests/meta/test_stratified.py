@@ -83,8 +83,8 @@ def test_crossing_baselines_are_recovered_and_ranked_across_strata(model):
     curves = fitted.predict_survival_function(X)
     truth = np.exp(-rate[:, None] * times ** shape[:, None])
     assert np.abs(curves(times) - truth).mean() < 0.025
-    last = curves.times[-1]  # The strata's ends differ by a thousandth.
-    assert_allclose(fitted.predict(X), 1 - curves.restricted_mean(last) / last, atol=2e-3)
+    last, held = y["time"].max(), curves.with_method("step_fwd", extrapolation="hold")
+    assert_allclose(fitted.predict(X), 1 - held.restricted_mean(last) / last, atol=1e-3)
     assert fitted.score(X, y) == concordance_index(y, fitted.predict(X))
     assert fitted.score(X, y) > concordance_index(y, fitted.estimator_.predict(X[:, 1:])) + 0.05
 
@@ -196,6 +196,7 @@ def test_fine_gray_with_one_copy_per_stratum_is_that_of_one_copy():
     assert_allclose(curves[len(X) :](3 * np.array(TIMES)), expected, atol=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:The curves do not go as far")
 def test_a_search_works_inside_and_outside():
     X, y, _ = design("intervals_strata")
     expected = survival(stratified().fit(X, y), X)
