@@ -41,6 +41,12 @@ def work(n_jobs):
 
 ON_DASK = """
 from distributed import Client, LocalCluster
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+def unconverged(n_jobs):
+    models = {"ours": RidgeCox(1, max_iter=1), "theirs": CoxPHSurvivalAnalysis(n_iter=1)}
+    models = {name: tabular_pipeline(model) for name, model in models.items()}
+    return compare(models, X, y, cv=2, baselines=False, n_jobs=n_jobs, random_state=0).fit_warnings
 
 cluster = LocalCluster(
     n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
@@ -49,7 +55,8 @@ with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
     results = work(-1)
     done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     counts = list(client.run(threads).values())
-print(json.dumps([results, work(None), list(done.values()), counts]))
+    heard = unconverged(-1)
+print(json.dumps([results, work(None), list(done.values()), counts, heard, unconverged(None)]))
 """
 
 
@@ -61,11 +68,13 @@ def users_environment(monkeypatch):
 
 def test_a_two_worker_dask_cluster(run_python):
     pytest.importorskip("distributed")
-    results, serial, tasks_done, threads = json.loads(run_python(THREADS + WORK + ON_DASK))
+    results, serial, tasks_done, threads, *heard = json.loads(run_python(THREADS + WORK + ON_DASK))
     assert len(results) == 14
     assert results == pytest.approx(serial, abs=1e-9)
     assert min(tasks_done) > 0
     assert threads == [1, 1]
+    assert heard[0] == heard[1]
+    assert ["converge" in text for text in heard[0]] == [True, True]
 
 
 def test_joblibs_own_workers_share_the_cores(run_python):

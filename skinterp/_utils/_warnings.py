@@ -27,7 +27,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _LIBRARIES:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)  # noqa: TID251
 
 
 def warn_once(raised: Iterable[Raised]) -> None:
@@ -59,9 +59,7 @@ def recording() -> Iterator[list[Raised]]:
 @contextmanager
 def ignoring(*categories: type[Warning]) -> Iterator[None]:
     """Drop this thread's warnings of some categories, and raise the others afterwards."""
-    with recording() as record, warnings.catch_warnings():
-        for category in categories:
-            warnings.simplefilter("ignore", category)
+    with recording() as record:
         yield
     warn_once(one for one in record if not issubclass(one[0], categories))
 
