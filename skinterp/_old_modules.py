@@ -13,25 +13,16 @@ from typing import Any
 from skinterp import _stored
 
 _BY_PACKAGE = {
-    "forest": ["_boosting", "_forest"],
-    "inspection": ["_horizon_risk"],
-    "linear": ["_kaplan_meier", "_projection_cox", "_ridge_cox"],
-    "meta": [
-        "_bootstrapped",
-        "_cause_specific",
-        "_fine_gray",
-        "_interpolated",
-        "_lifelines",
-        "_members",
-        "_recalibrated",
-        "_stacked",
-        "_stratified",
-    ],
-    "metrics": ["_scorer"],
-    "model_selection": ["_split"],
-    "neural": ["_deepsurv", "_discrete"],
-    "nonparametric": ["_aalen_johansen", "_kaplan_meier"],
-    "preprocessing": ["_projection", "_tabular"],
+    "forest": "_boosting _forest",
+    "inspection": "_horizon_risk",
+    "linear": "_kaplan_meier _projection_cox _ridge_cox",
+    "meta": "_bootstrapped _cause_specific _fine_gray _interpolated _lifelines _members "
+    "_recalibrated _stacked _stratified",
+    "metrics": "_scorer",
+    "model_selection": "_split",
+    "neural": "_deepsurv _discrete",
+    "nonparametric": "_aalen_johansen _kaplan_meier",
+    "preprocessing": "_projection _tabular",
 }
 
 
@@ -40,7 +31,7 @@ class _OldModules(MetaPathFinder, Loader):
         match fullname.split("."):
             case ["skinterp", package] if package in _BY_PACKAGE:
                 return ModuleSpec(fullname, self, is_package=True)
-            case ["skinterp", package, module] if module in _BY_PACKAGE.get(package, ()):
+            case ["skinterp", package, module] if module in _BY_PACKAGE.get(package, "").split():
                 return ModuleSpec(fullname, self)
         return None
 

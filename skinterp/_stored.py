@@ -1,4 +1,4 @@
-"""The names under which saved files know our classes.
+"""The names under which saved files and pickles know our classes.
 
 A file refers to ``skinterp._stored.<name>``, never to the module that defines a class. So
 this module and each name in it stay for good, wherever a class moves or however it is renamed.
@@ -43,3 +43,8 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"skinterp.{_HOMES[name]}"), name)
+
+
+def blank(name: str) -> Any:
+    """Return an instance that awaits its stored state."""
+    return object.__new__(__getattr__(name))

@@ -4,6 +4,8 @@ import inspect
 from functools import cache
 from typing import Any
 
+from skinterp import _stored
+
 
 class Migrating:
     """Mixin for each class that a saved model may hold; list it before ``BaseEstimator``.
@@ -12,6 +14,13 @@ class Migrating:
     the two. It also runs on copies and on what is sent to a worker, so each step must be cheap
     and must leave a present-day state as it is.
     """
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A pickle knows the class by its stored name; a user's subclass has none.
+        name = type(self).__name__
+        if name in _stored.__all__ and _stored.__getattr__(name) is type(self):
+            return _stored.blank, (name,), self.__getstate__()
+        return object.__new__, (type(self),), self.__getstate__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An argument that the writer did not know takes its default.

@@ -181,9 +181,13 @@ class BootstrappedSurvival(SurvivalWrapper):
                 risks = _risks(self.estimators_, _safe_indexing(X, rows), grid, cause)
                 limits[:, rows] = percentile_limits(risks, level)
             return limits[0], limits[1]
-        self._refuse_limits(
-            next(iter(curves.causes), "event") if cause is None else spell_code(cause)
-        )
+        name = next(iter(curves.causes), "event") if cause is None else spell_code(cause)
+        if reason := self._why_no_limits or self._too_few(self._n_events[name]):
+            raise DataError(
+                f"Confidence limits of this model would miss the true risk too often: {reason}. "
+                "To see how much its predictions depend on who was sampled, use "
+                'predict_interval(X, times, kind="stability").'
+            )
         # No resample shows a risk before its row's first event, so the limit there is that event's.
         first = _first_rise(curves, risk, grid, cause)
         asked = np.append(grid, np.unique(first[first > 0]))
@@ -213,7 +217,8 @@ class BootstrappedSurvival(SurvivalWrapper):
         plain = unpenalised(estimator)
         if self._n_units < _FEWEST_UNITS:
             raise BiasedModelError(f"{self._n_units} subjects or groups are too few to resample")
-        self._check_events(counts.max())
+        if reason := self._too_few(counts.max()):
+            raise BiasedModelError(reason)
         with recording() as raised:
             try:
                 fits = [fit_rows(plain, X, outcome, weight)]
@@ -227,24 +232,10 @@ class BootstrappedSurvival(SurvivalWrapper):
         warn_once(one for one in raised if one[0] is ModelFailedWarning)
         self._unpenalised = [self.estimator_, *self.estimators_] if plain is estimator else fits
 
-    def _check_events(self, n_events: float) -> None:
-        if n_events < _EVENTS_PER_TERM * self._n_terms:
-            raise BiasedModelError(
-                f"{n_events:.0f} events are under {_EVENTS_PER_TERM} for each of its "
-                f"{self._n_terms} terms"
-            )
-
-    def _refuse_limits(self, cause: str) -> None:
-        try:
-            if self._why_no_limits is not None:
-                raise BiasedModelError(self._why_no_limits)
-            self._check_events(self._n_events[cause])
-        except BiasedModelError as reason:
-            raise DataError(
-                f"Confidence limits of this model would miss the true risk too often: {reason}. "
-                "To see how much its predictions depend on who was sampled, use "
-                'predict_interval(X, times, kind="stability").'
-            ) from None
+    def _too_few(self, n_events: float) -> str | None:
+        per_term = f"under {_EVENTS_PER_TERM} for each of its {self._n_terms} terms"
+        few = n_events < _EVENTS_PER_TERM * self._n_terms
+        return f"{n_events:.0f} events are {per_term}" if few else None
 
     def _curves(self, X: Any) -> SurvivalCurves:
         X = self._wrapped_rows(X)

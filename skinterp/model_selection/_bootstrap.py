@@ -22,16 +22,8 @@ def refit_resamples(
     """Return the answer of each resample that could be fitted, and report the others."""
     # The fit to all rows has judged the table. A resample has ties and lacks rare levels.
     with ignoring(DataQualityWarning, EvaluationWindowWarning):
-        (fits,) = cross_fit(
-            [(estimator, X)],
-            resamples.outcome,
-            resamples.weight,
-            resamples,
-            ask,
-            n_jobs=n_jobs,
-            progress="Resampling",
-            keep_going=True,
-        )
+        rows = [(estimator, X)], resamples.outcome, resamples.weight, resamples
+        (fits,) = cross_fit(*rows, ask, n_jobs=n_jobs, progress="Resampling", keep_going=True)
         warn_once(fits.raised)
     if fits.failures:
         report = (

@@ -93,8 +93,8 @@ class _Reader:
     def _object(self, kind: tuple[str, str], state: dict[str, Any]) -> Any:
         module, name = kind
         if module == _stored.__name__ and name in _stored.__all__:
-            restored = object.__new__(getattr(_stored, name))
-            getattr(restored, "__setstate__", vars(restored).update)(state)
+            restored = _stored.blank(name)
+            restored.__setstate__(state)
         else:
             # A shell's state is its arguments, which mean the same in each scikit-learn.
             restored = object.__new__(_look_up(_SHELLS, kind))

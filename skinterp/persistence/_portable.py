@@ -7,6 +7,7 @@ from typing import Any
 
 import narwhals as nw
 import pandas as pd
+from joblib import Memory
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -23,8 +24,8 @@ def portable_copy(estimator: Any) -> Any:
     estimator = copy.deepcopy(estimator)
     for part in descendants(estimator, fitted=True):
         own = vars(part)
-        if own.get("memory") is not None:
-            location = getattr(own["memory"], "location", own["memory"])
+        if (memory := own.get("memory")) is not None:
+            location = memory.location if isinstance(memory, Memory) else memory
             own["memory"] = None if location is None else os.fspath(location)
         if (requests := own.get("_metadata_request")) is not None:
             # A request points back to its estimator, only to name it in error messages.
@@ -55,6 +56,11 @@ def unsaveable_part(estimator: Any) -> str | None:
         kind = type(_stand_in(value))
         if kind.__module__.startswith(("lifelines.", "pandas", "scipy.stats.")):
             found.append(f"it holds a {kind.__module__.partition('.')[0]} {kind.__name__}")
+        elif any(
+            base.__module__.startswith("torch.")
+            for base in (value if isinstance(value, type) else kind).__mro__
+        ):
+            found.append("it holds a torch network, which is code")
         return value
 
     for part in descendants(estimator, fitted=True):

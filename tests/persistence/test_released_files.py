@@ -32,8 +32,8 @@ def test_loads_predicts_the_same_saves_again_clones_and_refits(path, tmp_path):
     assert describe(path)["columns"] == list(ROWS)
     save(model, tmp_path / "again")
     assert predictions(load(tmp_path / "again")) == predictions(model)
-    fresh = clone(model).fit(*cohort(path.stem))
-    assert_allclose(predictions(model.fit(*cohort(path.stem))), predictions(fresh), atol=1e-12)
+    fresh = clone(model).fit(*cohort(path.stem, 2))
+    assert_allclose(predictions(model.fit(*cohort(path.stem, 2))), predictions(fresh), atol=1e-12)
 
 
 @pytest.fixture(scope="module")

@@ -307,3 +307,18 @@ def test_a_private_file_stays_private_and_a_missing_folder_is_named(cohort, tmp_
     assert path.stat().st_mode == mode
     with pytest.raises(FileNotFoundError, match=r"no folder .*absent\.$"):
         save(model, tmp_path / "absent" / "model")
+
+
+def test_a_pickle_names_no_module_that_could_move(own_model):
+    data = pickle.dumps(tabular_pipeline(own_model).fit(X, Y))
+    assert set(re.findall(rb"skinterp[a-z_.]*", data)) == {b"skinterp._stored"}
+
+
+class OwnCox(RidgeCox):
+    pass
+
+
+def test_a_users_subclass_is_pickled_as_itself():
+    model = pickle.loads(pickle.dumps(OwnCox(1).fit(X, Y)))
+    assert type(model) is OwnCox
+    assert_array_equal(model.predict(X), RidgeCox(1).fit(X, Y).predict(X))
