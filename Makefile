@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 WORKERS ?= 2
 
-.PHONY: demo test lint format docs test-core test-install benchmarks-env
+.PHONY: demo test test-quick lint format docs test-core test-install benchmarks-env
 
 demo: $(VENV)/.core
 	mkdir -p build
@@ -13,6 +13,9 @@ demo: $(VENV)/.core
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+
+test-quick: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m "not slow"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

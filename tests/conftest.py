@@ -1,19 +1,52 @@
 import subprocess
 import sys
 import textwrap
-from unittest.mock import patch
+from contextlib import suppress
+from fnmatch import fnmatch
+from importlib import import_module
+from pkgutil import walk_packages
 
 import pytest
 from hypothesis import settings
 from sksurv.datasets import load_gbsg2
 
+import skinterp
 from tests._cohorts import simulate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
-# Hypothesis also draws the constants of whichever local modules a worker has imported so far,
-# so a seed alone does not fix the examples. It has no setting that turns this off.
-patch("hypothesis.internal.conjecture.providers.is_local_module_file", lambda path: False).start()
+
+# What `make test-quick` leaves out, beside each test that starts a process through `run_python`.
+SLOW = [
+    "test_docs.py::*",
+    "test_gallery.py::*",
+    "test_cluster_page.py::*",
+    "test_sklearn_checks.py::*",
+    "test_studies.py::*",
+    "test_faults.py::test_awkward_cohorts*",
+    "test_explain.py::*",
+]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out by `make test-quick`")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = f"{item.path.name}::{item.name}"
+        if "run_python" in item.fixturenames or any(fnmatch(name, each) for each in SLOW):
+            item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def same_examples_in_any_run(request):
+    """Hypothesis also draws the constants of the modules imported so far, so import them all."""
+    if request.node.get_closest_marker("hypothesis"):
+        for module in walk_packages(skinterp.__path__, "skinterp."):
+            with suppress(ImportError):  # of an extra
+                import_module(module.name)
 
 
 @pytest.fixture
