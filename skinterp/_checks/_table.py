@@ -152,7 +152,7 @@ def _names_rows(name: str, counts: Counter[str]) -> bool:
     if len(counts) < _FEWEST_IDENTIFIERS:
         return False
     all_rare = len(counts) > MOST_CLOSED_LEVELS and max(counts.values()) < RARE_ROWS
-    distinct = len(counts) > 0.9 * counts.total()
+    distinct = len(counts) > 0.75 * counts.total()
     return all_rare or distinct or _named_as_identifier(name, len(counts), counts.total())
 
 

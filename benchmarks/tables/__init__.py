@@ -1,0 +1,1 @@
+"""What `tabular_pipeline` refuses, gains and costs."""
