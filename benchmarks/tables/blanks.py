@@ -50,7 +50,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     cohorts = {"pbc, all columns": mayo_pbc()} | {name: load(name) for name in TUNING}
     rows = [
-        {"cohort": name} | measure(X, y) for name, (X, y) in cohorts.items() if X.isna().any(axis=None)
+        {"cohort": name} | measure(X, y)
+        for name, (X, y) in cohorts.items()
+        if X.isna().any(axis=None)
     ]
     save(pd.DataFrame(rows), "tables_blanks")
     print(pd.DataFrame(rows).eval("change = 100 * (ours / medians - 1)").to_string(index=False))

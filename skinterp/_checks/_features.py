@@ -58,6 +58,14 @@ def check_frame(estimator: Any, features: Floats, outcome: Outcome | None) -> No
 
 def _as_numbers(estimator: Any, X: Any, reset: bool) -> Floats:
     features: Floats
+    # scikit-learn's validation takes longer than to predict a patient.
+    plain = not reset and type(X) is np.ndarray and X.dtype == np.float64 and X.size
+    if (
+        plain
+        and X.shape[1:] == (estimator.n_features_in_,)
+        and "feature_names_in_" not in vars(estimator)
+    ):
+        return np.asarray(X)
     known = not reset and isinstance(X, pd.DataFrame) and has_the_fitted_names(estimator, X)
     if known and len(X) and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in {*X.dtypes}):
         features = X.to_numpy(dtype=np.float64)

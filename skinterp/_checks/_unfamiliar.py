@@ -37,9 +37,11 @@ class Unfamiliar:
 
     def note_blanks(self, n_blank: Ints, usual: Floats) -> None:
         """Count blanks where training had none; warn of far more than the `usual` share."""
-        for j in np.flatnonzero((n_blank > 0) & (usual == 0)).tolist():
+        for j in ((n_blank > 0) & (usual == 0)).nonzero()[0].tolist():
             what = "was complete in training, but is blank (missing)"
             self._found[j].append((n_blank[j], what, "A blank is filled in."))
+        if self._n_rows <= _FEW_ROWS:
+            return
         more = np.flatnonzero((n_blank >= (usual + _MORE_BLANK) * self._n_rows) & (usual > 0))
         for j in more[bdtrc(n_blank[more] - 1, self._n_rows, usual[more]) < _CHANCE][:1]:
             warn(
@@ -54,7 +56,7 @@ class Unfamiliar:
     ) -> None:
         """Find codes and, if asked, values `far` outside the training `limits` of some columns."""
         outside = (numbers < limits[0]) | (numbers > limits[1])
-        for i in np.flatnonzero(outside.any(axis=0)).tolist():
+        for i in outside.any(axis=0).nonzero()[0].tolist():
             values, (low, high) = numbers[outside[:, i], i], limits[:, i].tolist()
             trained, j = f"outside the training range of {low:g} to {high:g}", int(positions[i])
             if len(codes := values[_are_codes(values, low, high)]):
@@ -73,6 +75,8 @@ class Unfamiliar:
 
         Held-out rows are never refused, and a few among them are to be expected.
         """
+        if not (self._found or self._codes):
+            return
         many: list[tuple[str, str]] = []
         few: list[tuple[str, str]] = []
         for j, found in self._found.items():

@@ -63,14 +63,17 @@ def column_of(table: Table, j: int) -> Any:
 
 def read_numbers(table: Table, positions: Ints, name: Callable[[int], str]) -> Floats:
     """Copy the columns at `positions` as numbers, with NaN for what is missing."""
-    block = table.take(positions, axis=1)
+    block = table if len(positions) == table.shape[1] else table.take(positions, axis=1)
     if isinstance(block, np.ndarray) and _holds_plain_numbers(block):
         numbers = block.astype(np.float64, order="C")
     else:
         frame = pd.DataFrame(block)
         typed = np.array([dtype.kind in "biuf" for dtype in frame.dtypes], dtype=np.bool_)
         numbers = np.empty(frame.shape)
-        numbers[:, typed] = frame.loc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
+        if typed.all():
+            numbers[:] = frame.to_numpy(dtype=np.float64, na_value=np.nan)
+        else:
+            numbers[:, typed] = frame.loc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
         for i in np.flatnonzero(~typed):
             numbers[:, i] = _parse_numbers(frame.iloc[:, i], name(positions[i]))
     if np.isfinite(numbers).all():

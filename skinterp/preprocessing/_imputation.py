@@ -6,17 +6,19 @@ standard units, as under a multivariate normal. A column's moments come from the
 it, so they hold where its blanks depend on the predictors. The outcome is never seen.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._blocks import row_blocks
 
 _MOST_PREDICTORS, _ROWS_PER_PREDICTOR = 8, 50
 _MOST_ROWS = 10_000
 _NEIGHBOURS = 500  # a wide table seeks predictors within runs of this many columns
 _FEWEST_ROWS = 10
+_FEW_BLANKS = 30
+_IDENTITY = np.eye(_MOST_PREDICTORS)
 
 
 class Regressions(NamedTuple):
@@ -54,23 +56,31 @@ def fit_regressions(values: Floats, targets: Ints) -> Regressions:
     return Regressions(columns.clip(0), *map(np.concatenate, parts))
 
 
-def impute(values: Floats, regressions: Regressions) -> tuple[Ints, Ints, Floats]:
-    """Return the row, the column and the expected value of each blank that has a regression."""
+def impute(values: Floats, blank: Bools, regressions: Regressions) -> tuple[Ints, Ints, Floats]:
+    """Return the row, the column and the expected value of each `blank` that has a regression."""
     columns, centers, scales, correlations = regressions
-    rows, targets = np.nonzero(np.isnan(values)[:, columns[:, 0]].T)[::-1]
+    targets, rows = np.nonzero(blank.T[columns[:, 0]])
     expected, size = np.empty(len(rows)), columns.shape[1] - 1
-    identity, bits = np.eye(size), 1 << np.arange(size)
     for block in row_blocks(len(rows), size):
         own = targets[block]
-        z = (values[rows[block, None], columns[own, 1:]] - centers[own, 1:]) / scales[own, 1:]
-        known = ~np.isnan(z)
+        others = values.take(columns[own, 1:] + rows[block, None] * values.shape[1])
+        unknown = np.isnan(others)
+        others[unknown] = 0
         # One small system for each column and each set of predictors that its rows have.
-        _, first, pattern = np.unique((own << size) + known @ bits, True, True)
-        used, full = known[first], correlations[own[first]]
-        among = np.where(used[:, :, None] & used[:, None, :], full[:, 1:, 1:], identity)
-        slopes = np.linalg.solve(among, (full[:, 1:, 0] * used)[..., None])[..., 0]
-        shift = np.einsum("ik,ik->i", slopes[pattern], np.where(known, z, 0))
-        expected[block] = centers[own, 0] + scales[own, 0] * shift
+        first: Any = slice(None)
+        pattern: Any = first
+        if len(own) > _FEW_BLANKS:
+            key = (own << size) + np.packbits(unknown, axis=1, bitorder="little")[:, 0]
+            _, first, pattern = np.unique(key, return_index=True, return_inverse=True)
+        used, own = ~unknown[first], own[first]
+        full, center, scale = correlations[own], centers[own], scales[own]
+        among = np.where(
+            used[:, :, None] & used[:, None, :], full[:, 1:, 1:], _IDENTITY[:size, :size]
+        )
+        slopes = np.linalg.solve(among, full[:, 1:, :1] * used[..., None])[..., 0]
+        slopes *= scale[:, :1] / scale[:, 1:]
+        intercepts = center[:, 0] - np.vecdot(slopes, center[:, 1:])
+        expected[block] = intercepts[pattern] + np.vecdot(slopes[pattern], others)
     return rows, columns[targets, 0], expected
 
 

@@ -97,9 +97,9 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         limits = self.range_
         if len(self.as_is_):
             limits = np.where(np.isin(self.numeric_, self.as_is_), [[-np.inf], [np.inf]], limits)
-        found.note_numbers(values[:, self.numeric_], self.numeric_, limits)
+        found.note_numbers(self._numbers(values), self.numeric_, limits)
         if (blank := np.isnan(values)).any():
-            found.note_blanks(blank.sum(axis=0), self.blank_)
+            found.note_blanks(np.count_nonzero(blank, axis=0), self.blank_)
         found.settle(refuse=self.unfamiliar == "raise")
         return self.encode(values)
 
@@ -113,17 +113,17 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
 
     def encode(self, values: Floats) -> Floats:
         """Return the terms of what `read` gives."""
-        numbers, terms = self._numbers_and_levels(values, len(self.kept_))
-        if (blank := np.isnan(numbers)).any():
-            self._fill_blanks(numbers, blank, terms)
-        start = len(self.kept_) - len(self.flagged_)
-        if len(self.splined_):
-            bent = _splines.spline_terms(
-                numbers[:, self.splined_], self.knots_, self.spline_weights_
-            )
-            terms[:, start - bent.shape[1] : start] = bent
+        terms = self._numbers_and_levels(values, len(self.kept_))
+        if (blank := np.isnan(self._numbers(values))).any():
+            self._fill_blanks(terms, blank)
+        start, bent = len(self.kept_) - len(self.flagged_), self.splined_
+        if len(bent):
+            filled = terms[:, bent] * self.std_[bent] + self.mean_[bent]
+            filled = np.where(blank[:, bent], filled, values[:, self.numeric_[bent]])
+            splines = _splines.spline_terms(filled, self.knots_, self.spline_weights_)
+            terms[:, start - splines.shape[1] : start] = splines
         if len(self.flagged_):
-            terms[:, start:] = np.isnan(values[:, self.flagged_])
+            terms[:, start:] = np.isnan(values).take(self.flagged_, axis=1)
         kept = terms if self.kept_.all() else terms.compress(self.kept_, axis=1)
         if not len(self.products_):
             return kept
@@ -263,7 +263,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         wanted = varies & ((self.blank_[self.numeric_] > 0) | (len(varies) <= _WIDE))
         predictors = np.empty((0, 0))
         if wanted.any():
-            predictors = self._numbers_and_levels(values, len(varies) + n_levels)[1]
+            predictors = self._numbers_and_levels(values, len(varies) + n_levels)
         self.regressions_ = tuple(fit_regressions(predictors, np.flatnonzero(wanted)))
 
     def _fit_splines(self, numbers: Floats) -> Bools:
@@ -301,11 +301,15 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             values[:, j] = levels.read(column_of(table, j), j, found)
         return values
 
-    def _numbers_and_levels(self, values: Floats, width: int) -> tuple[Floats, Floats]:
-        """Return a copy of the numbers, and the terms so far: those standardised, then levels."""
-        numbers, terms = values.take(self.numeric_, axis=1), np.zeros((len(values), width))
-        start, rows = len(self.numeric_), np.arange(len(values))
-        np.divide(numbers - self.mean_, self.std_, out=terms[:, :start])
+    def _numbers(self, values: Floats) -> Floats:
+        return values if len(self.numeric_) == values.shape[1] else values[:, self.numeric_]
+
+    def _numbers_and_levels(self, values: Floats, width: int) -> Floats:
+        """Start the terms with the standardised numbers, blanks and all, and the levels."""
+        terms, start = np.zeros((len(values), width)), len(self.numeric_)
+        np.subtract(self._numbers(values), self.mean_, out=terms[:, :start])
+        terms[:, :start] /= self.std_
+        rows = np.arange(len(values))
         for j, levels in self._categories():
             slots, own = values[:, j], terms[:, start : start + levels.fallback.shape[1]]
             if slots.min() >= 0:
@@ -314,14 +318,14 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
                 own[slots >= 0, slots[slots >= 0].astype(np.intp)] = 1
                 own[np.isnan(slots)], own[slots == UNSEEN] = levels.fallback
             start += own.shape[1]
-        return numbers, terms
+        return terms
 
-    def _fill_blanks(self, numbers: Floats, blank: Bools, terms: Floats) -> None:
-        rows, columns, expected = impute(terms, Regressions._make(self.regressions_))
-        np.copyto(numbers, self.fill_, where=blank)
-        expected = expected * self.std_[columns] + self.mean_[columns]
-        numbers[rows, columns] = expected.clip(self.range_[0, columns], self.range_[1, columns])
-        np.divide(numbers - self.mean_, self.std_, out=terms[:, : numbers.shape[1]])
+    def _fill_blanks(self, terms: Floats, blank: Bools) -> None:
+        rows, columns, expected = impute(terms, blank, Regressions._make(self.regressions_))
+        low, high = (self.range_ - self.mean_) / self.std_
+        if len(rows) < np.count_nonzero(blank):
+            np.copyto(terms[:, : len(low)], (self.fill_ - self.mean_) / self.std_, where=blank)
+        terms[rows, columns] = np.minimum(np.maximum(expected, low[columns]), high[columns])
 
     def _categories(self) -> Iterator[tuple[int, Levels]]:
         return zip(self.categorical_, map(Levels._make, self.encodings_), strict=True)
