@@ -18,7 +18,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import RiskSets
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._sources import Dense, Source
+from skinterp.curves import Dense, Source
 
 MOST_ANCHORS = 256
 # By anchor: the "interval" it lies in, the number of event times it "merges", their mean

@@ -19,10 +19,15 @@ from skinterp._nesting._strata import first_row
 from skinterp._nesting._unwrap import unwrap
 from skinterp._utils._arguments import Ints
 from skinterp._utils._frames import row_labels
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._input import check_anchor_times, check_survival
-from skinterp.curves._sources import Computed, Dense, Source
-from skinterp.curves._views import SubjectCurve
+from skinterp.curves import (
+    Computed,
+    Dense,
+    Source,
+    SubjectCurve,
+    SurvivalCurves,
+    check_anchor_times,
+    check_survival,
+)
 
 # Up to here a foreign model is read at once; past it, a copy is kept and read in blocks.
 _EAGER_VALUES = 1 << 22

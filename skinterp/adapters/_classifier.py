@@ -14,8 +14,7 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, Ints, check_seed
 from skinterp._utils._blocks import row_blocks
 from skinterp.adapters._person_periods import PersonPeriods, person_periods, time_columns
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._sources import Source
+from skinterp.curves import Source, SurvivalCurves
 from skinterp.exceptions import DataError
 from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes
 from skinterp.neural._splits import heavy_row_pieces, split_units

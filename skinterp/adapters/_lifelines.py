@@ -18,10 +18,17 @@ from skinterp._utils._arguments import Floats, Ints, check_number, import_extra
 from skinterp._utils._warnings import recording, warn
 from skinterp.adapters._lifelines_columns import check_formulas, with_entry_column
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves, pooled_hazard, thin_risk_sets
-from skinterp.curves._combine import join_rows
-from skinterp.curves._input import check_survival
-from skinterp.curves._sources import Computed, Dense, ProportionalHazards, Source
+from skinterp.curves import (
+    Computed,
+    Dense,
+    ProportionalHazards,
+    Source,
+    SurvivalCurves,
+    check_survival,
+    join_rows,
+    pooled_hazard,
+    thin_risk_sets,
+)
 from skinterp.exceptions import DataError
 from skinterp.preprocessing._scaling import weighted_moments
 

@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._utils._arguments import Floats, check_number, check_seed, import_extra
 from skinterp._utils._frames import is_frame
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._sources import Source
+from skinterp.curves import Source, SurvivalCurves
 from skinterp.exceptions import DataError
 from skinterp.neural._cause_losses import curves_of, with_causes
 from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes

@@ -1,6 +1,20 @@
-"""Survival curves: the only code that decides a value between or beyond anchors."""
+"""Survival curves: the only code that decides a value between or beyond anchors.
 
-from skinterp.curves._curves import SurvivalCurves
+A question goes down through four layers:
+
+1. `SurvivalCurves` checks the arguments, and refuses times that the `Support` does not cover.
+2. A `Batch` answers for all rows. `Anchored` is the plain kind; `Joined`, `Mixed` and
+   `Conditional` are made of other batches, and `Exact` is a formula.
+3. `Anchored` cuts its rows into a `Block` at a time, which interpolates on a `Grid` by a `Method`.
+4. A `Source` gives the values at the anchors. It is all that a model supplies.
+"""
+
+from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
+from skinterp.curves._clock import Clock
+from skinterp.curves._combine import combine_causes, join_rows, mix, sums_every_anchor
+from skinterp.curves._input import check_anchor_times, check_survival
+from skinterp.curves._piecewise import check_shape
+from skinterp.curves._sources import Average, Computed, Dense, ProportionalHazards, Shared, Source
 from skinterp.curves._support import (
     censored_at,
     curve_end,
@@ -8,14 +22,37 @@ from skinterp.curves._support import (
     thin_risk_sets,
     thin_risk_sets_by_stratum,
 )
-from skinterp.curves._views import CumulativeHazards
+from skinterp.curves._survival_curves import SurvivalCurves
+from skinterp.curves._trace import Trace, trace
+from skinterp.curves._views import CumulativeHazards, SubjectCurve
 
 __all__ = [
+    "RULES",
+    "Average",
+    "Clock",
+    "Computed",
     "CumulativeHazards",
+    "Dense",
+    "ProportionalHazards",
+    "Shared",
+    "Source",
+    "SubjectCurve",
     "SurvivalCurves",
+    "Trace",
     "censored_at",
+    "check_anchor_times",
+    "check_shape",
+    "check_survival",
+    "choose_anchors",
+    "combine_causes",
     "curve_end",
+    "join_rows",
+    "mix",
+    "nearest_anchors",
     "pooled_hazard",
+    "sums_every_anchor",
+    "thin_anchors",
     "thin_risk_sets",
     "thin_risk_sets_by_stratum",
+    "trace",
 ]

@@ -9,15 +9,18 @@ import numpy as np
 from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats
 from skinterp.curves._batch import Batch, Piece, Resampled
-from skinterp.curves._causes import CoxSplit, PlainSplit, SharedSplit, SharedSums, Split, timing_of
 from skinterp.curves._competing_cox import CompetingCox
-from skinterp.curves._cox_sums import falling_in_risk, is_large
+from skinterp.curves._cox_shortcuts import falling_in_risk, is_large
+from skinterp.curves._incidence import (
+    CoxIncidence,
+    DirectIncidence,
+    Incidence,
+    SharedIncidence,
+    SharedSums,
+)
 from skinterp.curves._piecewise import AREA_WIDTH, NO_TAIL, Block, Grid, Position
-from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source
+from skinterp.curves._sources import Average, ProportionalHazards, Rows, Shared, Source, blocks_of
 from skinterp.curves._support import Support
-
-# What crossing a range of a Cox model's anchors in runs costs, counted in plain anchors.
-_RUN_COST = 40
 
 
 class Anchored(Batch):
@@ -25,7 +28,7 @@ class Anchored(Batch):
 
     def __init__(self, grid: Grid, source: Source) -> None:
         self.grid, self.source = grid, source
-        self.n_rows, self.held_rows = source.n_rows, source.held_rows
+        self.n_rows, self.rows_per_load = source.n_rows, source.rows_per_load
         self.n_members, self.n_causes = source.n_members, source.n_causes
         self.times, self.clock = grid.times, grid.clock
         self.method, self.extrapolation = grid.method, grid.extrapolation
@@ -53,7 +56,7 @@ class Anchored(Batch):
 
     def proportional_at(self, times: Floats) -> ProportionalHazards | None:
         """Return the values at `times` as proportional hazards, if that is what they are."""
-        source = self._lone_source
+        source = self._only_member
         if not isinstance(source, ProportionalHazards):
             return None
         if np.array_equal(times, self.times):
@@ -72,15 +75,15 @@ class Anchored(Batch):
     def hazard(self, times: Floats) -> Floats:
         return self._at(times, Block.hazard)
 
-    def reach(self, level: Floats) -> Floats:
-        return self._fill(level.shape[1], lambda block, rows: block.reach(level[rows]))
+    def time_at(self, level: Floats) -> Floats:
+        return self._fill(level.shape[1], lambda block, rows: block.time_at(level[rows]))
 
     def area(self, start: Floats | None, end: float) -> Floats:
-        source = self._lone_source
+        source = self._only_member
         if isinstance(source, Shared) and start is None:
-            return np.repeat(self._first_row._plain_area(None, end), self.n_rows, axis=0)
+            return np.repeat(self._first_row._direct_area(None, end), self.n_rows, axis=0)
         if not is_large(self.n_rows, len(self.times)):
-            return self._plain_area(start, end)
+            return self._direct_area(start, end)
         if self._is_mean_of_cox_curves(end):
             members = map(self.member, range(self.n_members))
             return reduce(np.add, (member.area(start, end) for member in members)) / self.n_members
@@ -88,52 +91,51 @@ class Anchored(Batch):
             if start is None:
                 return self._area_by_risk(source, end)
             return Anchored(self.grid, CompetingCox.of(source)).area(start, end)
-        if not (isinstance(source, Shared) or (self._has_runs and self.grid.shape.timing)):
-            return self._plain_area(start, end)
+        if not (isinstance(source, Shared) or (self._has_cox_sums and self.grid.shape.timing)):
+            return self._direct_area(start, end)
         whole = end if start is None else (end - start) * self.survival(start)
-        lost = reduce(np.add, (self.lost(cause, start, end) for cause in range(self.n_causes)))
+        lost = reduce(np.add, (self.time_lost(cause, start, end) for cause in range(self.n_causes)))
         return np.maximum(whole - lost, 0.0)
 
-    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+    def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
         times = times if start is None else np.maximum(times, start)
-        n_times = times.shape[-1]
         shared = self.grid.locate(times) if times.ndim == 1 else None
-        in_runs = self._has_runs and n_times * _RUN_COST < len(self.times)
-        shortcut = partial(CoxSplit, cause=cause) if in_runs else self._shared_split(cause)
+        shortcut = self._shortcut(cause, self._has_cox_sums)
 
-        def gain(block: Block, rows: slice) -> Floats:
+        def compute(block: Block, rows: slice) -> Floats:
             end = self.grid.locate(times[rows]) if shared is None else shared
-            split = shortcut(block) if shortcut else PlainSplit(block, cause, end.interval.max())
-            return split.gain(self._start_of(start, rows), end)
+            sums = (
+                shortcut(block) if shortcut else DirectIncidence(block, cause, end.interval.max())
+            )
+            return sums.incidence(self._start_of(start, rows), end)
 
-        return self._fill(n_times, gain, 4 if shortcut else len(self.grid.knots))
+        return self._fill(times.shape[-1], compute, 4 if shortcut else len(self.grid.knots))
 
-    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
-        stop, shortcut = self.grid.locate(np.array([end])), self._shared_split(cause)
-        if self._has_runs and (timing := timing_of(self.grid)):
-            shortcut = partial(CoxSplit, cause=cause, timing=timing)
+    def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        stop = self.grid.locate(np.array([end]))
+        shortcut = self._shortcut(cause, self._has_cox_sums and bool(self.grid.shape.timing))
 
-        def lost(block: Block, rows: slice) -> Floats:
-            split = shortcut(block) if shortcut else PlainSplit(block, cause, stop.interval[0])
-            return split.lost(self._start_of(start, rows), stop)
+        def compute(block: Block, rows: slice) -> Floats:
+            sums = shortcut(block) if shortcut else DirectIncidence(block, cause, stop.interval[0])
+            return sums.time_lost(self._start_of(start, rows), stop)
 
-        return self._fill(1, lost, 4 if shortcut else len(self.grid.knots))
+        return self._fill(1, compute, 4 if shortcut else len(self.grid.knots))
 
     def cause_hazard(self, cause: int, times: Floats) -> Floats:
-        alone = self.source.alone(cause)
-        if alone is None:
+        net = self.source.net_survival(cause)
+        if net is None:
             return super().cause_hazard(cause, times)
         with np.errstate(divide="ignore"):
-            return np.abs(np.log(Anchored(self.grid, alone).survival(times)))
+            return np.abs(np.log(Anchored(self.grid, net).survival(times)))
 
     @property
-    def _lone_source(self) -> Source:
-        is_lone = isinstance(self.source, Average) and self.n_members == 1
-        return self.source.member(0) if is_lone else self.source
+    def _only_member(self) -> Source:
+        is_one = isinstance(self.source, Average) and self.n_members == 1
+        return self.source.member(0) if is_one else self.source
 
     @property
-    def _has_runs(self) -> bool:
-        return isinstance(self.source, CompetingCox) and self.source.sums.pays
+    def _has_cox_sums(self) -> bool:
+        return isinstance(self.source, CompetingCox) and self.source.sums.applies
 
     def _is_mean_of_cox_curves(self, end: float) -> bool:
         return (
@@ -146,11 +148,11 @@ class Anchored(Batch):
     def _area_by_risk(self, source: ProportionalHazards, end: float) -> Floats:
         def exact(log_risk: Floats) -> Floats:
             some = Anchored(self.grid, ProportionalHazards(source.log_baseline, log_risk))
-            return some._plain_area(None, end)[:, 0]
+            return some._direct_area(None, end)[:, 0]
 
         return falling_in_risk(exact, source.log_risk, end)[:, None]
 
-    def _plain_area(self, start: Floats | None, end: float) -> Floats:
+    def _direct_area(self, start: Floats | None, end: float) -> Floats:
         stop = self.grid.locate(np.array([end]))
 
         def area(block: Block, rows: slice) -> Floats:
@@ -162,11 +164,15 @@ class Anchored(Batch):
     def _first_row(self) -> "Anchored":
         return Anchored(self.grid, self.source.take(slice(1)))
 
-    def _shared_split(self, cause: int) -> Callable[[Block], Split] | None:
+    def _shortcut(self, cause: int, is_cox: bool) -> Callable[[Block], Incidence] | None:
+        if is_cox:
+            return partial(CoxIncidence, cause=cause)
         if not isinstance(self.source, Shared):
             return None
-        one = PlainSplit(Block(self.grid, self._first_row.source), cause, len(self.grid.widths) - 1)
-        return partial(SharedSplit, sums=SharedSums(one))
+        one = DirectIncidence(
+            Block(self.grid, self._first_row.source), cause, len(self.grid.widths) - 1
+        )
+        return partial(SharedIncidence, sums=SharedSums(one))
 
     def _start_of(self, start: Floats | None, rows: slice) -> Position | None:
         return None if start is None else self.grid.locate(start[rows])
@@ -183,7 +189,7 @@ class Anchored(Batch):
     ) -> Floats:
         """Compute a result block by block, so that memory follows its size."""
         result = np.empty((self.n_rows, n_columns))
-        for rows, source in self.source.blocks(max(width, n_columns)):
+        for rows, source in blocks_of(self.source, max(width, n_columns)):
             result[rows] = compute(Block(self.grid, source), rows)
         return result
 

@@ -100,7 +100,7 @@ def _spread(mass: Floats, n_picks: int) -> Ints:
     before = np.append(0.0, np.cumsum(mass))
 
     def sweep(gap: float) -> list[int]:
-        # Backwards, as the last is fixed. The margin keeps equal masses equal after rounding.
+        # Backwards, as the last is fixed. The margin keeps equal drops equal after rounding.
         picks = [len(mass) - 1]
         while len(picks) <= n_picks and (floor := before[picks[-1]] - gap) > ROUNDING:
             picks.append(int(before.searchsorted(floor - ROUNDING)) - 1)
@@ -111,7 +111,7 @@ def _spread(mass: Floats, n_picks: int) -> Ints:
         middle = (low + high) / 2
         low, high = (low, middle) if len(sweep(middle)) <= n_picks else (middle, high)
     picks = np.array(sweep(high)[:n_picks])
-    unused = np.setdiff1d(np.arange(len(mass)), picks)
+    unused = np.delete(np.arange(len(mass)), picks)
     heaviest = unused[np.argsort(-mass[unused].round(12), kind="stable")]
     return np.union1d(picks, heaviest[: n_picks - len(picks)])
 

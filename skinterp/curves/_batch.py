@@ -35,7 +35,7 @@ class Batch(ABC):
     n_rows: int
     n_members: int
     n_causes: int
-    held_rows: int
+    rows_per_load: int
     times: Floats
     method: str
     extrapolation: str
@@ -74,7 +74,7 @@ class Batch(ABC):
         """Return -S'/S."""
 
     @abstractmethod
-    def reach(self, level: Floats) -> Floats:
+    def time_at(self, level: Floats) -> Floats:
         """Return the times from which S is at or below levels of shape (n_rows, m)."""
 
     @abstractmethod
@@ -82,11 +82,11 @@ class Batch(ABC):
         """Return the area under S, of shape (n_rows, 1)."""
 
     @abstractmethod
-    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
-        """Return the rise of an incidence from `start`, which is 0 for earlier times."""
+    def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+        """Return the rise of a cumulative incidence from `start`, which is 0 for earlier times."""
 
     @abstractmethod
-    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+    def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
         """Return the area under that rise, of shape (n_rows, 1)."""
 
     @abstractmethod
@@ -99,7 +99,7 @@ class Batch(ABC):
         fine = np.union1d(anchors[:: 1 + len(anchors) // _FINE_ANCHORS], times)
         hazard = np.empty((self.n_rows, len(times)))
         for rows, block in blocks_of(self, len(fine)):
-            shares = as_shares(Resampled(block, fine).masses(len(fine)))[cause]
+            shares = as_shares(Resampled(block, fine).cause_drops(len(fine)))[cause]
             with np.errstate(divide="ignore", invalid="ignore"):
                 jumps = np.diff(-np.log(block.survival(fine)), prepend=0.0)
                 own = np.cumsum(np.fmax(shares * jumps, 0.0), axis=1)
@@ -120,8 +120,8 @@ class Resampled(Source):
         self.n_members, self.n_causes = parent.n_members, parent.n_causes
 
     @property
-    def held_rows(self) -> int:
-        return self.parent.held_rows
+    def rows_per_load(self) -> int:
+        return self.parent.rows_per_load
 
     def take(self, rows: Rows) -> Source:
         return Resampled(self.parent.take(rows), self.times)
@@ -132,6 +132,8 @@ class Resampled(Source):
     def read(self, columns: Ints) -> Floats:
         return self.parent.survival(self.times[columns])
 
-    def masses(self, stop: int) -> Floats:
+    def cause_drops(self, stop: int) -> Floats:
         times = self.times[:stop]
-        return rises(np.stack([self.parent.gain(k, None, times) for k in range(self.n_causes)]))
+        return rises(
+            np.stack([self.parent.incidence(k, None, times) for k in range(self.n_causes)])
+        )

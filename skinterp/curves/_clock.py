@@ -1,4 +1,8 @@
-"""The shape that follows a cohort's own curve between anchors."""
+"""Interpolation under proportional hazards to a cohort's Kaplan-Meier curve, the *clock*.
+
+With K the clock's cumulative hazard, ``S(t) = S(t_i) (S(t_i+1) / S(t_i))^v`` between two anchors,
+where ``v = (K(t) - K(t_i)) / (K(t_i+1) - K(t_i))``. The method is this package's own.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +12,8 @@ from numpy.polynomial import chebyshev
 
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._blocks import row_blocks
 from skinterp.curves._methods import METHODS, Method, Segments, log_drop
-from skinterp.curves._sources import slices
 
 _PWE = METHODS["pwe"]
 # A polynomial through this many points matches exp(-rate v) on [0, 1] to 1e-13, up to this rate.
@@ -111,7 +115,7 @@ class Clocked(Method):
         to_nodes = np.linalg.inv(chebyshev.chebvander(_NODES, _N_NODES - 1))
         sums = np.zeros((_N_NODES, len(self.steps)))
         lengths = np.diff(self.steps)
-        for part in slices(len(lengths), 1 << 15):
+        for part in row_blocks(len(lengths), _N_NODES):
             basis = chebyshev.chebvander(2 * self.by_hazard[part] - 1, _N_NODES - 1)
             sums[:, 1:][:, part] = (basis @ to_nodes).T * lengths[part]
         return np.cumsum(sums, axis=1, out=sums)
@@ -132,7 +136,7 @@ class Clocked(Method):
         steps = np.arange(first, stop.max())
         lengths = self.steps[steps + 1] - self.steps[steps]
         total = np.empty(len(rate))
-        for rows in slices(len(rate), (1 << 16) // len(steps)):
+        for rows in row_blocks(len(rate), len(steps)):
             terms = lengths * np.exp(-rate[rows, None] * self.by_hazard[steps])
             running = np.cumsum(terms, axis=1)
             total[rows] = running[np.arange(len(running)), stop[rows] - first - 1]

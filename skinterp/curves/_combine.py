@@ -15,9 +15,9 @@ from skinterp.curves._batch import Batch, Resampled
 from skinterp.curves._clock import Clock
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._composite import Joined, Mixed, by_stratum
-from skinterp.curves._curves import SurvivalCurves
 from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, Shared, Source, as_shares
+from skinterp.curves._survival_curves import SurvivalCurves
 
 
 def combine_causes(
@@ -75,11 +75,11 @@ def union_of(batches: Sequence[Batch]) -> Floats:
     return np.unique(tie_close(np.concatenate([batch.times for batch in batches])))
 
 
-def is_blend(batch: Batch) -> bool:
+def sums_every_anchor(batch: Batch) -> bool:
     """Tell whether a sum over the anchors of combined curves must read each one for every row."""
     if isinstance(batch, Joined):
-        return any(map(is_blend, batch.parts))
-    return isinstance(batch, Mixed) or isinstance(getattr(batch, "source", None), Competing)
+        return any(map(sums_every_anchor, batch.parts))
+    return isinstance(batch, Mixed) or _has_source(batch, Competing)
 
 
 class Competing(Source):
@@ -91,8 +91,8 @@ class Competing(Source):
         self.n_rows, self.n_causes = self.present[0].n_rows, len(members)
 
     @property
-    def held_rows(self) -> int:
-        return min(member.held_rows for member in self.present)
+    def rows_per_load(self) -> int:
+        return min(member.rows_per_load for member in self.present)
 
     def take(self, rows: Rows) -> Source:
         return Competing([member and member.take(rows) for member in self.members], self.times)
@@ -101,13 +101,13 @@ class Competing(Source):
         times = self.times[columns]
         return reduce(np.multiply, (member.survival(times) for member in self.present))
 
-    def alone(self, cause: int) -> Source:
+    def net_survival(self, cause: int) -> Source:
         member = self.members[cause]
         if member is None:
             return Shared(np.ones(len(self.times)), self.n_rows)
         return Resampled(member, self.times)
 
-    def masses(self, stop: int) -> Floats:
+    def cause_drops(self, stop: int) -> Floats:
         survival = np.ones((self.n_causes, self.n_rows, stop + 1))
         for values, member in zip(survival, self.members, strict=True):
             if member is not None:
@@ -116,8 +116,12 @@ class Competing(Source):
             jumps = np.fmax(-np.diff(np.log(survival)), 0.0)
         infinite = np.isinf(jumps)
         shares = as_shares(np.where(infinite.any(axis=0), infinite, jumps))
-        masses: Floats = shares * np.maximum(-np.diff(survival.prod(axis=0)), 0.0)
-        return masses
+        drops: Floats = shares * np.maximum(-np.diff(survival.prod(axis=0)), 0.0)
+        return drops
+
+
+def _has_source(batch: Batch, kind: type[Source]) -> bool:
+    return isinstance(batch, Anchored) and isinstance(batch.source, kind)
 
 
 def _as_stratum(batch: Batch, name: str, pooled: Floats | None) -> Batch:
@@ -156,9 +160,9 @@ def _compete_in_stratum(members: Sequence[Batch | None], asked: Floats | None) -
     is_stored = any(piece.grid.last_interval for piece in first.pieces())
     grid = Grid(times, first.method if is_shared else "pwe", tail, clock, support, is_stored)
     source: Source = _proportional(members, times) or Competing(members, times)
-    if first.n_rows and all(isinstance(getattr(m, "source", None), Shared) for m in present):
+    if first.n_rows and all(_has_source(m, Shared) for m in present):
         one, columns = source.take(slice(1)), np.arange(len(times))
-        incidence = np.cumsum(one.masses(len(times))[:, 0], axis=1)
+        incidence = np.cumsum(one.cause_drops(len(times))[:, 0], axis=1)
         source = Shared(one.read(columns)[0], first.n_rows, incidence)
     return Anchored(grid, source)
 

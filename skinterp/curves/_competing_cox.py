@@ -1,9 +1,9 @@
-"""The values at the anchors where each cause has a Cox model."""
+"""Cause-specific Cox models: ``S = exp(-sum of r_k A_k)``, each drop split as ``r_k dA_k``."""
 
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._cox_sums import CoxSums
+from skinterp.curves._cox_shortcuts import CoxSums
 from skinterp.curves._sources import ProportionalHazards, Rows, Source, as_shares
 
 
@@ -33,11 +33,11 @@ class CompetingCox(Source):
         with np.errstate(over="ignore"):
             return np.exp(-np.exp(self._log_hazards(columns)).sum(axis=0))
 
-    def masses(self, stop: int) -> Floats:
+    def cause_drops(self, stop: int) -> Floats:
         columns = np.arange(stop)
         return self.shares(columns) * -np.diff(self.read(columns), prepend=1.0)
 
-    def alone(self, cause: int) -> Source:
+    def net_survival(self, cause: int) -> Source:
         return ProportionalHazards(self.log_baselines[cause], self.log_risks[:, cause])
 
     def shares(self, columns: Ints) -> Floats:

@@ -1,4 +1,7 @@
-"""Curves made of other curves, each of which keeps its own anchors, shape, tail and clock."""
+"""Curves made of others: rows put together, or the mixture ``S = sum of w_i S_i``.
+
+Each part keeps its own anchors, shape, tail and clock.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,7 +26,7 @@ class Composite(Batch):
     def __init__(self, parts: Sequence[Batch], times: Floats) -> None:
         self.parts, self.times = parts, times
         self.n_causes = parts[0].n_causes
-        self.held_rows = min(part.held_rows for part in parts)
+        self.rows_per_load = min(part.rows_per_load for part in parts)
         self.method = _common(part.method for part in parts)
         self.extrapolation = _common(part.extrapolation for part in parts)
 
@@ -50,13 +53,13 @@ class Composite(Batch):
     def area(self, start: Floats | None, end: float) -> Floats:
         return self._gather(lambda part, rows: part.area(_start(start, rows), end))
 
-    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+    def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
         return self._gather(
-            lambda part, rows: part.gain(cause, _start(start, rows), _own(times, rows))
+            lambda part, rows: part.incidence(cause, _start(start, rows), _own(times, rows))
         )
 
-    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
-        return self._gather(lambda part, rows: part.lost(cause, _start(start, rows), end))
+    def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        return self._gather(lambda part, rows: part.time_lost(cause, _start(start, rows), end))
 
 
 class Joined(Composite):
@@ -98,8 +101,8 @@ class Joined(Composite):
     def cause_hazard(self, cause: int, times: Floats) -> Floats:
         return self._gather(lambda part, _: part.cause_hazard(cause, times))
 
-    def reach(self, level: Floats) -> Floats:
-        return self._gather(lambda part, rows: part.reach(level[rows]))
+    def time_at(self, level: Floats) -> Floats:
+        return self._gather(lambda part, rows: part.time_at(level[rows]))
 
     def _with(self, change: Callable[[Batch], Batch]) -> Batch:
         return Joined([change(part) for part in self.parts], self.order, self.times)
@@ -153,7 +156,7 @@ class Mixed(Composite):
         never = np.full_like(survival, np.inf)
         return np.divide(self._gather(density), survival, out=never, where=survival != 0)
 
-    def reach(self, level: Floats) -> Floats:
+    def time_at(self, level: Floats) -> Floats:
         times = np.empty(level.shape)
         for rows, block in blocks_of(self.held(), level.shape[1]):
             times[rows] = block._bisect(level[rows])
@@ -161,7 +164,7 @@ class Mixed(Composite):
 
     def _bisect(self, level: Floats) -> Floats:
         """Search between the times at which the first and the last part get there."""
-        each = np.stack([part.reach(level) for part in self.parts])
+        each = np.stack([part.time_at(level) for part in self.parts])
         earliest, latest = each.min(axis=0), each.max(axis=0)
         far = self.times[-1] / ROUNDING
         # Floats that are 0 or more are ordered as their bits are.

@@ -1,4 +1,4 @@
-"""Curves of subjects who are known to have come some way without an event."""
+"""Conditional survival, ``S(t) / S(s)``, and incidence, ``(F(t) - F(s)) / S(s)``, past a time s."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -25,7 +25,7 @@ class Conditional(Batch):
         if isinstance(whole, Conditional):
             since, whole = np.maximum(since, whole.since), whole.whole
         self.whole, self.since = whole, since
-        self.n_rows, self.held_rows = whole.n_rows, whole.held_rows
+        self.n_rows, self.rows_per_load = whole.n_rows, whole.rows_per_load
         self.n_members, self.n_causes = whole.n_members, whole.n_causes
         self.times, self.clock = whole.times, whole.clock
         self.method, self.extrapolation = whole.method, whole.extrapolation
@@ -68,8 +68,8 @@ class Conditional(Batch):
     def hazard(self, times: Floats) -> Floats:
         return np.where(times < self.since * (1 - TIED_TIMES), 0.0, self.whole.hazard(times))
 
-    def reach(self, level: Floats) -> Floats:
-        times = np.maximum(self.whole.reach(level * self.divisor), self.since)
+    def time_at(self, level: Floats) -> Floats:
+        times = np.maximum(self.whole.time_at(level * self.divisor), self.since)
         return np.where(level >= 1, self.since, times)
 
     def area(self, start: Floats | None, end: float) -> Floats:
@@ -78,11 +78,11 @@ class Conditional(Batch):
         rest = np.clip(self.whole.area(begin, end) / self.divisor, 0, end - begin)
         return rest + (begin if start is None else begin - start)
 
-    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
-        return self.whole.gain(cause, self._later(start), times) / self.divisor
+    def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+        return self.whole.incidence(cause, self._later(start), times) / self.divisor
 
-    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
-        return self.whole.lost(cause, np.minimum(self._later(start), end), end) / self.divisor
+    def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+        return self.whole.time_lost(cause, np.minimum(self._later(start), end), end) / self.divisor
 
     def _later(self, start: Floats | None) -> Floats:
         return self.since if start is None else np.maximum(start, self.since)

@@ -109,7 +109,11 @@ def share_lost(batch: Batch, cause: int | None) -> Floats:
         if piece.grid.support.pooled is not None and piece.grid.support.end < horizon
     ]
     held = batch.regridded(lambda grid: grid.but(extrapolation="hold")) if short else batch.held()
-    lost = horizon - held.area(None, horizon) if cause is None else held.lost(cause, None, horizon)
+    lost = (
+        horizon - held.area(None, horizon)
+        if cause is None
+        else held.time_lost(cause, None, horizon)
+    )
     lost = lost[:, 0]
     # Members of a mix share their strata, so one piece of each stratum stands for all.
     for piece in {piece.rows.tobytes(): piece for piece in short if piece.rows.size}.values():
@@ -129,7 +133,7 @@ def _lost_after_end(batch: Batch, grid: Grid, cause: int | None, horizon: float)
         fallen = last[rows] - last[rows] ** (pooled / pooled[0])
         lost[rows] = ((fallen[:, 1:] + fallen[:, :-1]) / 2 * np.diff(later)).sum(axis=1)
     if cause is not None:
-        lost *= (batch.gain(cause, None, end) / np.where(last < 1, 1 - last, 1.0))[:, 0]
+        lost *= (batch.incidence(cause, None, end) / np.where(last < 1, 1 - last, 1.0))[:, 0]
     return lost
 
 

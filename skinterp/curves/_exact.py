@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from skinterp._utils._arguments import Floats
+from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch, Piece
 from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import Grid
-from skinterp.curves._sources import Computed, Dense, Rows, Source, slices
+from skinterp.curves._sources import Computed, Dense, Rows, Source
 from skinterp.curves._support import Support
 
 # Maps a block of rows and increasing times of shape (m,) to survival of shape (n_rows, m).
 Formula = Callable[[Any, Floats], Floats]
 
-_BLOCK = 1 << 20
 # A formula takes times for all its rows alike, so rows with times of their own go in few at once.
 _OWN_TIMES = 256
 _RELATIVE_STEP = 1e-5
@@ -27,7 +27,7 @@ class Exact(Batch):
     """Survival is the formula's own. Areas and quantiles come from a fine grid of its values."""
 
     n_members = n_causes = 1
-    held_rows = _BLOCK
+    rows_per_load = BLOCK_VALUES
     method = extrapolation = "exact"
 
     def __init__(self, formula: Formula, rows: Any, times: Floats, clock: Clock | None = None):
@@ -60,9 +60,8 @@ class Exact(Batch):
 
     def survival(self, times: Floats) -> Floats:
         values = np.empty((self.n_rows, times.shape[-1]))
-        for rows in slices(
-            self.n_rows, (_BLOCK if times.ndim == 1 else _OWN_TIMES) // values.shape[1]
-        ):
+        width = values.shape[1] * (1 if times.ndim == 1 else BLOCK_VALUES // _OWN_TIMES)
+        for rows in row_blocks(self.n_rows, width):
             asked = times if times.ndim == 1 else times[rows]
             distinct, columns = np.unique(asked, return_inverse=True)
             source = _read(self.formula, distinct, self.rows[rows])
@@ -76,18 +75,18 @@ class Exact(Batch):
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.where(late > 0, np.log(early / late) / (after - before), np.inf)
 
-    def reach(self, level: Floats) -> Floats:
-        return self._through(self.end * np.geomspace(1e-6, 1e4, 4000), "spline").reach(level)
+    def time_at(self, level: Floats) -> Floats:
+        return self._through(self.end * np.geomspace(1e-6, 1e4, 4000), "spline").time_at(level)
 
     def area(self, start: Floats | None, end: float) -> Floats:
         # Closer together near 0, where a falling hazard is steepest.
         fine = (end or self.end) * np.linspace(0, 1, 1001)[1:] ** 2
         return self._through(fine, "spline").area(start, end)
 
-    def gain(self, cause: int, start: Floats | None, times: Floats) -> Floats:
+    def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
         raise NotImplementedError("A formula has one kind of event.")
 
-    def lost(self, cause: int, start: Floats | None, end: float) -> Floats:
+    def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
         raise NotImplementedError("A formula has one kind of event.")
 
     def _through(self, times: Floats, method: str) -> Batch:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats, as_floats, check_times
 from skinterp.curves._clock import Clock
+from skinterp.curves._readings import Readings
 from skinterp.curves._sources import Rows
 from skinterp.curves._views import SubjectCurve, is_one_row
 
@@ -104,7 +105,7 @@ def check_clock(clock: Any) -> Clock | None:
     if clock is None:
         return None
     curves: Any = clock._batch if isinstance(clock, SubjectCurve) else clock
-    if not hasattr(curves, "with_method") or len(curves) != 1:
+    if not isinstance(curves, Readings) or len(curves) != 1:
         raise ValueError(
             "clock must be one survival curve, such as "
             f"KaplanMeier().fit(X, y).predict_survival_function(X[:1]); got {clock!r}."

@@ -1,6 +1,8 @@
-"""The shapes of a curve between two anchors that need nothing but the anchors.
+"""Interpolation between two anchors, in the coordinate ``u = (t - t_i) / (t_{i+1} - t_i)``.
 
-Each works in the interval's own coordinate, ``u = (t - t_i) / (t_{i+1} - t_i)``.
+Steps give ``s_i`` or ``s_{i+1}``, a line ``s_i + u (s_{i+1} - s_i)``, and a constant hazard
+``s_i (s_{i+1} / s_i)^u``: Archetti, Stranieri and Matteucci (2023), "Deep Survival Analysis for
+Healthcare". The cubic is Fritsch and Carlson's (1980), SIAM J. Numer. Anal. 17, 238-246.
 """
 
 from abc import ABC, abstractmethod

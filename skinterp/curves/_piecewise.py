@@ -1,4 +1,9 @@
-"""Whole curves from their intervals: values, hazards, areas and quantiles, tails included."""
+"""Piecewise curves: values, hazards, areas and quantiles from those of single intervals.
+
+A `Grid` finds a time's interval, and a `Block` reads the values at its ends and hands them to the
+`Method`. Past the last knot ``e``, ``S(t) = S(e) exp(-rate (t - e))``, where the rate is 0 unless
+the tail is exponential.
+"""
 
 from dataclasses import replace
 from functools import cached_property
@@ -84,9 +89,6 @@ class Grid:
         tail = "hold" if self.extrapolation in NO_TAIL else self.extrapolation
         return self.but(extrapolation=tail, support=replace(self.support, gaps=np.zeros(0)))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "shape"}
-
     @cached_property
     def shape(self) -> Method:
         """The method itself."""
@@ -148,7 +150,7 @@ class Block:
         area: Floats = entry * decay_area(self._tail_hazard, end.beyond - start.beyond)
         return area
 
-    def reach(self, level: Floats) -> Floats:
+    def time_at(self, level: Floats) -> Floats:
         """Return the times from which S is at or below levels of shape (n_rows, m)."""
         knot = self._first_knot_at_or_below(level * (1 + ROUNDING))
         knots = self.grid.knots
@@ -188,7 +190,7 @@ class Block:
         if self.grid.last_interval:
             start = np.full(last.shape, grid.knots[-2])
         else:
-            by_hazard = block.reach(last ** (1 - _TAIL_STRETCH))
+            by_hazard = block.time_at(last ** (1 - _TAIL_STRETCH))
             start = np.minimum(by_hazard, (1 - _TAIL_STRETCH) * grid.knots[-1])
         return start, block.survival(grid.locate(start))
 

@@ -119,7 +119,7 @@ class Readings:
         if position is None:
             lost = ends - self.restricted_mean(ends)
         else:
-            lost = np.hstack([self._batch.lost(position, None, end) for end in ends])
+            lost = np.hstack([self._batch.time_lost(position, None, end) for end in ends])
         lost = np.clip(lost, 0, ends)
         return lost[:, 0] if np.ndim(horizon) == 0 else lost
 
@@ -170,7 +170,7 @@ class Readings:
         if levels.size == 0 or levels.max() > 1:
             raise ValueError(f"q must hold probabilities between 0 and 1; got {q!r}.")
         check_dense_size(len(self), len(levels))
-        times = self._batch.reach(np.broadcast_to(1 - levels, (len(self), len(levels))))
+        times = self._batch.time_at(np.broadcast_to(1 - levels, (len(self), len(levels))))
         if not is_held_out():
             refuse_across_gap(self._batch, times)
         if self.extrapolation == "mixed":  # A part with a tail goes on past the others' end.
@@ -250,7 +250,7 @@ class Readings:
         position = self._position(cause)
         if position is None:
             return 1 - self._batch.survival(times)
-        return np.clip(self._batch.gain(position, None, times), 0, 1)
+        return np.clip(self._batch.incidence(position, None, times), 0, 1)
 
     def _spread(self, times: ArrayLike, position: int | None) -> Floats:
         """Return the members' standard deviation of survival, or of one cause's incidence."""
@@ -263,7 +263,7 @@ class Readings:
         for rows, block in blocks_of(self._batch, len(at)):
             members = map(block.member, range(self._batch.n_members))
             values = [
-                member.survival(at) if position is None else member.gain(position, None, at)
+                member.survival(at) if position is None else member.incidence(position, None, at)
                 for member in members
             ]
             spread[rows] = np.std(values, axis=0)

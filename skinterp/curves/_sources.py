@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Floats, Ints, count_rows
+from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
 
 Rows = slice | Ints
 
-# Values per block of rows: arithmetic stays in the cache, and a model gets large batches.
-_ARITHMETIC_BLOCK = 1 << 16
-_MODEL_BLOCK = 1 << 21
+# A model is asked for this many values at a time, since each call costs more than arithmetic.
+_VALUES_PER_LOAD = 8 * BLOCK_VALUES
 
 
 class Source(ABC):
@@ -24,9 +24,9 @@ class Source(ABC):
     n_causes = 1
 
     @property
-    def held_rows(self) -> int:
+    def rows_per_load(self) -> int:
         """How many rows can be read again and again without asking a model each time."""
-        return _MODEL_BLOCK
+        return _VALUES_PER_LOAD
 
     @abstractmethod
     def take(self, rows: Rows) -> "Source":
@@ -36,24 +36,20 @@ class Source(ABC):
     def read(self, columns: Ints) -> Floats:
         """Return a new (n_rows, m) array for columns of shape (m,) or, per row, (n_rows, m)."""
 
-    def masses(self, stop: int) -> Floats:
+    def cause_drops(self, stop: int) -> Floats:
         """Return each cause's part of the drop onto each of the first `stop` anchors.
 
         The shape is (n_causes, n_rows, stop).
         """
         raise NotImplementedError(f"{type(self).__name__} holds no causes.")
 
-    def alone(self, cause: int) -> "Source | None":
-        """Return survival under one cause's hazard, if the source was built from those."""
+    def net_survival(self, cause: int) -> "Source | None":
+        """Return ``exp(-H)`` of one cause's cumulative hazard, if the source holds it."""
         return None
 
     def member(self, index: int) -> "Source":
         """Return the source of one member of an ensemble."""
         return self
-
-    def blocks(self, width: int) -> Iterator[tuple[slice, "Source"]]:
-        """Yield blocks of rows that are cheap to read, sized for `width` values per row."""
-        return blocks_of(self, width)
 
 
 class Dense(Source):
@@ -70,8 +66,12 @@ class Dense(Source):
     def take(self, rows: Rows) -> Source:
         return Dense(self.values[rows], None if self.incidence is None else self.incidence[:, rows])
 
-    def masses(self, stop: int) -> Floats:
-        return super().masses(stop) if self.incidence is None else rises(self.incidence[..., :stop])
+    def cause_drops(self, stop: int) -> Floats:
+        return (
+            super().cause_drops(stop)
+            if self.incidence is None
+            else rises(self.incidence[..., :stop])
+        )
 
     def read(self, columns: Ints) -> Floats:
         if columns.ndim == 1:
@@ -111,10 +111,10 @@ class Shared(Source):
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         return Shared(self.values, n_rows, self.incidence)
 
-    def masses(self, stop: int) -> Floats:
+    def cause_drops(self, stop: int) -> Floats:
         incidence = 1 - self.values[None] if self.incidence is None else self.incidence
-        masses = rises(incidence[:, None, :stop])
-        return np.broadcast_to(masses, (self.n_causes, self.n_rows, stop))
+        drops = rises(incidence[:, None, :stop])
+        return np.broadcast_to(drops, (self.n_causes, self.n_rows, stop))
 
     def read(self, columns: Ints) -> Floats:
         return np.broadcast_to(self.values[columns], (self.n_rows, columns.shape[-1])).copy()
@@ -130,8 +130,8 @@ class Average(Source):
         self.n_causes = members[0].n_causes
 
     @property
-    def held_rows(self) -> int:
-        return min(member.held_rows for member in self.members)
+    def rows_per_load(self) -> int:
+        return min(member.rows_per_load for member in self.members)
 
     def take(self, rows: Rows) -> Source:
         return Average([member.take(rows) for member in self.members])
@@ -142,8 +142,10 @@ class Average(Source):
             total += member.read(columns)
         return total / self.n_members
 
-    def masses(self, stop: int) -> Floats:
-        return reduce(np.add, (member.masses(stop) for member in self.members)) / self.n_members
+    def cause_drops(self, stop: int) -> Floats:
+        return (
+            reduce(np.add, (member.cause_drops(stop) for member in self.members)) / self.n_members
+        )
 
     def member(self, index: int) -> Source:
         return self.members[index]
@@ -168,12 +170,12 @@ class Computed(Source):
         self.n_times = n_times
         self.n_members = n_members
         self.n_causes = n_causes
-        self.n_rows = rows.shape[0] if hasattr(rows, "shape") else len(rows)
+        self.n_rows = count_rows(rows)
         self._whole: Source | None = None
 
     @property
-    def held_rows(self) -> int:
-        return max(1, _MODEL_BLOCK // (self.n_times * self.n_members * self.n_causes))
+    def rows_per_load(self) -> int:
+        return max(1, _VALUES_PER_LOAD // (self.n_times * self.n_members * self.n_causes))
 
     def take(self, rows: Rows) -> Source:
         if self._is_one_block():
@@ -182,12 +184,14 @@ class Computed(Source):
 
     def read(self, columns: Ints) -> Floats:
         values = np.empty((self.n_rows, columns.shape[-1]))
-        for rows, block in self.blocks(columns.shape[-1]):
+        for rows, block in blocks_of(self, columns.shape[-1]):
             values[rows] = block.read(columns if columns.ndim == 1 else columns[rows])
         return values
 
-    def masses(self, stop: int) -> Floats:
-        return np.concatenate([block.masses(stop) for _, block in self.blocks(stop)], axis=1)
+    def cause_drops(self, stop: int) -> Floats:
+        return np.concatenate(
+            [block.cause_drops(stop) for _, block in blocks_of(self, stop)], axis=1
+        )
 
     def member(self, index: int) -> Source:
         if self._is_one_block():
@@ -196,7 +200,7 @@ class Computed(Source):
         return Computed(function, self.rows, self.n_times * self.n_members, 1, self.n_causes)
 
     def _is_one_block(self) -> bool:
-        return 0 < self.n_rows <= self.held_rows
+        return 0 < self.n_rows <= self.rows_per_load
 
     def _load(self) -> Source:
         # A batch of one block is small, so it is kept for the next question.
@@ -205,42 +209,13 @@ class Computed(Source):
         return self._whole
 
 
-class View(Source):
-    """Values derived, row by row, from those of another source. Stored curves may hold one."""
-
-    def __init__(self, parent: Source, function: Callable[[Source, Ints], Floats]) -> None:
-        self.parent = parent
-        self.function = function
-        self.n_rows = parent.n_rows
-        self.n_members = parent.n_members
-
-    @property
-    def held_rows(self) -> int:
-        return self.parent.held_rows
-
-    def take(self, rows: Rows) -> Source:
-        return View(self.parent.take(rows), self.function)
-
-    def read(self, columns: Ints) -> Floats:
-        return self.function(self.parent, columns)
-
-    def member(self, index: int) -> Source:
-        return View(self.parent.member(index), self.function)
-
-
 def blocks_of(whole: Any, width: int) -> Iterator[tuple[slice, Any]]:
     """Cut a source or a batch into blocks of rows, such that a model sees each row once."""
-    for outer in slices(whole.n_rows, whole.held_rows):
-        held = whole if whole.n_rows <= whole.held_rows else whole.take(outer)
-        for inner in slices(held.n_rows, _ARITHMETIC_BLOCK // width):
-            yield slice(outer.start + inner.start, outer.start + inner.stop), held.take(inner)
-
-
-def slices(n_rows: int, step: int) -> Iterator[slice]:
-    """Cover the rows in runs of `step`."""
-    step = max(step, 1)
-    for start in range(0, n_rows, step):
-        yield slice(start, min(start + step, n_rows))
+    for start in range(0, whole.n_rows, whole.rows_per_load):
+        is_one_load = whole.n_rows <= whole.rows_per_load
+        loaded = whole if is_one_load else whole.take(slice(start, start + whole.rows_per_load))
+        for rows in row_blocks(loaded.n_rows, 4 * width):  # Some four arrays are alive at once.
+            yield slice(start + rows.start, start + rows.stop), loaded.take(rows)
 
 
 def rises(incidence: Floats) -> Floats:
@@ -249,11 +224,11 @@ def rises(incidence: Floats) -> Floats:
     return steps
 
 
-def as_shares(masses: Floats) -> Floats:
+def as_shares(drops: Floats) -> Floats:
     """Scale to a sum of 1 over the first axis; where there is nothing to share, equally."""
-    total = masses.sum(axis=0)
-    equal = np.full(masses.shape, 1 / len(masses))
-    shares: Floats = np.divide(masses, total, out=equal, where=total > 0)
+    total = drops.sum(axis=0)
+    equal = np.full(drops.shape, 1 / len(drops))
+    shares: Floats = np.divide(drops, total, out=equal, where=total > 0)
     return shares
 
 

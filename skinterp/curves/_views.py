@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from skinterp._utils._arguments import Floats
 
 if TYPE_CHECKING:
-    from skinterp.curves._curves import SurvivalCurves
+    from skinterp.curves._survival_curves import SurvivalCurves
 
 
 class SubjectCurve:

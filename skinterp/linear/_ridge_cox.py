@@ -23,8 +23,7 @@ from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp._utils._blocks import row_blocks
 from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves, thin_risk_sets
-from skinterp.curves._sources import ProportionalHazards
+from skinterp.curves import ProportionalHazards, SurvivalCurves, thin_risk_sets
 from skinterp.linear._penalty_search import COX_FIELDS, check_folds, read_alpha, validate_training
 
 

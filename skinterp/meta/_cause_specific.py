@@ -20,9 +20,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._warnings import warn, warn_once
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._anchors import thin_anchors
-from skinterp.curves._combine import combine_causes, is_blend
+from skinterp.curves import SurvivalCurves, combine_causes, sums_every_anchor, thin_anchors
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._fine_gray import FineGray
@@ -125,7 +123,7 @@ class CauseSpecific(SurvivalWrapper):
         first = self._combine(first_row(X), None)
         ours = isinstance(innermost(fitted[0]), SurvivalEstimator)
         times = first._anchors
-        if len(each) > 1 and ours and is_blend(first._batch):
+        if len(each) > 1 and ours and sums_every_anchor(first._batch):
             times = thin_anchors(times, outcome, weight)
         self._is_thinned, self.unique_times_ = len(times) < len(first._anchors), times
         return self

@@ -10,8 +10,7 @@ from skinterp._nesting import InnerFit, SurvivalTags, innermost, model_curves, u
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, count_rows
 from skinterp._utils._warnings import warn
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._sources import Shared
+from skinterp.curves import Shared, SurvivalCurves
 from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._cox_type import check_cox_type

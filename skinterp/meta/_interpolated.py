@@ -23,11 +23,17 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
 from skinterp._utils._environment import library_versions
 from skinterp.adapters._lifelines import LifelinesSurvival
-from skinterp.curves import SurvivalCurves, curve_end
-from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
-from skinterp.curves._clock import Clock
-from skinterp.curves._combine import is_blend
-from skinterp.curves._piecewise import check_shape
+from skinterp.curves import (
+    RULES,
+    Clock,
+    SurvivalCurves,
+    check_shape,
+    choose_anchors,
+    curve_end,
+    nearest_anchors,
+    sums_every_anchor,
+    thin_anchors,
+)
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._stratified import within_strata
 from skinterp.metrics import make_survival_scorer
@@ -157,7 +163,7 @@ class InterpolatedSurvival(SurvivalWrapper):
         model, row = unwrap(self.estimator_, first_row(X))
         first = _own_curve(model, row)
         own = first._anchors
-        own = thin_anchors(own, outcome, weight) if is_blend(first._batch) else own
+        own = thin_anchors(own, outcome, weight) if sums_every_anchor(first._batch) else own
         self.anchors_ = own[own > 0]
         if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
             self.anchors_ = self._place_anchors(model, outcome, weight, own[-1])

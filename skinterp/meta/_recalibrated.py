@@ -15,9 +15,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp._utils._warnings import ignoring, warn
-from skinterp.curves import SurvivalCurves, thin_risk_sets
-from skinterp.curves._combine import combine_causes
-from skinterp.curves._sources import ProportionalHazards
+from skinterp.curves import ProportionalHazards, SurvivalCurves, combine_causes, thin_risk_sets
 from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves

@@ -22,8 +22,7 @@ from skinterp._nesting import (
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_non_negative, check_number
 from skinterp._utils._warnings import warn_once
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._combine import mix
+from skinterp.curves import SurvivalCurves, mix
 from skinterp.linear._spline_cox import SplineCox
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival

@@ -23,9 +23,14 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._frames import is_frame
 from skinterp._utils._held_out import is_held_out
-from skinterp.curves import SurvivalCurves, pooled_hazard, thin_risk_sets_by_stratum
-from skinterp.curves._combine import join_rows
-from skinterp.curves._sources import Average, ProportionalHazards
+from skinterp.curves import (
+    Average,
+    ProportionalHazards,
+    SurvivalCurves,
+    join_rows,
+    pooled_hazard,
+    thin_risk_sets_by_stratum,
+)
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._cox_type import check_cox_type
 from skinterp.meta._stratum_column import (

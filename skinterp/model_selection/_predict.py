@@ -14,8 +14,7 @@ from skinterp._utils._arguments import (
     check_weights,
 )
 from skinterp._utils._frames import row_labels
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._combine import join_rows
+from skinterp.curves import SurvivalCurves, join_rows
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
 from skinterp.model_selection._split import check_same_length, make_folds, with_groups

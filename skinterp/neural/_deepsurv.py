@@ -9,8 +9,7 @@ from skinterp._cox import TIES, log_baseline_hazard, require_baseline, resolve_t
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice
-from skinterp.curves import SurvivalCurves, thin_risk_sets
-from skinterp.curves._sources import Average, ProportionalHazards
+from skinterp.curves import Average, ProportionalHazards, SurvivalCurves, thin_risk_sets
 from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._splits import heavy_row_pieces
 from skinterp.neural._weights import standardise

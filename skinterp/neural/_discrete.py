@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, check_number
-from skinterp.curves import SurvivalCurves
-from skinterp.curves._sources import Average, Source
+from skinterp.curves import Average, Source, SurvivalCurves
 from skinterp.neural._cause_losses import Causes, curves_of, with_causes
 from skinterp.neural._discrete_time import MAX_ANCHORS, DiscreteTimeModel, with_all_causes
 from skinterp.neural._ensemble import NeuralSurvivalEstimator

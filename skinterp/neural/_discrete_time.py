@@ -12,9 +12,15 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_number
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves, curve_end, thin_risk_sets
-from skinterp.curves._anchors import choose_anchors
-from skinterp.curves._sources import Computed, Dense, Source
+from skinterp.curves import (
+    Computed,
+    Dense,
+    Source,
+    SurvivalCurves,
+    choose_anchors,
+    curve_end,
+    thin_risk_sets,
+)
 from skinterp.neural._time_axis import CohortHazard
 
 MAX_ANCHORS = 10_000

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 from skinterp._nesting import SurvivalTags
 from skinterp._outcome._product_limit import cumulative_incidence, kaplan_meier
 from skinterp.base import SurvivalEstimator
-from skinterp.curves import SurvivalCurves, censored_at, thin_risk_sets
-from skinterp.curves._sources import Shared
+from skinterp.curves import Shared, SurvivalCurves, censored_at, thin_risk_sets
 
 
 class AalenJohansen(SurvivalEstimator):

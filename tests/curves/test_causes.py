@@ -101,7 +101,7 @@ def two_members(rows):
 
 
 def test_a_lazy_ensemble_averages_incidences(curves, monkeypatch):
-    monkeypatch.setattr("skinterp.curves._sources._MODEL_BLOCK", 8)
+    monkeypatch.setattr("skinterp.curves._sources._VALUES_PER_LOAD", 8)
     source = Computed(two_members, np.array([0, 1, 0]), 2, n_members=2, n_causes=2)
     lazy = SurvivalCurves._from_source(curves.times, source, method="linear", causes=curves.causes)
     lazy, expected = pickle.loads(pickle.dumps(lazy)), curves[[0, 1, 0]].incidence([1, 3], "death")

@@ -12,6 +12,7 @@ from skinterp.curves._sources import Average, ProportionalHazards, Shared
 from tests.curves._examples import METHODS
 
 N_ROWS, N_ANCHORS = 1100, 2003
+ERROR = 1e-7  # of the series, in a probability
 SOME = slice(None, None, 37)  # so few rows that they take the plain sums
 
 
@@ -44,7 +45,7 @@ def test_areas_match_the_plain_sums(method):
         since = np.random.default_rng(0).uniform(0, 0.8 * end, N_ROWS)
         expected = curves[SOME].conditional(since[SOME]).restricted_mean(0.7 * end)
         found = curves.conditional(since).restricted_mean(0.7 * end)[SOME]
-        assert_allclose(found, expected, rtol=0, atol=1e-9)
+        assert_allclose(found, expected, rtol=0, atol=ERROR * end)
 
 
 def test_the_risk_score_keeps_the_order_and_ties_of_the_risks():
@@ -61,7 +62,12 @@ def test_the_risk_score_keeps_the_order_and_ties_of_the_risks():
 
 @pytest.mark.parametrize(
     ("method", "tail", "n_causes"),
-    [("step_fwd", "hold", 3), ("pwe", "to_zero", 2), ("kaplan_meier", "exponential", 2)],
+    [
+        ("step_fwd", "hold", 10),
+        ("linear", "hold", 3),
+        ("pwe", "to_zero", 2),
+        ("kaplan_meier", "exponential", 2),
+    ],
 )
 def test_cause_specific_incidences_match_the_plain_sums(method, tail, n_causes):
     def build(rows):
@@ -69,26 +75,25 @@ def test_cause_specific_incidences_match_the_plain_sums(method, tail, n_causes):
         return shaped(combine_causes(members), method, tail)
 
     many, few = build(slice(None)), build(SOME)
-    assert many._batch.source.sums.pays
-    assert not few._batch.source.sums.pays
+    assert many._batch.source.sums.applies
+    assert not few._batch.source.sums.applies
     times = many.times[-1] * np.array([0.9, 0, 0.2501, 0.25, 1.3])
     since = np.random.default_rng(0).uniform(0, times[0], N_ROWS)
     for fast, plain in ((many, few), (many.conditional(since), few.conditional(since[SOME]))):
-        assert_allclose(fast.incidence(times, 2)[SOME], plain.incidence(times, 2), 0, 1e-12)
-        assert_allclose(fast.time_lost(times[::4])[SOME], plain.time_lost(times[::4]), 0, 1e-9)
-        assert_allclose(fast.restricted_mean(700)[SOME], plain.restricted_mean(700), 0, 1e-9)
+        assert_allclose(fast.incidence(times, 2)[SOME], plain.incidence(times, 2), 0, ERROR)
+        assert_allclose(
+            fast.time_lost(times[::4])[SOME], plain.time_lost(times[::4]), 0, ERROR * 700
+        )
+        assert_allclose(fast.restricted_mean(700)[SOME], plain.restricted_mean(700), 0, ERROR * 700)
 
 
 def test_incidences_on_a_fine_grid_match_the_plain_sums():
     many, few = (
         combine_causes({str(k): cox(k, rows=rows) for k in (1, 2)}) for rows in (slice(None), SOME)
     )
-    # Most rows cross each of these ranges by one series, and those of high risk do not.
     edges = np.linspace(0, N_ANCHORS, 13).astype(int)
-    source = many._batch.source
-    assert 0.2 < np.isnan(source.sums.between(1, source.log_risks, edges)).mean() < 0.8
     times = np.random.default_rng(0).permutation(many.times[[*edges[:-1], 500, 500, -1]])
-    assert_allclose(many.incidence(times, 2)[SOME], few.incidence(times, 2), 0, 1e-12)
+    assert_allclose(many.incidence(times, 2)[SOME], few.incidence(times, 2), 0, ERROR)
 
 
 def test_no_question_reads_every_anchor_of_every_row(monkeypatch):

@@ -1,14 +1,12 @@
 """Survival curves with their anchors, and incidences alone or stacked."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
 
 from skinterp._nesting import as_curves, predict_survival_function
-from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.curves._trace import Trace, trace
-from skinterp.curves._views import SubjectCurve
+from skinterp.curves import CumulativeHazards, SubjectCurve, SurvivalCurves, Trace, trace
 from skinterp.plot._canvas import Display, literal_legend, show_legend, style
 
 # More markers than this run together into a thick line.
@@ -108,7 +106,7 @@ class SurvivalCurveDisplay(Display):
         """
         if isinstance(curves, SubjectCurve):
             curves = curves._batch
-        elif hasattr(curves, "x"):
+        elif callable(curves) and not isinstance(curves, Sized):  # one step function
             curves = [curves]
         if isinstance(curves, CumulativeHazards):
             raise ValueError(

@@ -1,4 +1,10 @@
-"""One cause's part of a curve. Each interval's drop is split as the anchors split it."""
+"""Cumulative incidence between anchors: each interval's drop is split as the anchors split it.
+
+With ``p_j`` a cause's share of the drop over interval j, and t in interval i, Aalen and
+Johansen's sum is ``F(t) = sum over j < i of p_j (S(t_j) - S(t_j+1)) + p_i (S(t_i) - S(t))``.
+So the incidences and S add up to 1 under every method. The time lost is the area under F.
+The subclasses differ only in how they sum over the whole intervals.
+"""
 
 from abc import ABC, abstractmethod
 from functools import cache
@@ -7,12 +13,12 @@ import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._competing_cox import CompetingCox
-from skinterp.curves._cox_sums import Timing
-from skinterp.curves._piecewise import Block, Grid, Position, row_sums
+from skinterp.curves._cox_shortcuts import DropWeights
+from skinterp.curves._piecewise import Block, Position, row_sums
 from skinterp.curves._sources import as_shares
 
 
-class Split(ABC):
+class Incidence(ABC):
     """The incidence of one cause in a block of curves, counted from a `start` of shape (n, 1).
 
     Without a start, it is counted from before time 0. Sums run forward from the start and are
@@ -35,14 +41,14 @@ class Split(ABC):
         """Return its share of the whole drop, of shape (n_rows, 1)."""
 
     @abstractmethod
-    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
+    def _incidence_over(self, first: Ints, stop: Ints) -> Floats:
         """Sum its drops over the intervals ``first:stop``, for each column of `stop`."""
 
     @abstractmethod
-    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+    def _time_lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
         """Sum the time that those drops take away before `horizon`."""
 
-    def gain(self, start: Position | None, end: Position) -> Floats:
+    def incidence(self, start: Position | None, end: Position) -> Floats:
         """Return the rise of the incidence up to times that are not before the start."""
         block, begin = self.block, self._begin(start)
         if end.beyond.any():
@@ -50,25 +56,27 @@ class Split(ABC):
             inside = [self.grid.locate(np.minimum(at.times, last)) for at in (begin, end)]
             outside = [block.survival(self.grid.locate(at.beyond + last)) for at in (begin, end)]
             tail = self._tail_share() * (outside[0] - outside[1])
-            return self.gain(start and inside[0], inside[1]) + tail
+            return self.incidence(start and inside[0], inside[1]) + tail
         reached, is_later = block.survival(end), end.interval > begin.interval
         head = block.survival(begin) - np.where(
             is_later, block.at_knots(begin.interval + 1), reached
         )
         foot = np.where(is_later, block.at_knots(end.interval) - reached, 0.0)
-        rest = self._gain_over(begin.interval + 1, end.interval)
+        rest = self._incidence_over(begin.interval + 1, end.interval)
         rest += self._share(end.interval) * foot
         return self._at_zero(start) + self._share(begin.interval) * np.maximum(head, 0) + rest
 
-    def lost(self, start: Position | None, end: Position) -> Floats:
+    def time_lost(self, start: Position | None, end: Position) -> Floats:
         """Return the area under that rise up to one time, of shape (n_rows, 1)."""
         block, begin, horizon = self.block, self._begin(start), end.times[0]
         is_later = end.interval > begin.interval
-        total = self._lost_over(begin.interval + 1, int(end.interval[0]), horizon)
+        total = self._time_lost_over(begin.interval + 1, int(end.interval[0]), horizon)
         total += self._at_zero(start) * horizon
-        head = self._lost_within(begin.interval, begin.u, np.where(is_later, 1.0, end.u), horizon)
+        head = self._time_lost_within(
+            begin.interval, begin.u, np.where(is_later, 1.0, end.u), horizon
+        )
         total += self._share(begin.interval) * head
-        foot = is_later * self._lost_within(end.interval, np.zeros(1), end.u, horizon)
+        foot = is_later * self._time_lost_within(end.interval, np.zeros(1), end.u, horizon)
         total += self._share(end.interval) * foot
         if end.beyond.any():
             entry = block.survival(self.grid.locate(begin.beyond + self.grid.knots[-1]))
@@ -83,7 +91,7 @@ class Split(ABC):
         start = self.grid.locate(self.block.tail_stretch[0]).interval
         stop = np.array([self.grid.last_anchor])
         drop = self.block.at_knots(start) - self.block.at_knots(stop)
-        return self._gain_over(start, stop) / np.where(drop > 0, drop, 1.0)
+        return self._incidence_over(start, stop) / np.where(drop > 0, drop, 1.0)
 
     def _begin(self, start: Position | None) -> Position:
         return self.grid.locate(np.zeros(1)) if start is None else start
@@ -101,7 +109,9 @@ class Split(ABC):
         in_tail = anchors > last
         return np.where(in_tail, self._overall_share(), share) if in_tail.any() else share
 
-    def _lost_within(self, intervals: Ints, start: Floats, end: Floats, horizon: float) -> Floats:
+    def _time_lost_within(
+        self, intervals: Ints, start: Floats, end: Floats, horizon: float
+    ) -> Floats:
         """Return the time lost, to any cause, by the events between two ``u`` of intervals."""
         method, segments = self.block.method, self.block.segments(intervals)
         width = self.grid.widths[intervals]
@@ -113,37 +123,37 @@ class Split(ABC):
         return inside + (high - method.value(segments, end)) * afterwards
 
 
-class PlainSplit(Split):
+class DirectIncidence(Incidence):
     """Visits every interval up to the `last`."""
 
     def __init__(self, block: Block, cause: int, last: int) -> None:
         super().__init__(block, cause)
         stop = min(int(last) + self.offset + 1, len(self.grid.times))
-        self.masses = block.source.masses(stop)
-        self.shares = as_shares(self.masses)[cause]
+        self.cause_drops = block.source.cause_drops(stop)
+        self.shares = as_shares(self.cause_drops)[cause]
 
     def _share_of(self, anchors: Ints) -> Floats:
         return _pick(self.shares, anchors)
 
     def _overall_share(self) -> Floats:
-        return as_shares(self.masses.sum(axis=2, keepdims=True))[self.cause]
+        return as_shares(self.cause_drops.sum(axis=2, keepdims=True))[self.cause]
 
-    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
-        drops = self.gains(int(stop.max()), first)
+    def _incidence_over(self, first: Ints, stop: Ints) -> Floats:
+        drops = self.drops(int(stop.max()), first)
         return _pick(np.cumsum(np.pad(drops, [(0, 0), (1, 0)]), axis=1), stop)
 
-    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
-        return row_sums(self.losses(stop, horizon, first))
+    def _time_lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        return row_sums(self.times_lost(stop, horizon, first))
 
-    def gains(self, stop: int, first: Ints | int = 0) -> Floats:
+    def drops(self, stop: int, first: Ints | int = 0) -> Floats:
         """Return the cause's drop in each interval before `stop`, as 0 before `first`."""
         knots = np.arange(stop + 1)
         return -np.diff(self.block.at_knots(knots)) * self._counted(knots[:-1], first)
 
-    def losses(self, stop: int, horizon: float, first: Ints | int = 0) -> Floats:
+    def times_lost(self, stop: int, horizon: float, first: Ints | int = 0) -> Floats:
         """Return the time that each of those drops takes away before `horizon`."""
         intervals = np.arange(stop)
-        lost = self._lost_within(intervals, np.zeros(stop), np.ones(stop), horizon)
+        lost = self._time_lost_within(intervals, np.zeros(stop), np.ones(stop), horizon)
         return lost * self._counted(intervals, first)
 
     def _counted(self, intervals: Ints, first: Ints | int) -> Floats:
@@ -153,14 +163,14 @@ class PlainSplit(Split):
 class SharedSums:
     """What is still to come at each interval of `one` curve; late values keep their digits."""
 
-    def __init__(self, one: PlainSplit) -> None:
+    def __init__(self, one: DirectIncidence) -> None:
         self.one = one
-        self.gain = _to_come(one.gains(len(one.grid.widths)))
-        self.lost = cache(lambda stop, horizon: _to_come(one.losses(stop, horizon)))
+        self.incidence = _to_come(one.drops(len(one.grid.widths)))
+        self.time_lost = cache(lambda stop, horizon: _to_come(one.times_lost(stop, horizon)))
 
 
-class SharedSplit(Split):
-    """Looks the sums up, where every row has the same curve."""
+class SharedIncidence(Incidence):
+    """Looks the sums up where every row has the same curve, which saves a factor of the rows."""
 
     def __init__(self, block: Block, sums: SharedSums) -> None:
         super().__init__(block, sums.one.cause)
@@ -173,71 +183,49 @@ class SharedSplit(Split):
     def _overall_share(self) -> Floats:
         return self.ones * self.sums.one._overall_share()
 
-    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
-        return self.ones * (self.sums.gain[np.minimum(first, stop)] - self.sums.gain[stop])
+    def _incidence_over(self, first: Ints, stop: Ints) -> Floats:
+        return self.ones * (
+            self.sums.incidence[np.minimum(first, stop)] - self.sums.incidence[stop]
+        )
 
-    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
-        lost: Floats = self.sums.lost(stop, horizon)[np.minimum(first, stop)]
+    def _time_lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        lost: Floats = self.sums.time_lost(stop, horizon)[np.minimum(first, stop)]
         return self.ones * lost
 
 
-class CoxSplit(Split):
-    """Crosses the intervals in long runs; see `CoxSums`."""
+class CoxIncidence(Incidence):
+    """Leaves the sums to `CoxSums`."""
 
-    def __init__(self, block: Block, cause: int, timing: Timing | None = None) -> None:
+    def __init__(self, block: Block, cause: int) -> None:
         super().__init__(block, cause)
         assert isinstance(block.source, CompetingCox)
         self.source = block.source
-        self.timing = timing
 
     def _share_of(self, anchors: Ints) -> Floats:
         return self.source.shares(anchors)[self.cause]
 
     def _overall_share(self) -> Floats:
-        ends = np.array([-self.offset, len(self.grid.times) - self.offset])
-        gains = [self._gains(cause, ends[:1], ends[1:]) for cause in range(self.source.n_causes)]
-        return as_shares(np.stack(gains))[self.cause]
+        ends = np.array([-self.offset]), np.array([self.grid.last_anchor])
+        drops = [self._total(cause, *ends) for cause in range(self.source.n_causes)]
+        return as_shares(np.stack(drops))[self.cause]
 
-    def _gain_over(self, first: Ints, stop: Ints) -> Floats:
-        return self._gains(self.cause, first, stop)
+    def _incidence_over(self, first: Ints, stop: Ints) -> Floats:
+        return self._total(self.cause, first, stop)
 
-    def _gains(self, cause: int, first: Ints, stop: Ints) -> Floats:
-        # From each end to the next, so that the gain cannot fall and no run is crossed twice.
-        n_rows, n_ends = self.source.n_rows, stop.shape[-1]
-        sums, log_risks = self.source.sums, self.source.log_risks
-        n_anchors = len(self.grid.times)
-        first = np.minimum(np.broadcast_to(first, (n_rows, 1)) + self.offset, n_anchors)
-        order = np.argsort(stop)
-        ends = np.minimum(np.take_along_axis(stop, order, axis=-1) + self.offset, n_anchors)
-        edges = np.hstack([first, np.maximum(ends, first)])
-        # NaN marks the ranges that no shared series covers, which are then walked row by row.
-        parts = np.full((n_rows, n_ends), np.nan)
-        if stop.ndim == 1 and n_ends > 1:
-            parts[:, 1:] = np.where(first > ends[:-1], np.nan, sums.between(cause, log_risks, ends))
-        parts[edges[:, :-1] == edges[:, 1:]] = 0.0
-        rows, left = np.nonzero(np.isnan(parts))
-        walked = sums.total(cause, log_risks[rows], edges[rows, left], edges[rows, left + 1])
-        parts[rows, left] = walked[:, 0]
-        return _pick(np.cumsum(parts, axis=1), np.argsort(order))
+    def _time_lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
+        grid = self.grid
+        assert grid.shape.timing is not None
+        middle, slope = (np.append(0.0, part * grid.widths) for part in grid.shape.timing)
+        onto = slice(grid.first_anchor, grid.last_anchor + 1)
+        left = (horizon - np.append(0.0, grid.knots[:-1]) - middle)[onto]
+        weights = DropWeights((grid, horizon), left, -slope[onto])
+        return self._total(self.cause, first, np.array([stop]), weights)
 
-    def _lost_over(self, first: Ints, stop: int, horizon: float) -> Floats:
-        n_rows = self.source.n_rows
-        stop = min(stop, self.grid.last_anchor)
-        first = np.broadcast_to(np.minimum(first, stop), (n_rows, 1))[:, 0] + self.offset
-        ends = np.full(n_rows, stop + self.offset)
-        sums = self.source.sums.total(self.cause, self.source.log_risks, first, ends, self.timing)
-        return horizon * sums[:, :1] - sums[:, 1:]
-
-
-def timing_of(grid: Grid) -> Timing | None:
-    """Say when the drop onto each anchor happens; None if that depends on more than its hazard."""
-    if grid.shape.timing is None:
-        return None
-    middle, slope = grid.shape.timing
-    by_anchor = slice(grid.first_anchor, grid.first_anchor + len(grid.times))
-    middles, slopes = grid.knots[:-1] + middle * grid.widths, slope * grid.widths
-    middles, slopes = np.append(0.0, middles)[by_anchor], np.append(0.0, slopes)[by_anchor]
-    return Timing(f"{grid.method} {hash(middles.tobytes())}", middles, slopes)
+    def _total(
+        self, cause: int, first: Ints, stop: Ints, weights: DropWeights | None = None
+    ) -> Floats:
+        first, stop = (np.minimum(at, self.grid.last_anchor) + self.offset for at in (first, stop))
+        return self.source.sums.total(cause, self.source.log_risks, first, stop, weights)
 
 
 def _to_come(row: Floats) -> Floats:
