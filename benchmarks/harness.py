@@ -47,16 +47,25 @@ def markdown_table(frame: pd.DataFrame) -> str:
 
 
 def time_side_by_side(
-    work: Mapping[str, Callable[[], object]], *, repeats: int = 3, threads: int = 1
+    work: Mapping[str, Callable[[], object]],
+    *,
+    repeats: int = 3,
+    threads: int = 1,
+    elapsed: bool = False,
 ) -> dict[str, float]:
-    """Return each callable's best time in seconds; they take turns, so noise hits all alike."""
+    """Return each callable's best time in seconds; they alternate, so noise hits all alike.
+
+    On one thread that is the process's CPU time, to which other programs add little. Work that
+    runs in another process or on a GPU needs the `elapsed` time.
+    """
+    clock = time.perf_counter if elapsed or threads > 1 else time.process_time
     best = dict.fromkeys(work, np.inf)
     with threadpool_limits(threads):
         for _ in range(repeats):
             for label, call in work.items():
-                start = time.perf_counter()
+                start = clock()
                 call()
-                best[label] = min(best[label], time.perf_counter() - start)
+                best[label] = min(best[label], clock() - start)
     return best
 
 

@@ -57,7 +57,7 @@ def main() -> None:
                 run, "import pandas, sklearn.pipeline", ROOT, new
             ),
         }
-        seconds = time_side_by_side(work)
+        seconds = time_side_by_side(work, elapsed=True)
     table = pd.DataFrame({"process": list(seconds), "seconds": list(seconds.values())})
     save(table, "files_cold_start")
     print(table)
