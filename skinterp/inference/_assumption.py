@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
-from skinterp._utils._arguments import Floats, are_counts, check_choice
-from skinterp._utils._warnings import warn
-from skinterp.inference._effects import Effect, known_effects, list_effects
-from skinterp.inference._estimates import CoxFit, find_fit
+from skinterp._utils._arguments import Floats, Ints, are_counts, check_choice
+from skinterp._utils._frames import row_labels
+from skinterp.inference._contrasts import list_contrasts
+from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown, warn_of_untested
+from skinterp.inference._fit import Fit
+from skinterp.inference._pooling import pool_chi_squares
 from skinterp.inference._shared import chi_square
-from skinterp.inference._terms import find_terms
+from skinterp.preprocessing import Term
 
 
 def proportional_hazards_test(
@@ -25,6 +27,9 @@ def proportional_hazards_test(
     groups: Any = None,
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Test whether the hazard ratios of a Cox model change over follow-up.
 
@@ -32,6 +37,7 @@ def proportional_hazards_test(
     ``1 - KM(t)``, where KM is the Kaplan-Meier curve of all rows: R's ``cox.zph``. Around
     `FineGray`, the incidence of its cause takes the place of ``1 - KM(t)``. Wherever
     `hazard_ratios` gives sandwich errors, the variance of the score is a sandwich too.
+    With blanks, the tests of the completed tables are pooled by the rule D2.
 
     Parameters
     ----------
@@ -42,15 +48,15 @@ def proportional_hazards_test(
         The rows that it was fitted to. Other rows are refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
         Their times and events.
-    robust, groups, sample_weight, cause
+    robust, groups, sample_weight, cause, n_imputations, random_state, n_jobs
         As for `hazard_ratios`.
 
     Returns
     -------
     pandas.DataFrame
-        A row per column of `X`, which tests its levels or splines together, then ``"global"``.
-        It has the columns ``statistic``, ``df`` and ``pvalue``. A small p-value says that the
-        ratio changes with time.
+        A row per column of `X`, which tests its levels or splines together, one per
+        interaction, then ``"global"``. It has the columns ``statistic``, ``df`` and ``pvalue``. A
+        small p-value says that the ratio changes with time.
 
     Examples
     --------
@@ -62,10 +68,19 @@ def proportional_hazards_test(
     >>> proportional_hazards_test(model, X, y)["df"].tolist()
     [1, 1, 1, 1, 1, 1, 2, 1, 9]
     """
-    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
-    require_classical(fit)
-    effects = list_effects(find_terms(fit), fit)
-    return score_tests(fit, effects, known_effects(effects, fit.precision))
+    found = estimate(
+        model,
+        X,
+        y,
+        robust=robust,
+        groups=groups,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    return drift_tests(found)
 
 
 def residuals(
@@ -76,8 +91,13 @@ def residuals(
     kind: str = "martingale",
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
 ) -> pd.Series | pd.DataFrame:
     """Return the residuals of a Cox model, which are not multiplied by the weights.
+
+    With blanks, those of an unpenalised model are averaged over the completed tables.
 
     Parameters
     ----------
@@ -95,6 +115,8 @@ def residuals(
         The weights that it was fitted with. The residuals of a row without weight are NaN.
     cause : str or int, default=None
         With `CauseSpecific`, the cause whose model is read; by default the first.
+    n_imputations, random_state, n_jobs
+        As for `hazard_ratios`.
 
     Returns
     -------
@@ -112,42 +134,86 @@ def residuals(
     [0.729, -0.271, -0.457, 0.667, -0.333, -0.333]
     """
     check_choice("kind", kind, ("martingale", "schoenfeld"))
-    fit = find_fit(model, X, y, sample_weight, cause)
-    counted, event = np.where(fit.weight > 0, 1.0, np.nan), fit.outcome.event
+    found = estimate(
+        model,
+        X,
+        y,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        named=kind == "schoenfeld",
+    )
+    fit = next(found.fits)
     if kind == "martingale":
-        labels = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.Series(fit.derivatives.martingale * counted, index=labels, name=kind)
-    terms = find_terms(fit)
-    values = fit.derivatives.schoenfeld * [term.scale for term in terms] * counted[event, None]
-    names, splines = [], dict.fromkeys((term.column for term in terms), 0)
-    for term in terms:
-        splines[term.column] += term.kind == "spline"
-        against = f" vs {term.reference}" if term.reference else ""
-        suffix = {"level": f": {term.level}{against}", "spline": f": spline {splines[term.column]}"}
-        names.append(term.column + suffix.get(term.kind, ""))
-    order = np.argsort([term.position for term in terms], kind="stable")
-    times = pd.Index(fit.outcome.time[event], name="time")
-    return pd.DataFrame(values, times, pd.Index(names, name="term")).iloc[:, order]
+        values = np.mean([each.derivatives.martingale for each in found.fits], axis=0)
+        column = _by_row(values[:, None], fit, slice(None))[0]
+        return pd.Series(column.to_numpy(), index=row_labels(X), name=kind)
+    total = sum(each.derivatives.schoenfeld / found.n_tables for each in found.fits)
+    table = _by_row(total * [_unit(term) for term in found.terms], fit, fit.outcome.event)
+    table.index = pd.Index(fit.outcome.time[np.searchsorted(fit.rows, table.index)], name="time")
+    table.columns = pd.Index([_name(term) for term in found.terms], name="term")
+    order = np.lexsort(np.transpose([(t.position, t.kind == "product") for t in found.terms]))
+    return table.iloc[:, order]
 
 
-def require_classical(fit: CoxFit) -> None:
-    """Refuse a fit for which the test has no known distribution."""
-    if why := fit.why_not_classical:
-        raise ValueError(
-            f"The model {why}, so the test of proportional hazards would be wrong. Fit "
-            "RidgeCox(alpha=0) to columns chosen beforehand."
+def _by_row(values: Any, fit: Fit, rows: Any) -> pd.DataFrame:
+    """Average over the copies of each of the user's rows; NaN for one without weight."""
+    counted = np.where(fit.weight[rows] > 0, 1.0, np.nan)
+    return pd.DataFrame(values * counted[:, None]).groupby(fit.rows[rows]).mean()
+
+
+def _unit(term: Term) -> float:
+    return term.scale * float(np.prod([factor.scale for factor in term.factors]))
+
+
+def _name(term: Term) -> str:
+    against = f" vs {term.reference}" if term.reference else ""
+    suffix = {
+        "level": f": {term.level}{against}",
+        "spline": f": spline {term.level}",
+        "blank": ": (missing)",
+    }
+    return " x ".join(map(_name, term.factors)) or term.column + suffix.get(term.kind, "")
+
+
+def drift_tests(found: Estimates) -> pd.DataFrame:
+    """Test the drift of each column's coefficients, of each interaction's, and of all."""
+    found.require_errors("the test of proportional hazards")
+    design = found.design
+    unknown = [c for c in list_contrasts(design) if not found.is_known(c.members, c.weights).all()]
+    warn_of_unknown([each.name for each in unknown])
+    blocks = {
+        design.terms[own[0]].column: own for own in [*design.main.values(), *design.pairs.values()]
+    }
+    members = [*blocks.values(), np.arange(len(design.terms))]
+    tests = np.array([_score_tests(fit, members) for fit in found.fits])
+    rows = tests[0]
+    if found.is_imputed:
+        df = np.median(tests[..., 1], axis=0).round()
+        # Among few clusters a statistic is no chi-square, but its p-value stands for one.
+        few = next(found.fits).sampling.shares is not None
+        statistics = chdtri(df, tests[..., 2].clip(1e-300)) if few else tests[..., 0]
+        pooled = np.array(
+            [pool_chi_squares(s, max(k, 1)) for s, k in zip(statistics.T, df, strict=True)]
         )
+        rows = np.column_stack([pooled[:, 0], df, pooled[:, 1]])
+    rows[:-1][np.isin(list(blocks), [each.column for each in unknown])] = np.nan, 0, np.nan
+    index = pd.Index([*blocks, "global"], name="term")
+    table = pd.DataFrame(rows, index, ["statistic", "df", "pvalue"]).astype({"df": int})
+    warn_of_untested(table.index[(table["df"] > 0) & table["pvalue"].isna()].tolist())
+    return table
 
 
-def _share_of_events(fit: CoxFit, times: Floats) -> Floats:
+def _share_of_events(fit: Fit, times: Floats) -> Floats:
     """Read the scale of time on which a drift is sought; it ignores sampling weights and strata."""
     count = fit.weight if are_counts(fit.weight) else (fit.weight > 0).astype(float)
     own, incidence = cumulative_incidence(fit.outcome, count)
     return step_values(own, incidence, times, before=True, start=0.0)
 
 
-def score_tests(fit: CoxFit, effects: list[Effect], known: list[bool]) -> pd.DataFrame:
-    """Test the drift of each column's coefficients, and of all."""
+def _score_tests(fit: Fit, blocks: list[Ints]) -> list[tuple[float, int, float]]:
     derivatives, precision = fit.derivatives, fit.precision
     drift = _share_of_events(fit, derivatives.times)
     # The test is the same on any linear scale of time, and this one keeps the most digits.
@@ -156,28 +222,10 @@ def score_tests(fit: CoxFit, effects: list[Effect], known: list[bool]) -> pd.Dat
         drift = (drift - at_events.mean()) / np.ptp(at_events)
     cross = derivatives.information(drift)
     spread, regression = precision.spread, precision.inverse @ cross
-    if precision.sampling.robust:
+    if fit.sampling.robust:
         scores = derivatives.score_residuals_times(drift) - derivatives.score_residuals @ regression
-
-        def test(block: Any) -> tuple[float, int, float]:
-            return precision.sampling.score_test(scores[:, block] / spread[block], fit.weight)
-    else:
-        score = (derivatives.score(drift) - cross @ precision.newton_step) / spread
-        variance = derivatives.information(drift**2) - cross @ regression
-        variance /= np.outer(spread, spread)
-
-        def test(block: Any) -> tuple[float, int, float]:
-            statistic, df = chi_square(score[block], variance[block][:, block], precision.floor)
-            return statistic, df, chdtrc(df, statistic)
-
-    unknown = {effect.column for effect, ok in zip(effects, known, strict=True) if not ok}
-    blocks = {each.column: each.features for each in effects}
-    rows = [(np.nan, 0, np.nan) if name in unknown else test(blocks[name]) for name in blocks]
-    table = pd.DataFrame(
-        [*rows, test(slice(None))],
-        index=pd.Index([*blocks, "global"], name="term"),
-        columns=["statistic", "df", "pvalue"],
-    )
-    if untested := table.index[(table["df"] > 0) & table["pvalue"].isna()].tolist():
-        warn(f"{untested} have as many terms as there are clusters, so their tests are NaN.")
-    return table
+        return [fit.sampling.score_test(scores[:, own] / spread[own], fit.weight) for own in blocks]
+    score = (derivatives.score(drift) - cross @ precision.newton_step) / spread
+    variance = (derivatives.information(drift**2) - cross @ regression) / np.outer(spread, spread)
+    tests = [chi_square(score[own], variance[np.ix_(own, own)], precision.floor) for own in blocks]
+    return [(statistic, df, chdtrc(df, statistic)) for statistic, df in tests]

@@ -1,7 +1,7 @@
-"""The one result of inference, of which every table and test is a function."""
+"""The one result of inference, of which every table, effect and test is a function."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,94 +11,217 @@ from scipy.sparse import issparse
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._cox import Derivatives
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, check_weights, count_rows
+from skinterp._utils._arguments import Bools, Floats, Ints, check_number, check_weights, count_rows
+from skinterp._utils._warnings import warn
+from skinterp.exceptions import DataQualityWarning
+from skinterp.inference._design import Design
+from skinterp.inference._fit import Fit
+from skinterp.inference._imputation import impute_and_refit
 from skinterp.inference._inner_models import InnerModel, find_models
-from skinterp.inference._precision import Precision
-from skinterp.inference._sampling import Sampling, check_robust
+from skinterp.inference._pooling import Pooled, pool, pool_wald
+from skinterp.inference._sampling import check_robust
 from skinterp.inference._shared import PUBLIC_FIELDS
+from skinterp.inference._terms import find_design
 from skinterp.meta._base import as_table
 from skinterp.model_selection._split import with_groups
+from skinterp.preprocessing import Term
 
 _MOST_VALUES = 200_000_000
+_MOST_IMPUTATIONS = 10_000
 
 
-@dataclass(eq=False)
-class CoxFit:
-    """A fitted Cox model with its training rows."""
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """A model's terms, its coefficients and their covariance, from its fit to each table.
 
-    inner: InnerModel
+    A *contrast* is ``weights @ coef[members]``, with `weights` of shape (k, len(members)).
+
+    Attributes
+    ----------
+    model : estimator
+        The user's fitted model, inside all wrappers.
+    search : str or None
+        What chose it by looking at the outcome.
+    """
+
     model: Any
-    outcome: Outcome
-    weight: Floats
-    robust: bool | None
+    cause: str | None
     search: str | None
-    features: Floats = field(init=False)
-    derivatives: Derivatives = field(init=False)
+    _fits: list[Fit]
 
     @property
-    def why_not_classical(self) -> str | None:
-        """Say why the usual errors and tests do not hold for this fit, if they do not."""
+    def fits(self) -> Iterator[Fit]:
+        """The user's own fit, or one to each completed table; only one is in memory at a time."""
+        return (fit.light() if self.is_imputed else fit for fit in self._fits)
+
+    @property
+    def n_tables(self) -> int:
+        """The number of `fits`."""
+        return len(self._fits)
+
+    @property
+    def is_imputed(self) -> bool:
+        """Whether the fits are to completed tables."""
+        return self._fits[0].fills is not None
+
+    @property
+    def design(self) -> Design:
+        """The terms as functions of the user's columns."""
+        return self._fits[0].design
+
+    @property
+    def terms(self) -> list[Term]:
+        """What each coefficient stands for."""
+        return self.design.terms
+
+    @property
+    def coef(self) -> Floats:
+        """The coefficients, averaged over the tables."""
+        return np.asarray(np.mean([fit.coef for fit in self._fits], axis=0))
+
+    @property
+    def covariance(self) -> Floats | None:
+        """Their covariance by Rubin's rules; None if `why_no_errors` gives a reason."""
+        if self.why_no_errors:
+            return None
+        within: Floats = np.mean([fit.precision.covariance for fit in self._fits], axis=0)
+        m, moved = len(self._fits), np.array([fit.coef for fit in self._fits]) - self.coef
+        return within + (1 + 1 / m) * moved.T @ moved / max(m - 1, 1)
+
+    @property
+    def why_no_errors(self) -> str | None:
+        """Why the usual errors and tests do not hold for this fit, if they do not."""
         if self.model.alpha_ > 0:
             return f"has a penalty (alpha={self.model.alpha_:.3g}), which shrinks its coefficients"
         return self.search and f"was chosen by {self.search} on these same outcomes"
 
-    @cached_property
-    def precision(self) -> Precision:
-        """The covariance of the coefficients, had they no penalty."""
-        sampling = Sampling.of(self.outcome, self.weight, self.robust)
-        if self.inner.is_fine_gray:
-            sampling = replace(sampling, robust=True)
-        events = self.weight[self.outcome.event].sum()
-        return Precision(
-            self.features, self.weight, events, self.derivatives, sampling, self.reweighted
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """What a table says about itself, for its figure."""
+        return {"cause": self.cause, "subdistribution": self._fits[0].outcome.competing is not None}
+
+    def is_known(self, members: Ints, weights: Floats) -> Bools:
+        """Tell which contrasts have one finite estimate in every table."""
+        if self.model.alpha_ > 0:
+            return np.ones(len(weights), dtype=np.bool_)
+        return np.asarray(np.all([f.precision.is_known(members, weights) for f in self._fits], 0))
+
+    def combine(self, members: Ints, weights: Floats) -> Pooled:
+        """Estimate each contrast; its error is NaN if there is none, and all of it if unknown."""
+        values = np.array([weights @ fit.coef[members] for fit in self._fits])
+        values[:, ~self.is_known(members, weights)] = np.nan
+        if self.why_no_errors:
+            return pool(values, np.full_like(values, np.nan))
+        variances = ((weights @ self._covariances(members)) * weights).sum(axis=2)
+        return pool(values, variances.clip(0) + 0 * values, self._df(members, weights))
+
+    def wald(self, members: Ints, weights: Floats) -> tuple[float, int, float]:
+        """Test that all contrasts are 0: a chi-square statistic, its df and the p-value."""
+        if self.why_no_errors or not self.is_known(members, weights).all():
+            return np.nan, 0, np.nan
+        values = np.array([weights @ fit.coef[members] for fit in self._fits])
+        covariances = weights @ self._covariances(members) @ weights.T
+        statistic, n_terms, pvalue = pool_wald(
+            values, covariances, self._df(members, weights).min()
+        )
+        if n_terms < np.linalg.matrix_rank(weights):  # There are fewer clusters than terms.
+            return np.nan, len(weights), np.nan
+        return statistic, n_terms, pvalue
+
+    def warn_if_no_errors(self) -> None:
+        """Say why a table has no limits."""
+        if why := self.why_no_errors:
+            warn(
+                f"The model {why}, so the usual errors, limits and p-values would be wrong and are "
+                "left as NaN. For those, fit RidgeCox(alpha=0) to columns chosen beforehand."
+            )
+
+    def require_errors(self, what: str) -> None:
+        """Refuse a fit for which a test has no known distribution."""
+        if why := self.why_no_errors:
+            raise ValueError(
+                f"The model {why}, so {what} would be wrong. Fit RidgeCox(alpha=0) to columns "
+                "chosen beforehand."
+            )
+
+    def _covariances(self, members: Ints) -> Floats:
+        return np.array([fit.precision.covariance[members[:, None], members] for fit in self._fits])
+
+    def _df(self, members: Ints, weights: Floats) -> Floats:
+        return np.asarray(np.mean([fit.precision.df(members, weights) for fit in self._fits], 0))
+
+
+def warn_of_unknown(names: list[str]) -> None:
+    """Name the rows of a table that have no estimate."""
+    if names:
+        warn(
+            f"No estimate exists for {names}, which are left as NaN. Such a term is collinear "
+            "(constant, or a combination of other columns or of the strata) or separated (a "
+            "level without events, or a column that orders the events perfectly), or the fit "
+            "stopped early. Drop the column, or merge the level with another.",
+            DataQualityWarning,
         )
 
-    def reweighted(self, weight: Floats) -> Derivatives:
-        """Return the derivatives of the likelihood at the fit, under any weights."""
-        log_risk = (self.features - self.model.mean_) @ self.model.coef_
-        return Derivatives(self.features, self.outcome, weight, log_risk, self.model.ties)
+
+def warn_of_untested(names: list[str]) -> None:
+    """Name the joint tests for which clusters are too few."""
+    if names:
+        warn(f"{names} have as many terms as there are clusters, so their tests are NaN.")
 
 
-def find_fit(
+def estimate(model: Any, X: Any, y: Any, *, cause: Any = None, **options: Any) -> Estimates:
+    """Return the estimates of one cause; `options` are those of `estimate_causes`."""
+    return estimate_causes(model, X, y, only=(cause,), **options).popitem()[1]
+
+
+def estimate_causes(
     model: Any,
     X: Any,
     y: Any,
-    sample_weight: ArrayLike | None,
-    cause: Any,
-    groups: Any = None,
+    *,
+    only: tuple[Any] | None = None,
     robust: bool | None = None,
-) -> CoxFit:
-    """Follow the rows to the Cox model inside `model`, and check that it was fitted to them."""
-    outcome = check_outcome(y)
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    named: bool = True,
+) -> dict[str | None, Estimates]:
+    """Check that `model` was fitted to these rows, and impute their blanks if it has errors.
+
+    Each cause with events has an entry, unless `only` holds the one wanted; all share the
+    completed tables, whichever is asked for. Unless `named`, terms need not be traceable.
+    """
+    check_robust(robust)
+    check_number("n_imputations", n_imputations, low=2, high=_MOST_IMPUTATIONS, integer=True)
+    X, outcome, weight = _read_rows(X, y, groups, sample_weight)
+    models = find_models(model, X, outcome)
+    asked = models if only is None else [_choose(models, outcome, *only)]
+    found = {
+        inner.cause: _read_model(inner, weight, robust, named)
+        for inner in asked
+        if inner.model is not None
+    }
+    first = next(iter(found.values()))
+    if any(each.why_no_errors for each in found.values()) or not first.design.blanks.any():
+        return found
+    outcomes = {inner.cause: inner.outcome for inner in models if inner.model is not None}
+    fits = impute_and_refit(
+        next(first.fits), outcomes, list(found), n_imputations, random_state, n_jobs
+    )
+    return {cause: replace(each, _fits=fits[cause]) for cause, each in found.items()}
+
+
+def _read_rows(X: Any, y: Any, groups: Any, sample_weight: Any) -> tuple[Any, Outcome, Floats]:
+    outcome, X = check_outcome(y), as_table(X)
     outcome.refuse_beyond(PUBLIC_FIELDS, "inference")
-    outcome.cause_name(cause)
-    X = as_table(X)
     if count_rows(X) != len(outcome):
         raise ValueError(f"X has {count_rows(X)} rows, but y has {len(outcome)}.")
     check_pairing(X, y)
     check_pairing(X, sample_weight, name="sample_weight")
     check_pairing(X, groups, name="groups")
-    check_robust(robust)
-    weight = check_weights(sample_weight, len(outcome))
-    inner = _choose(find_models(model, X, with_groups(outcome, groups)), outcome, cause)
-    fit = CoxFit(inner, inner.model, inner.outcome, weight, robust, inner.search)
-    if fit.outcome.causes:
-        raise ValueError(
-            "y holds competing causes, but the model was fitted to one kind of event. Pass the y "
-            "that it was fitted to, or fit CauseSpecific(...) or FineGray(...)."
-        )
-    features: Any = fit.model._validate_rows(inner.X)
-    if issparse(features) and features.shape[0] * features.shape[1] > _MOST_VALUES:
-        raise ValueError(
-            f"X is sparse with the shape {features.shape}; inference makes it dense, up to "
-            f"{_MOST_VALUES:,} values. The log hazard ratios are in the model's coef_."
-        )
-    fit.features = features.toarray() if issparse(features) else features
-    fit.derivatives = fit.reweighted(fit.weight)
-    _check_training_rows(fit)
-    if fit.model.cv_results_ is not None and len(fit.model.cv_results_["alpha"]) > 1:
-        fit.search = "a search for its penalty"
-    return fit
+    return X, with_groups(outcome, groups), check_weights(sample_weight, len(outcome))
 
 
 def _choose(models: list[InnerModel], outcome: Outcome, cause: Any) -> InnerModel:
@@ -114,18 +237,50 @@ def _choose(models: list[InnerModel], outcome: Outcome, cause: Any) -> InnerMode
     return inner
 
 
-def _check_training_rows(fit: CoxFit) -> None:
+def _read_model(inner: InnerModel, weight: Floats, robust: bool | None, named: bool) -> Estimates:
+    model, search = inner.model, inner.search
+    if inner.outcome.causes:
+        raise ValueError(
+            "y holds competing causes, but the model was fitted to one kind of event. Pass the y "
+            "that it was fitted to, or fit CauseSpecific(...) or FineGray(...)."
+        )
+    features: Any = model._validate_rows(inner.X)
+    if issparse(features) and features.shape[0] * features.shape[1] > _MOST_VALUES:
+        raise ValueError(
+            f"X is sparse with the shape {features.shape}; inference makes it dense, up to "
+            f"{_MOST_VALUES:,} values. The log hazard ratios are in the model's coef_."
+        )
+    features = features.toarray() if issparse(features) else features
+    _check_training_rows(model, features, inner.outcome, weight)
+    if model.cv_results_ is not None and len(model.cv_results_["alpha"]) > 1:
+        search = "a search for its penalty"
+    design, rows = find_design(inner, features, weight, named), np.arange(len(weight))
+    fit = Fit(
+        design,
+        inner.outcome,
+        model.coef_,
+        model.ties,
+        robust,
+        inner.is_fine_gray,
+        rows,
+        given=features,
+    )
+    return Estimates(model, inner.cause, search, [fit])
+
+
+def _check_training_rows(model: Any, features: Floats, outcome: Outcome, weight: Floats) -> None:
     """Errors that are computed from other rows, or other weights, would belong to no fit."""
-    model, share = fit.model, fit.weight / fit.weight.sum()
-    found, stored = fit.derivatives.log_likelihood, model.log_likelihood_
-    slack = 1e-9 * abs(stored) + 1e-8 * fit.weight[fit.outcome.event].sum()
-    moved = np.abs(share @ fit.features - model.mean_) > 1e-9 * (share @ np.abs(fit.features))
-    moved &= fit.outcome.subject is None  # the model's means are then over subjects
+    log_risk, share = (features - model.mean_) @ model.coef_, weight / weight.sum()
+    found = Derivatives(features[:, :0], outcome, weight, log_risk, model.ties).log_likelihood
+    stored = model.log_likelihood_
+    slack = 1e-9 * abs(stored) + 1e-8 * weight[outcome.event].sum()
+    moved = np.abs(share @ features - model.mean_) > 1e-9 * (share @ np.abs(features))
+    moved &= outcome.subject is None  # the model's means are then over subjects
     if abs(found - stored) <= slack and not moved.any():
         return
     sign = "the means of the columns differ"
     if not moved.any():
-        sign = f"their log partial likelihood is {found:.6f}, and the fit's was {stored:.6f}"
+        sign = f"their log likelihood is {found:.6f}, and the fit's was {stored:.6f}"
     raise ValueError(
         f"X, y and sample_weight are not what the model was fitted to: {sign}. Errors, tests and "
         "residuals come from all of the training rows, with the weights that fit was given."

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
 from skinterp._utils._arguments import Floats
-from skinterp.inference._assumption import require_classical, score_tests
-from skinterp.inference._effects import Effect, known_effects, list_effects
-from skinterp.inference._estimates import CoxFit, find_fit
-from skinterp.inference._shared import check_level, quantile
+from skinterp.inference._assumption import drift_tests
+from skinterp.inference._contrasts import Contrast, list_contrasts
+from skinterp.inference._estimates import Estimates, estimate
+from skinterp.inference._fit import Fit
+from skinterp.inference._pooling import pool
+from skinterp.inference._shared import check_level
 from skinterp.inference._survival_table import (
     count_at_risk,
     join_groups,
@@ -21,7 +23,6 @@ from skinterp.inference._survival_table import (
     split_groups,
     tabulate_groups,
 )
-from skinterp.inference._terms import find_terms
 from skinterp.plot import CohortDisplay, SchoenfeldDisplay
 from skinterp.plot._cohort import round_times
 
@@ -110,6 +111,9 @@ def plot_schoenfeld(
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
     level: float = 0.95,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
     ax: Any = None,
     **kwargs: Any,
 ) -> SchoenfeldDisplay:
@@ -123,7 +127,7 @@ def plot_schoenfeld(
 
     Parameters
     ----------
-    model, X, y, robust, groups, sample_weight, cause
+    model, X, y, robust, groups, sample_weight, cause, n_imputations, random_state, n_jobs
         As for `proportional_hazards_test`.
     columns : list of str, default=None
         The columns of `X` to draw; by default all that have an estimate.
@@ -153,40 +157,41 @@ def plot_schoenfeld(
     ['tgrade: I vs II', 'tgrade: III vs II']
     """
     check_level(level)
-    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
-    require_classical(fit)
-    effects, precision = list_effects(find_terms(fit), fit, reference), fit.precision
-    known = known_effects(effects, precision)
-    pvalues = score_tests(fit, effects, known)["pvalue"].iloc[:-1]
-    shown = _choose([each for each, ok in zip(effects, known, strict=True) if ok], columns)
-    contrasts = np.array([_contrast(each, fit, precision.inverse) for each in shown])
+    found = estimate(
+        model,
+        X,
+        y,
+        robust=robust,
+        groups=groups,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    pvalues = drift_tests(found)["pvalue"].iloc[:-1]
+    listed = list_contrasts(found.design, reference)
+    shown = _choose([c for c in listed if found.is_known(c.members, c.weights).all()], columns)
+    contrasts = np.array([_as_one_number(each, found) for each in shown])
 
-    weight, time = fit.weight[fit.outcome.event], fit.outcome.time[fit.outcome.event]
-    coef, spread = contrasts @ fit.model.coef_, weight.sum() * contrasts @ precision.inverse
-    scaled = (coef + fit.derivatives.schoenfeld @ spread.T)[weight > 0]
-    weight, time = weight[weight > 0], time[weight > 0]
+    fit = next(found.fits)
+    counted = fit.weight[fit.outcome.event] > 0
+    weight, time = (each[fit.outcome.event][counted] for each in (fit.weight, fit.outcome.time))
     grid, basis, inverse = _time_spline(time, weight)
-    read = basis(grid) @ inverse
-    fitted = read @ (basis(time).T * weight) @ scaled
-    variance = np.outer((read * basis(grid)).sum(axis=1), (spread * contrasts).sum(axis=1))
-    if precision.sampling.robust:
-        # The curve is a sum of scores, each weighted by one function of the basis.
-        factors = basis(fit.derivatives.times.clip(grid[0], grid[-1])).T
-        scores = np.array([fit.derivatives.score_residuals_times(f) @ spread.T for f in factors])
-        totals = [precision.sampling.totals(term) for term in scores.T]
-        variance = np.array([((read @ (each.T @ each)) * read).sum(axis=1) for each in totals]).T
-    df = precision.df(np.arange(contrasts.shape[1]), contrasts)
-    margin = quantile(level, df) * np.sqrt(variance)
+    parts = [_drift(each, contrasts, grid, basis, inverse) for each in found.fits]
+    scaled, fitted, variance, df = zip(*parts, strict=True)
+    pooled = pool(fitted, variance, np.mean(df, axis=0))
+    lower, upper = pooled.limits(level)
 
     names = pd.Index([each.name for each in shown], name="term")
-    smooth = {"estimate": fitted, "lower": fitted - margin, "upper": fitted + margin}
+    smooth = {"estimate": pooled.estimate, "lower": lower, "upper": upper}
     terms = {
-        "coef": coef,
+        "coef": contrasts @ found.coef,
         "pvalue": [pvalues[each.column] for each in shown],
-        "label": ["Multiple of the effect" if e.is_spline else "Log hazard ratio" for e in shown],
+        "label": ["Multiple of the effect" if e.joint else "Log hazard ratio" for e in shown],
     }
     return SchoenfeldDisplay(
-        pd.DataFrame(scaled, pd.Index(time, name="time"), names),
+        pd.DataFrame(np.mean(scaled, axis=0), pd.Index(time, name="time"), names),
         smooth=pd.DataFrame(
             {key: values.T.ravel() for key, values in smooth.items()},
             pd.MultiIndex.from_product([names, grid], names=["term", "time"]),
@@ -195,7 +200,7 @@ def plot_schoenfeld(
     ).plot(ax, **kwargs)
 
 
-def _choose(effects: list[Effect], columns: Any) -> list[Effect]:
+def _choose(effects: list[Contrast], columns: Any) -> list[Contrast]:
     held = list(dict.fromkeys(each.column for each in effects))
     asked = held if columns is None else [str(name) for name in np.atleast_1d(columns)]
     if not asked or not set(asked) <= set(held):
@@ -203,14 +208,35 @@ def _choose(effects: list[Effect], columns: Any) -> list[Effect]:
     return [each for name in dict.fromkeys(asked) for each in effects if each.column == name]
 
 
-def _contrast(effect: Effect, fit: CoxFit, covariance: Floats) -> Floats:
-    """Return the weights of all coefficients that give an effect as one number."""
-    contrast, own = np.zeros(len(covariance)), effect.features
-    contrast[own] = effect.contrast[0]
-    if effect.is_spline:  # by generalised least squares, the multiple of the fitted coefficients
-        towards = np.linalg.solve(covariance[np.ix_(own, own)], fit.model.coef_[own])
-        contrast[own] = towards / (towards @ fit.model.coef_[own])
-    return contrast
+def _as_one_number(contrast: Contrast, found: Estimates) -> Floats:
+    """Return the weights of all coefficients that give a row of the table as one number."""
+    weights = np.zeros((len(contrast.weights), len(found.terms)))
+    weights[:, contrast.members] = contrast.weights
+    if not contrast.joint:
+        return np.asarray(weights[0])
+    # By generalised least squares, the multiple of the fitted effect.
+    values, inverse = weights @ found.coef, next(found.fits).precision.inverse
+    towards = np.linalg.pinv(weights @ inverse @ weights.T, hermitian=True) @ values
+    return np.asarray(towards @ weights / (towards @ values))
+
+
+def _drift(
+    fit: Fit, contrasts: Floats, grid: Floats, basis: CubicSpline, inverse: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the scaled residuals, the curves through them, and the curves' variances and df."""
+    derivatives, read = fit.derivatives, basis(grid) @ inverse
+    weight, time = fit.weight[fit.outcome.event], fit.outcome.time[fit.outcome.event]
+    spread = weight.sum() * contrasts @ fit.precision.inverse
+    scaled = contrasts @ fit.coef + derivatives.schoenfeld @ spread.T
+    variance = np.outer((read * basis(grid)).sum(axis=1), (spread * contrasts).sum(axis=1))
+    if fit.sampling.robust:
+        # The curve is a sum of scores, each weighted by one function of the basis.
+        factors = basis(derivatives.times.clip(grid[0], grid[-1])).T
+        scores = np.array([derivatives.score_residuals_times(f) @ spread.T for f in factors])
+        totals = [fit.sampling.totals(term) for term in scores.T]
+        variance = np.array([((read @ (each.T @ each)) * read).sum(axis=1) for each in totals]).T
+    df = fit.precision.df(np.arange(contrasts.shape[1]), contrasts)
+    return scaled[weight > 0], read @ (basis(time).T * weight) @ scaled, variance, df
 
 
 def _time_spline(time: Floats, weight: Floats) -> tuple[Floats, CubicSpline, Floats]:

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._utils._arguments import Floats
 from skinterp._utils._warnings import warn
-from skinterp.inference._effects import Effect, known_effects, list_effects
-from skinterp.inference._estimates import find_fit
-from skinterp.inference._precision import Precision
-from skinterp.inference._shared import check_level, chi_square, quantile, wald_pvalue
-from skinterp.inference._terms import find_terms, left_out_columns
+from skinterp.exceptions import DataQualityWarning
+from skinterp.inference._contrasts import Contrast, list_contrasts
+from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown, warn_of_untested
+from skinterp.inference._pooling import Pooled
+from skinterp.inference._shared import check_level
 
 
 def hazard_ratios(
@@ -27,12 +26,20 @@ def hazard_ratios(
     sample_weight: ArrayLike | None = None,
     cause: Any = None,
     level: float = 0.95,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Tabulate the hazard ratios of a Cox model, in the units of your own columns.
 
     A number has its ratio per unit, and a level its ratio against the column's reference
     level, however a Pipeline scaled and encoded them. A column with splines has one row, with
-    the joint Wald p-value of its terms and no ratio.
+    the joint Wald p-value of its terms and no ratio. A column that interacts has its ratio where
+    its partners are at their references, as its name says. The row of an interaction is a ratio
+    of ratios.
+
+    If `X` has blanks, they are imputed `n_imputations` times, compatibly with the model. The
+    model is fitted to each completed table, and the results are pooled by Rubin's rules.
 
     Errors, limits and p-values hold only for ``RidgeCox(alpha=0)`` that no search has chosen;
     otherwise they are NaN, with a warning. A collinear or separated term is NaN throughout,
@@ -48,7 +55,9 @@ def hazard_ratios(
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
         Their times and events.
     reference : dict, default=None
-        ``{column: level}``. By default a column's most frequent level is its reference.
+        ``{column: level}``. By default a column's most frequent level is its reference. A number
+        that interacts can be given one too; by default it is its median, or the lower of its two
+        values.
     robust : bool, default=None
         By default whole weights count patients, and if any is fractional they are sampling
         weights, which get sandwich errors. True takes any weights as sampling weights, and gives
@@ -63,12 +72,20 @@ def hazard_ratios(
         With `CauseSpecific`, the cause whose model is read; by default the first.
     level : float, default=0.95
         Coverage of the limits.
+    n_imputations : int, default=20
+        Completed tables, if `X` has blanks.
+    random_state : int, RandomState or None, default=0
+        Seeds the imputations, so that by default a table can be repeated.
+    n_jobs : int, default=None
+        Imputations at once, through joblib; it changes no number.
 
     Returns
     -------
     pandas.DataFrame
         Indexed by ``term``, with the columns ``coef`` (the log of the ratio), its
         ``standard_error``, ``hazard_ratio``, its limits ``lower`` and ``upper``, and ``pvalue``.
+        After imputation, ``missing_information`` is the share of each variance that is owed to
+        the blanks.
 
     Examples
     --------
@@ -82,48 +99,61 @@ def hazard_ratios(
     [0.707, 0.549, 0.911]
     """
     check_level(level)
-    fit = find_fit(model, X, y, sample_weight, cause, groups, robust)
-    effects = list_effects(find_terms(fit), fit, reference)
-    known = [True] * len(effects)
-    if fit.model.alpha_ == 0:
-        known = known_effects(effects, fit.precision)
-    if why := fit.why_not_classical:
-        warn(
-            f"The model {why}, so the usual errors, limits and p-values would be wrong and are "
-            "left as NaN. For those, fit RidgeCox(alpha=0) to columns chosen beforehand.",
-        )
-    precision = None if why else fit.precision
-    rows = [
-        _estimate(effect, fit.model.coef_, precision) if ok else (np.nan,) * 4
-        for effect, ok in zip(effects, known, strict=True)
-    ]
-    unused = left_out_columns(fit)
-    coef, error, df, pvalue = np.array(rows + [(np.nan,) * 4] * len(unused)).T
-    z = quantile(level, df)
-    with np.errstate(over="ignore"):
-        ratio, lower, upper = np.exp([coef, coef - z * error, coef + z * error])
-    columns = {"coef": coef, "standard_error": error, "hazard_ratio": ratio}
-    table = pd.DataFrame(
-        columns | {"lower": lower, "upper": upper, "pvalue": pvalue},
-        index=pd.Index([effect.name for effect in effects] + unused, name="term"),
+    found = estimate(
+        model,
+        X,
+        y,
+        robust=robust,
+        groups=groups,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
     )
-    table.attrs = {
-        "level": level,
-        "cause": fit.inner.cause,
-        "subdistribution": fit.outcome.competing is not None,
-        "splined": [e.name for e, ok in zip(effects, known, strict=True) if ok and e.is_spline],
-    }
+    contrasts = list_contrasts(found.design, reference)
+    known = [found.is_known(each.members, each.weights).all() for each in contrasts]
+    warn_of_unknown([each.name for each, ok in zip(contrasts, known, strict=True) if not ok])
+    found.warn_if_no_errors()
+    unused = _left_out(found)
+    rows = [_row(found, each) for each in contrasts] + [[np.nan] * 5] * len(unused)
+    *numbers, pvalue = np.reshape(rows, (-1, 5)).T
+    table = ratio_table(Pooled(*numbers), level, found, pvalue=pvalue)
+    table.index = pd.Index([each.name for each in contrasts] + unused, name="term")
+    joint = [each.name for each, ok in zip(contrasts, known, strict=True) if ok and each.joint]
+    if not found.why_no_errors:
+        warn_of_untested([name for name in joint if np.isnan(table.loc[name, "pvalue"])])
+    table.attrs["splined"] = joint
     return table
 
 
-def _estimate(effect: Effect, coef: Floats, precision: Precision | None) -> tuple[float, ...]:
-    """Return the log hazard ratio, its error, the error's degrees of freedom and the p-value."""
-    value = effect.contrast @ coef[effect.features]
-    if precision is None:
-        return np.nan if effect.is_spline else value[0], np.nan, np.nan, np.nan
-    variance = effect.contrast @ precision.covariance[np.ix_(effect.features, effect.features)]
-    variance = variance @ effect.contrast.T
-    error, df = np.sqrt(np.diag(variance)), precision.df(effect.features, effect.contrast).min()
-    statistic, n_terms = chi_square(value / error, variance / np.outer(error, error), 1e-12)
-    pvalue = wald_pvalue(statistic, n_terms, df)
-    return (np.nan, np.nan, df, pvalue) if effect.is_spline else (value[0], error[0], df, pvalue)
+def ratio_table(pooled: Pooled, level: float, found: Estimates, **more: Any) -> pd.DataFrame:
+    """Tabulate log ratios, with the ratios and their limits."""
+    with np.errstate(over="ignore"):
+        ratio, lower, upper = np.exp([pooled.estimate, *pooled.limits(level)])
+    columns = {"coef": pooled.estimate, "standard_error": pooled.error, "hazard_ratio": ratio}
+    table = pd.DataFrame(columns | {"lower": lower, "upper": upper} | more)
+    if found.is_imputed:
+        table["missing_information"] = pooled.missing_information
+    table.attrs = {"level": level} | found.attrs
+    return table
+
+
+def _row(found: Estimates, contrast: Contrast) -> list[float]:
+    """Return the fields of `Pooled`, and the p-value."""
+    pooled = found.combine(contrast.members, contrast.weights)
+    if not contrast.joint:
+        return [field[0] for field in (*pooled, pooled.pvalue)]
+    pvalue = found.wald(contrast.members, contrast.weights)[2]
+    return [np.nan, np.nan, np.nan, pooled.missing_information.mean(), pvalue]
+
+
+def _left_out(found: Estimates) -> list[str]:
+    """Name the columns that `tabular_pipeline` kept from the model, and warn of them."""
+    if unused := found.design.left_out:
+        warn(
+            f"No estimate exists for {unused}, which are left as NaN. Such a column is constant "
+            "or empty, so the model never saw it. Drop it from X.",
+            DataQualityWarning,
+        )
+    return unused

@@ -5,12 +5,11 @@ It is the inverse ``V`` of the information or, where `Sampling` says so, Lin and
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from skinterp._cox import Derivatives
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._clusters import cluster_df
 from skinterp.inference._sampling import Sampling
 
@@ -25,6 +24,8 @@ class Precision:
 
     Attributes
     ----------
+    covariance : ndarray of shape (n_features, n_features)
+        Robust if it has to be.
     inverse : ndarray of shape (n_features, n_features)
         The inverse of the information, in the directions that have any.
     spread : ndarray of shape (n_features,)
@@ -40,70 +41,60 @@ class Precision:
         sampling: Sampling,
         reweighted: Callable[[Floats], Derivatives],
     ) -> None:
-        self._weight, self._derivatives, self._reweighted = weight, derivatives, reweighted
-        self.sampling = sampling
+        self._weight, self._sampling = weight, sampling
         rows = features if weight.all() else features[weight > 0]
         extent = np.ptp(rows, axis=0)
         self._varies, self._extent = extent > 0, np.where(extent > 0, extent, 1.0)
         self.spread: Floats = np.where(extent > 0, rows.std(axis=0), 1.0)
         self.floor = _NO_INFORMATION * event_weight
-        self._information = derivatives.information()
-        self.inverse, self._unseen = self._invert(self._information)
+        information = derivatives.information()
+        self.inverse, self._unseen = self._invert(information)
         self.newton_step: Floats = self.inverse @ derivatives.score()
+        # What the coefficients, in one Newton step, and the information owe to each cluster.
+        self._changes: list[Floats] = []
+        self._losses: list[Floats] = []
+        for cluster in range(0 if sampling.shares is None else len(sampling.shares)):
+            rest = reweighted(weight * (sampling.unit != cluster))
+            left = rest.information()
+            self._changes.append(-self._invert(left)[0] @ rest.score())
+            self._losses.append(information - left)
+        self.covariance = self.inverse
+        if sampling.robust:
+            totals = sampling.totals(self.influence(derivatives))
+            self.covariance = totals.T @ totals
 
-    @cached_property
-    def covariance(self) -> Floats:
-        """The covariance of the coefficients, robust if it has to be."""
-        if not self.sampling.robust:
-            return self.inverse
-        totals = self.sampling.totals(self.influence)
-        return totals.T @ totals
-
-    @cached_property
-    def influence(self) -> Floats:
-        """The derivative of the coefficients by each row's weight.
+    def influence(self, derivatives: Derivatives) -> Floats:
+        """Return the derivative of the coefficients by each row's weight.
 
         With few clusters, each one's rows are shifted so that they sum to the jackknife's change.
         """
-        influence: Floats = self._derivatives.score_residuals @ self.inverse
-        shares, unit = self.sampling.shares, self.sampling.unit
+        influence: Floats = derivatives.score_residuals @ self.inverse
+        shares, unit = self._sampling.shares, self._sampling.unit
         if shares is None or unit is None:
             return influence
-        wanted = self._without_each_cluster[0] * (1 - shares[:, None])
-        gap = wanted - self.sampling.sum_by_unit(influence * self._weight[:, None])
+        wanted = np.array(self._changes) * (1 - shares[:, None])
+        gap = wanted - self._sampling.sum_by_unit(influence * self._weight[:, None])
         size = np.where(shares > 0, shares * self._weight.sum(), 1.0)
         return influence + (gap / size[:, None])[unit]
 
-    def df(self, features: Ints, contrast: Floats) -> Floats:
-        """Return the degrees of freedom of the error of each ``contrast @ coef[features]``."""
-        if self.sampling.shares is None:
-            return np.full(len(contrast), np.inf)
-        direction = contrast @ self.inverse[features]
-        parts = ((direction @ self._without_each_cluster[1]) * direction).sum(axis=2)
+    def df(self, members: Ints, weights: Floats) -> Floats:
+        """Return the degrees of freedom of the error of each ``weights @ coef[members]``."""
+        if not self._losses:
+            return np.full(len(weights), np.inf)
+        direction = weights @ self.inverse[members]
+        parts = ((direction @ np.array(self._losses)) * direction).sum(axis=2)
         return cluster_df(parts.clip(1e-150))
 
-    def is_known(self, features: Ints, contrast: Floats) -> bool:
-        """Tell whether each ``contrast @ coef[features]`` has one finite estimate.
+    def is_known(self, members: Ints, weights: Floats) -> Bools:
+        """Tell whether each ``weights @ coef[members]`` has one finite estimate.
 
         A collinear term lies partly in a direction without information. So does a separated one
         that the solver has followed far enough; short of that, Newton's next step still moves it.
         """
-        loading = _unit_rows(contrast / self.spread[features]) @ self._unseen[features]
-        step = (self.newton_step * self._extent)[features]
-        moved = _unit_rows(contrast / self._extent[features]) @ step
-        return bool(np.abs(loading).max(initial=0) < 1e-4 and np.abs(moved).max(initial=0) < 0.01)
-
-    @cached_property
-    def _without_each_cluster(self) -> tuple[Floats, Floats]:
-        """What the coefficients, in one Newton step, and the information owe to each cluster."""
-        assert self.sampling.shares is not None
-        changes, losses = [], []
-        for cluster in range(len(self.sampling.shares)):
-            rest = self._reweighted(self._weight * (self.sampling.unit != cluster))
-            information = rest.information()
-            changes.append(-self._invert(information)[0] @ rest.score())
-            losses.append(self._information - information)
-        return np.array(changes), np.array(losses)
+        loading = _unit_rows(weights / self.spread[members]) @ self._unseen[members]
+        step = (self.newton_step * self._extent)[members]
+        moved = _unit_rows(weights / self._extent[members]) @ step
+        return np.asarray((np.abs(loading).max(axis=1, initial=0) < 1e-4) & (np.abs(moved) < 0.01))
 
     def _invert(self, information: Floats) -> tuple[Floats, Floats]:
         """Return the inverse where there is information, and the directions without any."""

@@ -16,7 +16,8 @@ from skinterp.exceptions import DataQualityWarning
 # What the user's own `make_target` can put in an outcome.
 PUBLIC_FIELDS = frozenset({"causes", "entry", "subject"})
 _MOST_GROUPS = 1000
-_NORMAL_DF = 1e15
+# Student's t is the normal here, and SciPy's functions of it take no infinity.
+NORMAL_DF = 1e15
 
 
 def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list[Any]]:
@@ -71,7 +72,7 @@ def check_level(level: float) -> None:
 def quantile(level: float, df: Any = np.inf) -> Any:
     """Return the number of standard errors on each side of an interval: Student's, or normal."""
     check_level(level)
-    return stdtrit(np.minimum(df, _NORMAL_DF), 0.5 + level / 2)
+    return stdtrit(np.minimum(df, NORMAL_DF), 0.5 + level / 2)
 
 
 def wald_pvalue(statistic: float, n_terms: int, df: float) -> float:

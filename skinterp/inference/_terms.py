@@ -1,4 +1,10 @@
-"""What each column of a Cox fit is in the user's own table."""
+"""What each of a model's columns is in the user's own table.
+
+The preparer of `tabular_pipeline` states that. Other libraries' steps do not, so there each
+feature is traced, by its values, to the column or the level of which it is a rescaled copy.
+That covers whatever scales, imputes, selects or one-hot encodes, and cannot mistake a logarithm,
+a product or a component for the column itself.
+"""
 
 from typing import Any
 
@@ -11,89 +17,117 @@ from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING
-from skinterp._utils._warnings import warn
-from skinterp.exceptions import DataQualityWarning
-from skinterp.inference._estimates import CoxFit
-from skinterp.preprocessing import TablePreparer, Term
+from skinterp.inference._design import Design
+from skinterp.inference._inner_models import InnerModel
+from skinterp.preprocessing import Column, TablePreparer, Term
+from skinterp.preprocessing._terms import UNTICKED
 
 _MOST_LEVELS = 100
 
 
-def find_terms(fit: CoxFit) -> list[Term]:
-    """Describe each column of the model, or refuse if one is not simply a column of the table."""
-    names = fit.inner.names
-    places = range(len(names))
-    if not fit.inner.steps:
-        return [Term(names[j], j, "number", None, None, 1.0) for j in places]
-    if not isinstance(fit.inner.steps[0], TablePreparer):
-        table = _as_frame(fit.inner.table)
-        return _trace(table.set_axis(names, axis=1), fit)
-    terms = fit.inner.steps[0].terms()
-    if others := [term.name for term in terms if term.kind in ("blank", "product")]:
-        raise ValueError(f"Inference does not take the terms {others}.")
-    if not hasattr(fit.inner.steps[0], "feature_names_in_"):
-        # The preparer counts the columns of an array after the strata have been taken out.
-        terms = [term._replace(column=names[places[term.position]]) for term in terms]
-    return terms if len(fit.inner.steps) == 1 else _trace_prepared(terms, fit)
+def find_design(inner: InnerModel, features: Floats, weight: Floats, named: bool) -> Design:
+    """Describe `features`. If one is untraceable, refuse unless names are not needed."""
+    try:
+        return _find_design(inner, features, weight)
+    except _UntraceableError:
+        if named or pd.isna(_as_frame(inner.table)).any(axis=None):
+            raise
+    return _as_given([f"x{j}" for j in range(features.shape[1])], features, weight)
 
 
-def left_out_columns(fit: CoxFit) -> list[str]:
-    """Name the columns that `tabular_pipeline` kept from the model, and warn of them."""
-    if not (fit.inner.steps and isinstance(fit.inner.steps[0], TablePreparer)):
-        return []
-    names = vars(fit.inner.steps[0]).get("feature_names_in_", fit.inner.names)
-    used = {term.position for term in fit.inner.steps[0].terms()}
-    if unused := [name for j, name in enumerate(names) if j not in used]:
-        warn(
-            f"No estimate exists for {unused}, which are left as NaN. Such a column is constant, "
-            "empty or an identifier, so the model never saw it. Drop it from X.",
-            DataQualityWarning,
-        )
-    return unused
+class _UntraceableError(ValueError):
+    """A column of the model is not plainly one of the user's."""
 
 
-def _trace_prepared(terms: list[Term], fit: CoxFit) -> list[Term]:
-    """Follow the preparer's columns through later steps, which may rescale or drop them."""
-    prepared = pd.DataFrame(fit.inner.steps[0].transform(fit.inner.table))
-    found = _trace(prepared.set_axis(fit.inner.steps[0].get_feature_names_out(), axis=1), fit)
-    if any(each.kind != "number" for each in found):
-        raise _untraceable(fit, "an indicator")
-    kept = {each.position for each in found}
-    dropped = [term for j, term in enumerate(terms) if j not in kept and term.kind == "level"]
-    traced = []
-    for each in found:
-        term = terms[each.position]
-        if term.kind == "level":
-            # A level whose indicator is gone has joined the reference.
-            joined = [other.level for other in dropped if other.position == term.position]
-            term = term._replace(reference=" or ".join(map(str, [term.reference, *joined])))
-        traced.append(term._replace(scale=term.scale * each.scale))
-    return traced
+def _as_given(names: list[str], features: Floats, weight: Floats) -> Design:
+    columns = [Column(name, j, "number") for j, name in enumerate(names)]
+    return Design(columns, [Term(c.name, c.position, "number") for c in columns], features, weight)
 
 
-def _trace(table: pd.DataFrame, fit: CoxFit) -> list[Term]:
-    """Find, from the values alone, the column or the level of which each feature is a copy.
+def _as_frame(X: Any) -> pd.DataFrame:
+    return as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)
 
-    That covers whatever scales, imputes, selects or one-hot encodes, in any library, and
-    cannot mistake a logarithm, a product or a component for the column itself.
-    """
-    columns = [_Column(table.iloc[:, j], j) for j in range(table.shape[1])]
-    hints = _feature_names(fit)
+
+def _find_design(inner: InnerModel, features: Floats, weight: Floats) -> Design:
+    first = inner.steps[0] if inner.steps else inner.model
+    # A frame may give its columns in another order than the fit had them.
+    names = [str(name) for name in vars(first).get("feature_names_in_", inner.names)]
+    if not inner.steps:
+        return _as_given(names, features, weight)
+    if not isinstance(first, TablePreparer):
+        frame = _as_frame(inner.table).set_axis(inner.names, axis=1)
+        return Design(*_trace(frame, features, inner), weight)
+
+    table, terms = first.read(inner.table), first.terms()
+    used = {term.position for term in terms}
+    left_out = [name for j, name in enumerate(names) if j not in used]
+    if len(inner.steps) > 1 or len(terms) != features.shape[1]:
+        prepared = pd.DataFrame(first.encode(table), columns=first.get_feature_names_out())
+        terms = [_rescaled(terms, each, inner) for each in _trace(prepared, features, inner)[1]]
+    columns = [_as_category(c._replace(name=names[c.position]), table) for c in first.columns()]
+    return Design(columns, [_renamed(term, names) for term in terms], table, weight, left_out)
+
+
+def _as_category(column: Column, table: Floats) -> Column:
+    """Make a tick box a category, and the level that older files gave to blanks a blank."""
+    if column.kind == "tick":
+        return column._replace(kind="category", levels=(UNTICKED, *column.levels))
+    if MISSING not in column.levels:
+        return column
+    codes, gap = table[:, column.position], column.levels.index(MISSING)
+    codes[:] = np.where(codes == gap, np.nan, codes - (codes > gap))
+    return column._replace(levels=column.levels[:gap] + column.levels[gap + 1 :])
+
+
+def _renamed(term: Term, names: list[str]) -> Term:
+    factors = tuple(_renamed(factor, names) for factor in term.factors)
+    column = " x ".join(factor.column for factor in factors) or names[term.position]
+    kind = "blank" if term.level == MISSING else term.kind
+    return term._replace(column=column, kind=kind, factors=factors)
+
+
+def _rescaled(terms: list[Term], traced: Term, inner: InnerModel) -> Term:
+    if traced.kind != "number":
+        raise _untraceable(inner, "an indicator")
+    term = terms[traced.position]
+    center = term.center + traced.center * term.scale
+    return term._replace(scale=term.scale * traced.scale, center=center)
+
+
+def _trace(
+    frame: pd.DataFrame, features: Floats, inner: InnerModel
+) -> tuple[list[Column], list[Term], Floats]:
+    sources = [_Source(frame.iloc[:, j], j) for j in range(frame.shape[1])]
     terms = []
-    for j, feature in enumerate(fit.features.T):
+    for j, (feature, hint) in enumerate(
+        zip(features.T, _feature_names(inner, features), strict=True)
+    ):
         # A column that the feature's name mentions comes first, which settles a tie between two.
-        named = sorted((c for c in columns if c.name in hints[j]), key=lambda c: -len(c.name))
-        term = next(filter(None, (column.explain(feature) for column in named)), None)
+        named = sorted((s for s in sources if s.name in hint), key=lambda s: -len(s.name))
+        term = next(filter(None, (source.explain(feature) for source in named)), None)
         if term is None:
-            fitting = list(filter(None, (column.explain(feature) for column in columns)))
+            fitting = list(filter(None, (source.explain(feature) for source in sources)))
             if len(fitting) != 1:
-                raise _untraceable(fit, repr(hints[j]) if hints[j] else f"number {j}")
+                raise _untraceable(inner, repr(hint) if hint else f"number {j}")
             term = fitting[0]
         terms.append(term)
-    return [_with_reference(term, terms, columns[term.position], fit) for term in terms]
+
+    columns = [Column(source.name, source.position, "unused") for source in sources]
+    table = np.zeros(frame.shape)
+    for j, kind in {(term.position, term.kind) for term in terms if term.kind != "blank"}:
+        source = sources[j]
+        if columns[j].kind != "unused":
+            raise _untraceable(inner, f"one of the several made from {source.name!r}")
+        if kind == "level" or source.numbers is None:
+            columns[j] = columns[j]._replace(kind="category", levels=tuple(source.levels))
+            table[:, j] = np.where(source.known, source.codes, np.nan)
+        else:
+            columns[j], table[:, j] = columns[j]._replace(kind="number"), np.nan
+            table[source.known, j] = source.numbers
+    return columns, terms, table
 
 
-class _Column:
+class _Source:
     """One column of the user's table, as numbers and as levels."""
 
     def __init__(self, values: pd.Series, position: int) -> None:
@@ -119,55 +153,47 @@ class _Column:
             line = seen[low] + (self.numbers - self.numbers[low]) / scale
             # Wide enough for a step that works in single precision.
             if np.abs(seen - line).max() <= 1e-6 * rise:
-                return Term(self.name, self.position, "number", None, None, float(scale))
+                return self._term("number", scale, self.numbers[low] - seen[low] * scale)
         codes = self.codes[self.known]
         if self.levels and (seen == np.where(codes == codes[high], seen[high], seen[low])).all():
-            level = self.levels[codes[high]]
-            return Term(self.name, self.position, "level", level, None, float(1 / rise))
+            return self._term("level", 1 / rise, -seen[low] / rise, self.levels[codes[high]])
         return None
 
     def _explain_flat(self, feature: Floats) -> Term | None:
         """Explain a feature that is the same wherever this column has a value."""
-        step = np.unique(feature[~self.known]) - feature[self.known][0]
+        flat = feature[self.known][0]
+        step = np.unique(feature[~self.known]) - flat
         if len(step) == 1 and step[0] != 0:
-            return Term(self.name, self.position, "level", MISSING, None, float(1 / step[0]))
-        if not step.any() and self.codes.max() == 0:
-            return Term(self.name, self.position, "number", None, None, 1.0)
-        return None
+            return self._term("blank", 1 / step[0], -flat / step[0])
+        if step.any() or self.codes.max() > 0:
+            return None
+        if self.numbers is None:
+            return self._term("level", 1.0, 1 - flat, self.levels[0])
+        return self._term("number", 1.0, self.numbers[0] - flat)
+
+    def _term(self, kind: Any, scale: float, center: float, level: str | None = None) -> Term:
+        return Term(self.name, self.position, kind, level, scale=float(scale), center=float(center))
 
 
-def _with_reference(term: Term, terms: list[Term], column: _Column, fit: CoxFit) -> Term:
-    """Name the levels that have no indicator; if each has one, there is none."""
-    own = [each for each in terms if each.position == term.position]
-    if len({each.kind for each in own}) > 1:
-        raise _untraceable(fit, f"one of the several made from {term.column!r}")
-    if term.kind != "level":
-        return term
-    rest = [level for level in column.levels if level not in {each.level for each in own}]
-    if [each.level for each in own] == [MISSING]:
-        rest = ["(not missing)"]
-    return term._replace(reference=" or ".join(rest) or None)
-
-
-def _feature_names(fit: CoxFit) -> list[str]:
+def _feature_names(inner: InnerModel, features: Floats) -> list[str]:
     """Return what the steps call the model's columns, or blanks if one of them cannot tell."""
-    names: Any = getattr(fit.model, "feature_names_in_", None)
+    names: Any = vars(inner.model).get("feature_names_in_")
     if names is None:
         try:
-            for step in fit.inner.steps:
+            for step in inner.steps:
                 names = step.get_feature_names_out(names)
         except (AttributeError, ValueError):
-            names = [""] * fit.features.shape[1]
-    return [str(name) for name in np.ravel(names)]
+            names = []
+    return (
+        [str(name) for name in names]
+        if len(names) == features.shape[1]
+        else [""] * features.shape[1]
+    )
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
-    return as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)
-
-
-def _untraceable(fit: CoxFit, which: str) -> ValueError:
-    steps = ", ".join(type(step).__name__ for step in fit.inner.steps)
-    return ValueError(
+def _untraceable(inner: InnerModel, which: str) -> ValueError:
+    steps = ", ".join(type(step).__name__ for step in inner.steps)
+    return _UntraceableError(
         f"After {steps}, a column of the model ({which}) is not plainly one column of X on "
         "another scale, or one of its levels, so its effect has no name and no unit. Compute "
         "such columns in the table itself, and fit tabular_pipeline(RidgeCox(alpha=0)) to that."
