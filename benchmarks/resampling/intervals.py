@@ -16,7 +16,7 @@ COHORTS = {
     "100 rows, 10 columns": lambda seed: draw(100, seed, n_columns=10),
     "10 groups of 20 rows, 5 columns": lambda seed: draw_groups(10, 20, seed),
 }
-TIMES, N_REPEATS, N_RESAMPLES = [0.5, 2, 8], 300, 50
+TIMES, N_REPEATS, N_RESAMPLES = [0.5, 2, 8], 300, 30
 
 
 def study(cohort):

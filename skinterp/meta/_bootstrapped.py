@@ -178,8 +178,8 @@ class BootstrappedSurvival(SurvivalWrapper):
         if kind == "stability" or self._unpenalised is None:
             limits = np.empty((2, *risk.shape))
             for rows in row_blocks(len(risk), len(grid)):
-                risks = _risks(self.estimators_, _safe_indexing(X, rows), grid, cause)
-                limits[:, rows] = percentile_limits(risks, level)
+                hazards = _hazards(self.estimators_, _safe_indexing(X, rows), grid, cause)
+                limits[:, rows] = percentile_limits(-np.expm1(-hazards), level)
             return limits[0], limits[1]
         name = next(iter(curves.causes), "event") if cause is None else spell_code(cause)
         if reason := self._why_no_limits or self._too_few(self._n_events[name]):
@@ -193,8 +193,8 @@ class BootstrappedSurvival(SurvivalWrapper):
         asked = np.append(grid, np.unique(first[first > 0]))
         limits = np.empty((2, len(risk), len(asked)))
         for rows in row_blocks(len(risk), len(asked)):
-            risks = _risks(self._unpenalised, _safe_indexing(X, rows), asked, cause)
-            limits[:, rows] = confidence_limits(risks[0], risks[1:], level, self._n_units)
+            hazards = _hazards(self._unpenalised, _safe_indexing(X, rows), asked, cause)
+            limits[:, rows] = confidence_limits(hazards[0], hazards[1:], level, self._n_units)
         lower, upper = limits[..., : len(grid)]
         at_first = np.where(asked == first[:, None], limits[1], 0).max(axis=1, keepdims=True)
         upper = np.where((risk == 0) & (grid > 0), at_first, upper)
@@ -254,12 +254,17 @@ class BootstrappedSurvival(SurvivalWrapper):
                 )
 
 
-def _risks(models: list[Any], X: Any, times: Floats, cause: Any) -> Floats:
-    """Return each model's risks. A resample may lack a level, or end before the cohort does."""
-    with recording(), scoring_held_out():
-        return np.array(
-            [predict_survival_function(model, X).incidence(times, cause) for model in models]
-        )
+def _hazards(models: list[Any], X: Any, times: Floats, cause: Any) -> Floats:
+    """Return each model's ``-log(1 - risk)``, which keeps its digits where a risk is nearly 1."""
+
+    def read(curves: SurvivalCurves) -> Floats:
+        if len(curves.causes) < 2:
+            return curves.cumulative_hazard(times)
+        return -np.log1p(-curves.incidence(times, cause).clip(0, 1))
+
+    # A resample may lack a level, or end before the cohort does.
+    with recording(), scoring_held_out(), np.errstate(divide="ignore"):
+        return np.array([read(predict_survival_function(model, X)) for model in models])
 
 
 def _first_rise(curves: SurvivalCurves, risk: Floats, times: Floats, cause: Any) -> Floats:

@@ -17,15 +17,16 @@ def percentile_limits(resampled: Floats, level: float) -> Floats:
     return np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2], axis=0, method="weibull")
 
 
-def confidence_limits(risk: Floats, resampled: Floats, level: float, n_units: float) -> Floats:
-    """Return limits around `risk`; percentiles where a risk of 0 or 1 leaves no finite z.
+def confidence_limits(hazard: Floats, resampled: Floats, level: float, n_units: float) -> Floats:
+    """Return limits of a risk, given ``-log(1 - risk)``; percentiles where z is not finite.
 
     The degrees of freedom allow for few independent units and for few resamples.
     """
-    df = 1 / (1 / max(n_units - 1, 1) + 1 / (len(resampled) - 1))
-    half = special.stdtrit(df, (1 + level) / 2) * np.sqrt(n_units / max(n_units - 1, 1))
+    df = 1 / (1 / (n_units - 1) + 1 / (len(resampled) - 1))
+    half = special.stdtrit(df, (1 + level) / 2) * np.sqrt(n_units / (n_units - 1))
     with np.errstate(all="ignore"):
-        z, spread = (np.log(-np.log1p(-values)) for values in (risk, resampled))
-        half = half * spread.std(axis=0, ddof=1)
+        z, half = np.log(hazard), half * np.log(resampled).std(axis=0, ddof=1)
         limits = -np.expm1(-np.exp([z - half, z + half]))
-    return np.where(np.isfinite(z + half), limits, percentile_limits(resampled, level))
+        return np.where(
+            np.isfinite(z + half), limits, percentile_limits(-np.expm1(-resampled), level)
+        )
