@@ -1,6 +1,6 @@
 """The rows of a table of hazard ratios, each a contrast of coefficients with a plain name."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ class Contrast(NamedTuple):
     members: Ints
     weights: Floats
     joint: bool = False
+    bends: Ints | None = None  # the terms that make a joint row of one column non-linear
 
 
 class _Step(NamedTuple):
@@ -60,9 +61,15 @@ def list_contrasts(design: Design, reference: Any = None) -> list[Contrast]:
     return contrasts
 
 
-def describe_partners(design: Design, j: int, values: Mapping[int, float]) -> str:
+def describe_partners(
+    design: Design, j: int, values: Mapping[int, float], but: Container[int] = ()
+) -> str:
     """Say where the columns that interact with column `j` are held, as in ``sex = male``."""
-    held = {k: values[k] if k in values else design.typical(k) for k in design.partners(j)}
+    held = {
+        k: values[k] if k in values else design.typical(k)
+        for k in design.partners(j)
+        if k not in but
+    }
     return ", ".join(f"{design.columns[k].name} = {design.spell(k, v)}" for k, v in held.items())
 
 
@@ -76,11 +83,11 @@ def ordered_levels(design: Design, j: int) -> list[int]:
 def _of_column(design: Design, j: int, chosen: dict[int, float]) -> Iterator[Contrast]:
     name, members = design.columns[j].name, design.involving[j]
     where = f", at {held}" if (held := describe_partners(design, j, chosen)) else ""
-    if len(design.bends(members, j)):
+    if len(bends := design.bends(members, j)):
         # As many values as there are knots tell all of a natural spline's terms apart.
         knots = next(t.knots for t in map(design.terms.__getitem__, design.main[j]) if t.knots)
         values = design.at(members, chosen | {j: np.array(knots)})
-        yield Contrast(name + where, name, members, values[1:] - values[0], joint=True)
+        yield Contrast(name + where, name, members, values[1:] - values[0], joint=True, bends=bends)
         return
     for step in _steps(design, j, chosen):
         start, end = design.at(members, chosen | {j: np.array([step.start, step.end])})

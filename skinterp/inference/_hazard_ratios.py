@@ -120,10 +120,10 @@ def hazard_ratios(
     *numbers, pvalue = np.reshape(rows, (-1, 5)).T
     table = ratio_table(Pooled(*numbers), level, found, pvalue=pvalue)
     table.index = pd.Index([each.name for each in contrasts] + unused, name="term")
-    joint = [each.name for each, ok in zip(contrasts, known, strict=True) if ok and each.joint]
+    joint = [each for each, ok in zip(contrasts, known, strict=True) if ok and each.joint]
     if not found.why_no_errors:
-        warn_of_untested([name for name in joint if np.isnan(table.loc[name, "pvalue"])])
-    table.attrs["splined"] = joint
+        warn_of_untested([each.name for each in joint if np.isnan(table.loc[each.name, "pvalue"])])
+    table.attrs["joint"] = {each.name: _shape(found, each, level) for each in joint}
     return table
 
 
@@ -146,6 +146,13 @@ def _row(found: Estimates, contrast: Contrast) -> list[float]:
         return [field[0] for field in (*pooled, pooled.pvalue)]
     pvalue = found.wald(contrast.members, contrast.weights)[2]
     return [np.nan, np.nan, np.nan, pooled.missing_information.mean(), pvalue]
+
+
+def _shape(found: Estimates, contrast: Contrast, level: float) -> str:
+    """Say what a figure prints in place of a ratio: "non-linear" only if its test shows that."""
+    bends = contrast.bends
+    is_bent = bends is not None and found.wald(bends, np.eye(len(bends)))[2] < 1 - level
+    return "non-linear" if is_bent else "no single ratio"
 
 
 def _left_out(found: Estimates) -> list[str]:

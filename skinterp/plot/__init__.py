@@ -4,6 +4,7 @@ from skinterp.plot._calibration import CalibrationDisplay
 from skinterp.plot._cohort import CohortDisplay
 from skinterp.plot._contrasts import ContrastDisplay
 from skinterp.plot._decision import DecisionCurveDisplay
+from skinterp.plot._effect_plot import EffectDisplay
 from skinterp.plot._grid import InterpolationGridDisplay
 from skinterp.plot._hazard_ratios import HazardRatioDisplay
 from skinterp.plot._schoenfeld import SchoenfeldDisplay
@@ -16,6 +17,7 @@ __all__ = [
     "CohortDisplay",
     "ContrastDisplay",
     "DecisionCurveDisplay",
+    "EffectDisplay",
     "HazardRatioDisplay",
     "InterpolationGridDisplay",
     "SchoenfeldDisplay",

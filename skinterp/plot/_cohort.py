@@ -9,10 +9,8 @@ import pandas as pd
 
 from skinterp._utils._arguments import Floats
 from skinterp.plot._canvas import Display, literal_legend, style
+from skinterp.plot._groups import group_style
 
-# Okabe and Ito's colours for colour-blind readers; the dashes tell the groups apart in grey.
-_COLORS = ["#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
-_DASHES = [(), (5, 1.5), (1, 1), (5, 1, 1, 1), (2.5, 2), (7, 1, 1, 1, 1, 1)]
 _MOST_GROUPS = 20
 _LABEL_WIDTH = 28  # characters
 _MOST_MARKS = 1000
@@ -121,10 +119,8 @@ class CohortDisplay(Display):
         self.bands_: list[Any] = []
         self.marks_: list[Any] = []
         self.counts_: list[Any] = []
-        colors = _COLORS if colors is None else colors
         for i, (name, rows) in enumerate(zip(names, groups.values(), strict=True)):
-            dashes = _DASHES[i % len(_DASHES)]
-            look = {"color": colors[i % len(colors)], "linestyle": (0, dashes) if dashes else "-"}
+            look = group_style(i, colors)
             self._draw_curve(rows, start, style(look | {"label": name}, kwargs), bands, len(names))
             if marks:
                 self._draw_marks(rows.loc[rows["censored"], "estimate"])

@@ -114,7 +114,7 @@ def test_a_penalised_fit_is_drawn_without_limits_or_p_values():
         table = hazard_ratios(tabular_pipeline(RidgeCox(9), splines=["age"]).fit(X, Y), X, Y)
     display = HazardRatioDisplay(table).plot(axes())
     assert display.pvalues_ == []
-    assert texts(display.ratios_)[0] == "non-linear"
+    assert texts(display.ratios_)[0] == "no single ratio"
     assert "(" not in "".join(texts(display.ratios_))
 
 

@@ -1,0 +1,320 @@
+"""The hazard ratio along one column, as a table and as a figure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skinterp._utils._arguments import Floats, check_times
+from skinterp._utils._warnings import warn
+from skinterp.exceptions import DataError, DataQualityWarning
+from skinterp.inference._contrasts import describe_partners, ordered_levels
+from skinterp.inference._design import Design
+from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown
+from skinterp.inference._hazard_ratios import ratio_table
+from skinterp.inference._shared import check_level
+from skinterp.plot import EffectDisplay
+
+_FEW_VALUES = 10
+_GRID = 60
+_MOST_ROWS = 100_000
+
+
+def effect(
+    model: Any,
+    X: Any,
+    y: Any,
+    column: str | int,
+    *,
+    values: Any = None,
+    reference: Any = None,
+    at: Mapping[Any, Any] | None = None,
+    times: ArrayLike | None = None,
+    robust: bool | None = None,
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    cause: Any = None,
+    level: float = 0.95,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Tabulate the hazard ratio of each value of a column against a reference value.
+
+    It is the ratio between two patients who differ in nothing else, through all of the column's
+    terms: its spline, its levels and its interactions.
+
+    Parameters
+    ----------
+    model, X, y
+        As for `hazard_ratios`.
+    column : str or int
+        The name of a column of `X`, or its position in an array.
+    values : array-like of shape (n_values,), default=None
+        In the column's own units or levels. By default each level, each of up to 10 distinct
+        numbers, or else a grid over the middle 98% of the rows. A number outside the column's
+        range warns, and one far outside it is refused.
+    reference : number or level, default=None
+        The value whose ratio is 1. By default the most frequent level, the lower of two
+        numbers, or the median.
+    at : dict, default=None
+        ``{column: value}`` for the columns with which this one interacts. Any that is left out
+        is held at its own default reference, and the table's heading says so.
+    times : array-like of shape (n_times,), default=None
+        When to read a ratio that changes with time. Any other is the same at all times.
+    robust, groups, sample_weight, cause, level, n_imputations, random_state, n_jobs
+        As for `hazard_ratios`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by ``value``, or by ``value`` and ``time``, with the columns of `hazard_ratios`
+        but ``pvalue``. Its ``attrs`` hold the ``column`` and the ``reference``.
+
+    Examples
+    --------
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.inference import effect
+    >>> X, y = load_gbsg2()
+    >>> X = X[["horTh", "age", "pnodes"]]
+    >>> model = tabular_pipeline(RidgeCox(alpha=0), splines=["age"]).fit(X, y)
+    >>> effect(model, X, y, "age", values=[35, 45, 70], reference=55)["coef"].round(3).tolist()
+    [0.232, -0.593, -0.189]
+    """
+    check_level(level)
+    found = estimate(
+        model,
+        X,
+        y,
+        robust=robust,
+        groups=groups,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    j, held = _read_columns(found.design, column, at)
+    found.warn_if_no_errors()
+    return _tabulate(found, j, values, reference, held, times, level, found.design.weight)
+
+
+def plot_effect(
+    model: Any,
+    X: Any,
+    y: Any,
+    column: str | int,
+    *,
+    by: Any = None,
+    values: Any = None,
+    reference: Any = None,
+    at: Mapping[Any, Any] | None = None,
+    times: ArrayLike | None = None,
+    robust: bool | None = None,
+    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    cause: Any = None,
+    level: float = 0.95,
+    n_imputations: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    ax: Any = None,
+    **kwargs: Any,
+) -> EffectDisplay:
+    """Draw the hazard ratio along a column, with its limits and the spread of the data.
+
+    Parameters
+    ----------
+    model, X, y, column
+        As for `effect`.
+    by : str, int or dict, default=None
+        A column with which `column` interacts. The effect is drawn at each of its levels, at each
+        of up to 4 distinct numbers or else at its quartiles; ``{by: values}`` chooses them.
+    values, reference, at, times
+        As for `effect`.
+    robust, groups, sample_weight, cause, level, n_imputations, random_state, n_jobs
+        As for `hazard_ratios`.
+    ax : matplotlib.axes.Axes, default=None
+        None makes a new figure.
+    **kwargs
+        Passed to :meth:`skinterp.plot.EffectDisplay.plot`.
+
+    Returns
+    -------
+    EffectDisplay
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from sksurv.datasets import load_gbsg2
+    >>> from skinterp import RidgeCox, tabular_pipeline
+    >>> from skinterp.inference import plot_effect
+    >>> X, y = load_gbsg2()
+    >>> model = tabular_pipeline(RidgeCox(alpha=0), interactions=[("horTh", "age")]).fit(X, y)
+    >>> display = plot_effect(model, X, y, "age", by="horTh", ax=Figure().subplots())
+    >>> display.table.index.unique("group").tolist()
+    ['horTh = no', 'horTh = yes']
+    """
+    check_level(level)
+    found = estimate(
+        model,
+        X,
+        y,
+        robust=robust,
+        groups=groups,
+        sample_weight=sample_weight,
+        cause=cause,
+        n_imputations=n_imputations,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    design = found.design
+    j, held = _read_columns(design, column, at)
+    found.warn_if_no_errors()
+    subgroups = {None: ({}, design.weight)} if by is None else _subgroups(design, j, by, held)
+    tables, spreads = {}, {}
+    for name, (own, weight) in subgroups.items():
+        tables[name] = _tabulate(found, j, values, reference, held | own, times, level, weight)
+        spreads[name] = pd.Series(weight).groupby(design.table[:, j]).sum().rename_axis("value")
+        if levels := design.columns[j].levels:
+            spreads[name] = spreads[name].rename(lambda code: levels[int(code)])
+    if by is None:
+        return EffectDisplay(tables[None], spread=spreads[None]).plot(ax, **kwargs)
+    table, spread = (pd.concat(each, names=["group"]) for each in (tables, spreads))
+    own = next(iter(subgroups.values()))[0]
+    others = describe_partners(design, j, held, but=own)
+    table.attrs = next(iter(tables.values())).attrs | {"at": others}
+    if all(weight is design.weight for _, weight in subgroups.values()):
+        spread = next(iter(spreads.values()))
+    return EffectDisplay(table, spread=spread).plot(ax, **kwargs)
+
+
+def _read_columns(design: Design, column: Any, at: Any) -> tuple[int, dict[int, float]]:
+    j, held = design.column(column).position, design.read(at, "at")
+    if j in held:
+        raise ValueError(f"at holds {column!r} itself, whose values go in values= and reference=.")
+    for k in set(held) & set(design.partners(j)):
+        _check_range(design, k, np.array([held[k]]), "at")
+    return j, held
+
+
+def _subgroups(
+    design: Design, j: int, by: Any, held: dict[int, float]
+) -> dict[Any, tuple[dict[int, float], Floats]]:
+    """Return, by its name, each subgroup's value of `by`, and the weights of its rows."""
+    if isinstance(by, Mapping) and len(by) == 1:
+        by, asked = next(iter(by.items()))
+    elif isinstance(by, str | int | np.integer):
+        asked = None
+    else:
+        raise ValueError(
+            f"by must name a column, or be {{column: values}}; got a {type(by).__name__}."
+        )
+    other, name = design.column(by, "by"), design.columns[j].name
+    k = other.position
+    if k not in design.partners(j):
+        raise ValueError(
+            f"The model gives {name!r} the same effect at every {other.name!r}, so subgroups would "
+            f"show nothing. Fit tabular_pipeline(..., interactions=[({name!r}, {other.name!r})])."
+        )
+    if k in held:
+        raise ValueError(f"{other.name!r} is in both by and at; leave it out of one.")
+    known, weight = design.observed(k)
+    is_discrete = bool(other.levels) or len(np.unique(known)) <= 4
+    if asked is None and not is_discrete:
+        codes = np.unique(
+            np.quantile(known, [0.25, 0.5, 0.75], weights=weight, method="inverted_cdf")
+        )
+    else:
+        codes = _read_values(design, k, asked, design.weight, "by")
+    return {
+        f"{other.name} = {design.spell(k, code)}": (
+            {k: code},
+            design.weight * (design.table[:, k] == code)
+            if is_discrete and code in known
+            else design.weight,
+        )
+        for code in codes
+    }
+
+
+def _tabulate(
+    found: Estimates,
+    j: int,
+    values: Any,
+    reference: Any,
+    held: dict[int, float],
+    times: ArrayLike | None,
+    level: float,
+    weight: Floats,
+) -> pd.DataFrame:
+    design, column = found.design, found.design.columns[j]
+    base = design.typical(j) if reference is None else design.code(column, reference, "reference")
+    _check_range(design, j, np.array([base]), "reference")
+    codes = _read_values(design, j, values, weight, "values")
+    if values is None and codes.min() < base < codes.max() and not column.levels:
+        codes = np.union1d(codes, base)
+    labels = [design.spell(j, code) for code in codes] if column.levels else codes
+    index, members = pd.Index(labels, name="value"), design.involving[j]
+    terms = design.at(members, held | {j: np.append(codes, base)})
+    weights = terms[:-1] - terms[-1]
+    if times is not None:
+        times = check_times(times)
+        if len(codes) * len(times) > _MOST_ROWS:
+            raise ValueError(
+                f"values and times would make over {_MOST_ROWS:,} rows; ask for fewer."
+            )
+        index = pd.MultiIndex.from_product([index, times], names=["value", "time"])
+        weights = np.repeat(weights, len(times), axis=0)
+    pooled = found.combine(members, weights)
+    table = ratio_table(pooled, level, found).set_axis(index)
+    if np.isnan(pooled.estimate).any():
+        unknown = index[np.isnan(pooled.estimate)].unique("value")[:10]
+        warn_of_unknown([f"{column.name} = {label}" for label in unknown])
+    where = describe_partners(design, j, held)
+    if set(design.partners(j)) - set(held):
+        table.columns.name = f"at {where}"
+    spelt = design.spell(j, base) if column.levels else base
+    table.attrs |= {"column": column.name, "reference": spelt, "at": where}
+    return table
+
+
+def _read_values(design: Design, j: int, values: Any, weight: Floats, argument: str) -> Floats:
+    """Code the values that were asked for, or choose some among the rows that have `weight`."""
+    column = design.columns[j]
+    if values is not None:
+        listed = list(values) if pd.api.types.is_list_like(values) else [values]
+        if not 0 < len(listed) <= _MOST_ROWS:
+            raise ValueError(f"{argument} must hold 1 to {_MOST_ROWS:,} values; got {len(listed)}.")
+        codes = np.array([design.code(column, value, argument) for value in listed])
+        _check_range(design, j, codes, argument)
+        return codes
+    if column.levels:
+        return np.array(ordered_levels(design, j), dtype=np.float64)
+    counted = (weight > 0) & ~np.isnan(design.table[:, j])
+    known, weight = (
+        (design.table[counted, j], weight[counted]) if counted.any() else design.observed(j)
+    )
+    if len(distinct := np.unique(known)) <= _FEW_VALUES:
+        return distinct
+    ends = np.quantile(known, [0.01, 0.99], weights=weight, method="inverted_cdf")
+    low, high = ends if ends[0] < ends[1] else distinct[[0, -1]]
+    return np.linspace(float(low), float(high), _GRID)
+
+
+def _check_range(design: Design, j: int, codes: Floats, argument: str) -> None:
+    known = design.observed(j)[0]
+    low, high = known.min(), known.max()
+    beyond = np.maximum(low - codes, codes - high)
+    if design.columns[j].levels or beyond.max() <= 0:
+        return
+    fact = (
+        f"{argument} holds {codes[beyond.argmax()]:g} for {design.columns[j].name!r}, which runs "
+        f"from {low:g} to {high:g} in X"
+    )
+    if beyond.max() > high - low:
+        raise DataError(f"{fact}, so the data say nothing there. Give it in the column's own unit.")
+    warn(f"{fact}; the ratio there only continues a straight line.", DataQualityWarning)
