@@ -7,7 +7,7 @@ that have one `owner` share their random numbers.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg.lapack import dposv, dtrtrs
 from scipy.special import boxcox, inv_boxcox
 
 from skinterp._utils._arguments import Floats, Ints
@@ -54,11 +54,11 @@ class Normal:
         target = values if self.power == 1 else boxcox(values + self.shift, self.power)
         center, size = target.mean(), predictors.shape[1]
         weighted = predictors.T * weight
-        factor = cho_factor(weighted @ predictors + 1e-2 * np.eye(size), check_finite=False)
-        coef = cho_solve(factor, weighted @ (target - center), check_finite=False)
+        gram = weighted @ predictors + 1e-2 * np.eye(size)
+        factor, coef, _ = dposv(gram, weighted @ (target - center))
         squares = weight @ np.square(target - center - predictors @ coef)
         sd = np.sqrt(squares / noise.rng.chisquare(max(weight.sum() - size, 2)))
-        coef += sd * solve_triangular(factor[0], noise.normal(size), check_finite=False)
+        coef += sd * dtrtrs(factor, noise.normal(size))[0]
         errors = noise.rng.standard_normal((owner.max() + 1, _N_CANDIDATES))[owner]
         candidates = center + (predictors[rows] @ coef)[:, None] + sd * errors
         if self.power != 1:

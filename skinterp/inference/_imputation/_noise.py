@@ -24,6 +24,8 @@ class Noise:
 
     def uniform(self, size: int) -> Floats:
         """Draw from (0, 1)."""
+        if self.n_tables == 1:
+            return self.rng.uniform(1e-12, 1, size)
         ranks = self.shared.permuted(np.tile(np.arange(self.n_tables), (size, 1)), axis=1)
         return np.asarray(
             (ranks[:, self.number] + self.rng.uniform(1e-12, 1, size)) / self.n_tables

@@ -7,7 +7,7 @@ that the data determine, and keeps finite one that they separate.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.linalg.lapack import dposv, dtrtrs
 
 from skinterp._utils._arguments import Floats
 from skinterp.inference._imputation._noise import Noise
@@ -29,15 +29,14 @@ def draw_parameters(
 
     mode, (loss, gradient, hessian) = start, with_prior(start)
     for _ in range(_MOST_STEPS):
-        factor = cho_factor(hessian, check_finite=False)
-        step = cho_solve(factor, gradient, check_finite=False)
+        factor, step, _ = dposv(hessian, gradient)
         if gradient @ step < len(mode) + 2 and np.abs(step / prior_sd).max() < 0.3:
             mode = mode - step
             break
         while not (trial := with_prior(mode - step))[0] <= loss and np.abs(step).max() > 1e-12:
             step = step / 2
         mode, (loss, gradient, hessian) = mode - step, trial
-    return mode, mode + solve_triangular(factor[0], noise.normal(len(mode)), check_finite=False)
+    return mode, mode + dtrtrs(factor, noise.normal(len(mode)))[0]
 
 
 def spans(values: Floats) -> Floats:
