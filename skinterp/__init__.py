@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from skinterp.neural import NeuralDiscreteSurvival as NeuralDiscreteSurvival
     from skinterp.nonparametric import AalenJohansen as AalenJohansen
     from skinterp.nonparametric import KaplanMeier as KaplanMeier
+    from skinterp.parametric import ParametricSurvival as ParametricSurvival
     from skinterp.persistence import describe as describe
     from skinterp.persistence import load as load
     from skinterp.persistence import save as save
@@ -54,6 +55,7 @@ _HOMES = {
     "FineGray": "meta._fine_gray",
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric",
+    "ParametricSurvival": "parametric",
     "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural",
     "RandomNonlinearProjection": "preprocessing._projection",

@@ -22,6 +22,7 @@ _HOMES = {
     "KaplanMeier": "nonparametric._kaplan_meier",
     "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural._discrete",
+    "ParametricSurvival": "parametric._parametric",
     "RandomNonlinearProjection": "preprocessing._projection",
     "RandomProjectionCox": "linear._projection_cox",
     "RecalibratedSurvival": "meta._recalibrated",

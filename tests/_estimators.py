@@ -21,6 +21,7 @@ from skinterp import (
     KaplanMeier,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
+    ParametricSurvival,
     RandomProjectionCox,
     RecalibratedSurvival,
     RidgeCox,
@@ -36,6 +37,7 @@ needs_skorch = pytest.mark.skipif(not find_spec("skorch"), reason="needs skorch"
 
 OWN = {
     "kaplan_meier": KaplanMeier(),
+    "parametric": ParametricSurvival(),
     "aalen_johansen": AalenJohansen(),
     "ridge_cox": RidgeCox(),
     "cause_specific": CauseSpecific(RidgeCox(1.0)),

@@ -19,6 +19,7 @@ from skinterp import (
     InterpolatedSurvival,
     KaplanMeier,
     LifelinesSurvival,
+    ParametricSurvival,
     RandomProjectionCox,
     RidgeCox,
     SurvivalCurves,
@@ -75,7 +76,8 @@ def test_forms_of_the_curves(any_model):
     assert_array_equal(any_model.predict_survival_function(X, return_array=True), curves.values)
     asked = any_model.predict_survival_function(X, times=[30, 1, 30])
     assert_array_equal(asked, curves([1, 30])[:, [1, 0, 1]])
-    default = getattr(any_model, "method_", "step_fwd")
+    plain = "exact" if isinstance(any_model, ParametricSurvival) else "step_fwd"
+    default = getattr(any_model, "method_", plain)
     chosen = isinstance(any_model, InterpolatedSurvival)
     assert curves.method == (any_model.method if chosen else default)
 

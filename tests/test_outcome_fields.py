@@ -198,7 +198,15 @@ REMEDIES = {
         "make_survival_scorer",
     ],
 }
-ONE_EVENT = ["kaplan_meier", "ridge_cox", "projection_cox", "deepsurv", "lifelines", "stratified"]
+ONE_EVENT = [
+    "kaplan_meier",
+    "parametric",
+    "ridge_cox",
+    "projection_cox",
+    "deepsurv",
+    "lifelines",
+    "stratified",
+]
 AROUND_ONE_EVENT = ["recalibrated", "bootstrapped", "interpolated_cox", "predict_interval"]
 FOREIGN = "InterpolatedSurvival of scikit-survival"
 RANKING = ["metrics.concordance_index", "scorer concordance"]
@@ -220,7 +228,14 @@ UNCHANGED = {
     # A risk set is the same whoever owns its rows. Only folds, resamples and robust errors ask.
     "subject": {
         *("neural.SurvivalLoss.encode", "classifier"),
-        *("kaplan_meier", "aalen_johansen", "lifelines", "cause_specific", "fine_gray"),
+        *(
+            "kaplan_meier",
+            "aalen_johansen",
+            "lifelines",
+            "parametric",
+            "cause_specific",
+            "fine_gray",
+        ),
         *("stratified", "bootstrapped", "interpolated_cox", "frozen update", "score", *RANKING),
         *("inspection.HorizonRisk.fit", "inference.survival_table", "inference.logrank_test"),
         *(

@@ -20,6 +20,7 @@ from skinterp import (
     KaplanMeier,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
+    ParametricSurvival,
     RandomNonlinearProjection,
     RandomProjectionCox,
     RecalibratedSurvival,
@@ -31,7 +32,14 @@ from skinterp import (
 )
 from tests._estimators import needs_lifelines, needs_skorch
 
-MODELS = [KaplanMeier, RidgeCox, RandomProjectionCox, NeuralDiscreteSurvival, DeepSurv]
+MODELS = [
+    KaplanMeier,
+    ParametricSurvival,
+    RidgeCox,
+    RandomProjectionCox,
+    NeuralDiscreteSurvival,
+    DeepSurv,
+]
 ESTIMATORS = [
     RandomNonlinearProjection(),
     InterpolatedSurvival(),

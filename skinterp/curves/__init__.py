@@ -4,17 +4,27 @@ A question goes down through four layers:
 
 1. `SurvivalCurves` checks the arguments, and refuses times that the `Support` does not cover.
 2. A `Batch` answers for all rows. `Anchored` is the plain kind; `Joined`, `Mixed` and
-   `Conditional` are made of other batches, and `Exact` is a formula.
+   `Conditional` are made of other batches. `ClosedForm` and `Exact` are formulas, ours and
+   another library's, and `Continued` has one as its tail.
 3. `Anchored` cuts its rows into a `Block` at a time, which interpolates on a `Grid` by a `Method`.
 4. A `Source` gives the values at the anchors. It is all that a model supplies.
 """
 
 from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
 from skinterp.curves._clock import Clock
+from skinterp.curves._closed_form import Formula
 from skinterp.curves._combine import combine_causes, join_rows, mix, sums_every_anchor
 from skinterp.curves._input import check_anchor_times, check_survival
 from skinterp.curves._piecewise import check_shape
-from skinterp.curves._sources import Average, Computed, Dense, ProportionalHazards, Shared, Source
+from skinterp.curves._sources import (
+    Average,
+    Computed,
+    Dense,
+    ProportionalHazards,
+    Rows,
+    Shared,
+    Source,
+)
 from skinterp.curves._support import (
     censored_at,
     curve_end,
@@ -33,7 +43,9 @@ __all__ = [
     "Computed",
     "CumulativeHazards",
     "Dense",
+    "Formula",
     "ProportionalHazards",
+    "Rows",
     "Shared",
     "Source",
     "SubjectCurve",

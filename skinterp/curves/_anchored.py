@@ -50,7 +50,7 @@ class Anchored(Batch):
         yield Piece(np.arange(self.n_rows), self, self.grid)
 
     def resampled(self, times: Floats, end: float) -> Batch:
-        steps = as_steps(self, times, end)
+        steps = steps_through(self, times, end)
         source = self.proportional_at(steps.times)
         return steps if source is None else Anchored(steps.grid, source)
 
@@ -80,6 +80,8 @@ class Anchored(Batch):
 
     def area(self, start: Floats | None, end: float) -> Floats:
         source = self._only_member
+        if end == np.inf:
+            return self._whole_area(start)
         if isinstance(source, Shared) and start is None:
             return np.repeat(self._first_row._direct_area(None, end), self.n_rows, axis=0)
         if not is_large(self.n_rows, len(self.times)):
@@ -145,6 +147,14 @@ class Anchored(Batch):
             and (self.extrapolation != "exponential" or end <= self.grid.support.end)
         )
 
+    def _whole_area(self, start: Floats | None) -> Floats:
+        last = float(self.grid.knots[-1])
+        later = np.array([last]) if start is None else np.maximum(start, last)
+        left, rate = self.survival(later), self._fill(1, lambda block, _: block.tail_hazard)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            tail = np.where(left > 0, left / rate, 0.0)
+        return self.area(None if start is None else np.minimum(start, last), last) + tail
+
     def _area_by_risk(self, source: ProportionalHazards, end: float) -> Floats:
         def exact(log_risk: Floats) -> Floats:
             some = Anchored(self.grid, ProportionalHazards(source.log_baseline, log_risk))
@@ -194,7 +204,7 @@ class Anchored(Batch):
         return result
 
 
-def as_steps(batch: Batch, times: Floats, end: float) -> Anchored:
+def steps_through(batch: Batch, times: Floats, end: float) -> Anchored:
     """Return step curves through the values at `times` of a batch of one stratum."""
     times, support = supported([batch], times, end)
     grid = Grid(

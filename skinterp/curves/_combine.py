@@ -13,8 +13,10 @@ from skinterp._utils._arguments import Floats, Ints
 from skinterp.curves._anchored import Anchored, supported
 from skinterp.curves._batch import Batch, Resampled
 from skinterp.curves._clock import Clock
+from skinterp.curves._closed_form import ClosedForm, formula_of
 from skinterp.curves._competing_cox import CompetingCox
 from skinterp.curves._composite import Joined, Mixed, by_stratum
+from skinterp.curves._continued import Continued
 from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, Shared, Source, as_shares
 from skinterp.curves._survival_curves import SurvivalCurves
@@ -77,6 +79,8 @@ def union_of(batches: Sequence[Batch]) -> Floats:
 
 def sums_every_anchor(batch: Batch) -> bool:
     """Tell whether a sum over the anchors of combined curves must read each one for every row."""
+    if isinstance(batch, Continued):
+        return sums_every_anchor(batch.inside)
     if isinstance(batch, Joined):
         return any(map(sums_every_anchor, batch.parts))
     return isinstance(batch, Mixed) or _has_source(batch, Competing)
@@ -134,11 +138,26 @@ def _compete(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
     present = [member for member in members if member is not None]
     times = union_of(present) if asked is None else asked
 
+    if all(member.extrapolation == "exact" for member in present):
+        return _compete_without_end(members, times)
+
     def within(_: Batch, rows: Ints) -> Batch:
         own = [member and _rows_of(member, rows) for member in members]
         return _compete_in_stratum(own, asked)
 
     return by_stratum(Mixed(present, np.ones(len(present)), times), within, times)
+
+
+def _compete_without_end(members: Sequence[Batch | None], times: Floats) -> Batch:
+    present = [member for member in members if member is not None]
+    closed = ClosedForm([formula_of(m) if m else None for m in members], present[0].n_rows, times)
+    if all(
+        isinstance(member, ClosedForm | Mixed) and member.method == "exact" for member in present
+    ):
+        return closed
+    # Members that run to the last anchor by themselves keep their shortcuts.
+    own = [m.inside if isinstance(m, Continued) and m.joint == times[-1] else m for m in members]
+    return Continued(_compete_in_stratum(own, times), closed)
 
 
 def _rows_of(batch: Batch, rows: Ints) -> Batch:
@@ -151,7 +170,8 @@ def _rows_of(batch: Batch, rows: Ints) -> Batch:
 def _compete_in_stratum(members: Sequence[Batch | None], asked: Floats | None) -> Batch:
     present = [member for member in members if member is not None]
     first = present[0]
-    times, support = supported(present, union_of(present) if asked is None else asked, np.inf)
+    times = union_of(present) if asked is None else asked
+    times, support = supported(present, times, np.inf)
     methods, tails = {m.method for m in present}, {m.extrapolation for m in present}
     clock = _product([member.clock for member in present])
     kept = {"step_fwd", "linear", "spline"} | ({"kaplan_meier"} if clock else set())

@@ -11,8 +11,8 @@ import numpy as np
 
 from skinterp._outcome._times import ROUNDING, TIED_TIMES, snap
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._anchored import as_steps
 from skinterp.curves._batch import Batch, Piece
+from skinterp.curves._continued import as_steps
 from skinterp.curves._piecewise import TAILS, Grid
 from skinterp.curves._sources import Rows, blocks_of
 
@@ -138,7 +138,13 @@ class Mixed(Composite):
 
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         if method in (None, self.method):
-            return super().reshaped(None, extrapolation)
+            # In a mix with others, a closed form keeps its own tail.
+            own = "exact" if self.extrapolation != "exact" else None
+            return self._with(
+                lambda part: (
+                    part if part.extrapolation == own else part.reshaped(None, extrapolation)
+                )
+            )
         # A new shape passes through the mean at all anchors, not through each part at its own.
         tail = self.extrapolation if self.extrapolation in TAILS else None
         return self.resampled(self.times, np.inf).reshaped(method, extrapolation or tail)

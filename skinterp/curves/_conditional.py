@@ -7,9 +7,9 @@ import numpy as np
 
 from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats
-from skinterp.curves._anchored import as_steps
 from skinterp.curves._batch import Batch, Piece
 from skinterp.curves._composite import by_stratum
+from skinterp.curves._continued import as_steps
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows
 from skinterp.exceptions import DataError

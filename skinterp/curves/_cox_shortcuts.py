@@ -24,10 +24,12 @@ def is_large(n_rows: int, n_anchors: int) -> bool:
     return n_anchors > 256 and n_rows * n_anchors > 2e6
 
 
-def falling_in_risk(exact: Callable[[Floats], Floats], log_risk: Floats, scale: float) -> Floats:
+def falling_in_risk(
+    exact: Callable[[Floats], Floats], log_risk: Floats, scale: float, tolerance: float = 3e-13
+) -> Floats:
     """Evaluate a smooth, falling function of the log-risk, of size `scale`, from a few values.
 
-    Each unit of log-risk gets a Chebyshev interpolant, good to 1e-13. One that holds few rows,
+    Each unit of log-risk gets a Chebyshev interpolant, good to `tolerance`. One with few rows,
     or whose last coefficients show a kink, is evaluated row by row.
     """
     risks, position = np.unique(log_risk, return_inverse=True)
@@ -41,14 +43,14 @@ def falling_in_risk(exact: Callable[[Floats], Floats], log_risk: Floats, scale: 
             continue
         known = exact(unit + (nodes + 1) / 2)
         coefficients = to_coefficients @ (known - known[0])
-        if np.abs(coefficients[-2:]).max() <= 3e-13 * scale:
+        if np.abs(coefficients[-2:]).max() <= tolerance * scale:
             x = 2 * (risks[start:stop] - unit) - 1
             values[start:stop] = known[0] + chebyshev.chebval(x, coefficients)
             direct[start:stop] = False
     values[direct] = exact(risks[direct])
     # Round-off must not put two subjects out of order.
     falling = np.fmin.accumulate(values)
-    return np.where(values - falling <= 1e-12 * scale, falling, values)[position]
+    return np.where(values - falling <= 4 * tolerance * scale, falling, values)[position]
 
 
 class DropWeights(NamedTuple):

@@ -45,8 +45,9 @@ def refuse_past_end(batch: Batch, times: Floats, tails: tuple[str, ...] = ("rais
         if piece.grid.extrapolation not in tails or asked.max(initial=0.0) <= support.end:
             continue
         if (past := asked > _end_of(piece) * (1 + TIED_TIMES)).any():
+            what = f"Time {asked[past].max():g} lies".replace("Time inf lies", "All time reaches")
             raise DataError(
-                f"Time {asked[past].max():g} lies past the end of the curves{_of(piece)}, which "
+                f"{what} past the end of the curves{_of(piece)}, which "
                 f"is {support.end:g}, in {past.sum()} row(s). The data say nothing of later "
                 "times, so check the unit of time. To go further on purpose, fit "
                 "ParametricSurvival, or choose a tail: "

@@ -1,4 +1,4 @@
-"""Curves that a formula gives at any time, as those of a parametric model."""
+"""Curves that another library gives at any time, as those of its parametric models."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,12 +11,13 @@ from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch, Piece
 from skinterp.curves._clock import Clock
+from skinterp.curves._continued import as_steps
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Computed, Dense, Rows, Source
-from skinterp.curves._support import Support
+from skinterp.exceptions import DataError
 
 # Maps a block of rows and increasing times of shape (m,) to survival of shape (n_rows, m).
-Formula = Callable[[Any, Floats], Floats]
+Evaluate = Callable[[Any, Floats], Floats]
 
 # A formula takes times for all its rows alike, so rows with times of their own go in few at once.
 _OWN_TIMES = 256
@@ -30,7 +31,7 @@ class Exact(Batch):
     rows_per_load = BLOCK_VALUES
     method = extrapolation = "exact"
 
-    def __init__(self, formula: Formula, rows: Any, times: Floats, clock: Clock | None = None):
+    def __init__(self, formula: Evaluate, rows: Any, times: Floats, clock: Clock | None = None):
         self.formula, self.rows, self.n_rows = formula, rows, len(rows)
         self.times, self.end, self.clock = times, times[-1], clock
 
@@ -46,8 +47,7 @@ class Exact(Batch):
         return self.resampled(self.times, self.end).reshaped(method or "pwe", extrapolation)
 
     def resampled(self, times: Floats, end: float) -> Batch:
-        grid = Grid(times, "step_fwd", "raise", self.clock, Support(end))
-        return self._through(times, "step_fwd").regridded(lambda _: grid)
+        return as_steps(self, times, end)
 
     def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
         return self
@@ -79,6 +79,11 @@ class Exact(Batch):
         return self._through(self.end * np.geomspace(1e-6, 1e4, 4000), "spline").time_at(level)
 
     def area(self, start: Floats | None, end: float) -> Floats:
+        if end == np.inf:
+            raise DataError(
+                "Another library's curves have areas up to a finite time only. Give a horizon or "
+                "a window, or fit ParametricSurvival."
+            )
         # Closer together near 0, where a falling hazard is steepest.
         fine = (end or self.end) * np.linspace(0, 1, 1001)[1:] ** 2
         return self._through(fine, "spline").area(start, end)
@@ -94,5 +99,5 @@ class Exact(Batch):
         return Anchored(Grid(times, method, "hold", self.clock), source)
 
 
-def _read(formula: Formula, times: Floats, rows: Any) -> Source:
+def _read(formula: Evaluate, times: Floats, rows: Any) -> Source:
     return Dense(np.minimum.accumulate(np.clip(formula(rows, times), 0, 1), axis=1))

@@ -120,7 +120,7 @@ class Block:
         else:
             values = self.method.value(self._segments_at(at), at.u)
         if at.beyond.any():
-            values *= np.where(at.beyond > 0, np.exp(-self._tail_hazard * at.beyond), 1.0)
+            values *= np.where(at.beyond > 0, np.exp(-self.tail_hazard * at.beyond), 1.0)
         return values
 
     def hazard(self, at: Position) -> Floats:
@@ -129,7 +129,7 @@ class Block:
         fall = np.abs(self.method.slope(self._segments_at(at), at.u))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             hazard = fall / values / self.grid.widths[at.interval]
-        hazard = np.where(at.beyond > 0, self._tail_hazard, hazard)
+        hazard = np.where(at.beyond > 0, self.tail_hazard, hazard)
         return np.where(values == 0, np.inf, hazard)
 
     def area(self, start: Position, end: Position) -> Floats:
@@ -146,8 +146,8 @@ class Block:
 
     def tail_area(self, start: Position, end: Position) -> Floats:
         """Return the part of that area that lies past the last knot."""
-        entry = self._last_value * np.exp(-self._tail_hazard * start.beyond)
-        area: Floats = entry * decay_area(self._tail_hazard, end.beyond - start.beyond)
+        entry = self._last_value * np.exp(-self.tail_hazard * start.beyond)
+        area: Floats = entry * decay_area(self.tail_hazard, end.beyond - start.beyond)
         return area
 
     def time_at(self, level: Floats) -> Floats:
@@ -161,10 +161,10 @@ class Block:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             u = self.method.solve(segments, np.where(on_knot, segments.right, level))
             inside = (1 - u) * knots[interval] + u * knots[interval + 1]
-            wait = (np.log(self._last_value) - np.log(level)) / self._tail_hazard
+            wait = (np.log(self._last_value) - np.log(level)) / self.tail_hazard
         if isinstance(self.method, Clocked):
             inside = self.method.onto_steps(inside)
-        past = np.where(self._tail_hazard > 0, knots[-1] + wait, np.inf)
+        past = np.where(self.tail_hazard > 0, knots[-1] + wait, np.inf)
         return np.select([knot == 0, knot == len(knots)], [0.0, past], inside)
 
     @cached_property
@@ -172,7 +172,8 @@ class Block:
         return self.at_knots(np.array([len(self.grid.knots) - 1]))
 
     @cached_property
-    def _tail_hazard(self) -> Floats:
+    def tail_hazard(self) -> Floats:
+        """The constant hazard past the last knot, of shape (n_rows, 1)."""
         if self.grid.extrapolation != "exponential":
             is_unknown = (self._last_value > 0) & (self.grid.extrapolation == "nan")
             return np.where(is_unknown, np.nan, 0.0)

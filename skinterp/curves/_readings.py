@@ -193,12 +193,16 @@ class Readings:
         Parameters
         ----------
         horizon : float or array-like of shape (n_horizons,)
+            ``np.inf`` gives the mean, of curves that reach 0 or have a tail.
 
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_horizons)
         """
-        areas = np.hstack([self._batch.area(None, end) for end in self._shared(horizon, "horizon")])
+        is_endless = np.ravel(np.asarray(horizon, dtype=object) == np.inf)
+        finite = np.where(is_endless, 0, horizon) if is_endless.any() else horizon
+        ends = self._readable(np.where(is_endless, np.inf, self._shared(finite, "horizon")))
+        areas = np.hstack([self._batch.area(None, end) for end in ends])
         return areas[:, 0] if np.ndim(horizon) == 0 else areas
 
     def spread(self, times: ArrayLike) -> Floats:

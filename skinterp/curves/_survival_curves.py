@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats, check_times
 from skinterp._utils._held_out import is_held_out
 from skinterp.curves._anchored import Anchored
 from skinterp.curves._batch import Batch
 from skinterp.curves._clock import Clock
+from skinterp.curves._closed_form import ClosedForm, Formula, continued_like, formula_of
 from skinterp.curves._conditional import Conditional
 from skinterp.curves._ends import held_to, refuse_past_end
-from skinterp.curves._exact import Exact, Formula
+from skinterp.curves._exact import Evaluate, Exact
 from skinterp.curves._input import (
     check_anchor_times,
     check_clock,
@@ -145,8 +147,12 @@ class SurvivalCurves(Readings):
         return cls._from_batch(Anchored(grid, source), causes)
 
     @classmethod
-    def _from_function(cls, times: Floats, function: Formula, rows: Any) -> "SurvivalCurves":
+    def _from_function(cls, times: Floats, function: Evaluate, rows: Any) -> "SurvivalCurves":
         return cls._from_batch(Exact(function, rows, times))
+
+    @classmethod
+    def _from_formula(cls, times: Floats, formula: Formula, n_rows: int) -> "SurvivalCurves":
+        return cls._from_batch(ClosedForm([formula], n_rows, times))
 
     @classmethod
     def _from_batch(cls, batch: Batch, causes: tuple[str, ...] = ()) -> "SurvivalCurves":
@@ -181,6 +187,42 @@ class SurvivalCurves(Readings):
         _ = batch.divisor  # An impossible condition is reported here, not at the first use.
         return self._replace(_batch=batch)
 
+    def remaining(self, since: ArrayLike, window: ArrayLike | None = None) -> Floats:
+        """Return each subject's expected further time free of events, given none up to `since`.
+
+        That is the area under ``S(t) / S(since)`` from `since` on: the mean residual life.
+
+        Parameters
+        ----------
+        since : float or array-like of shape (n_samples,)
+            The time that each subject has reached.
+        window : float or array-like of shape (n_samples,), default=None
+            Count no more than this much further time. None counts all of it, which needs curves
+            that reach 0, have a tail, or come from `ParametricSurvival`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            ``inf`` where the tail falls too slowly to have a finite area.
+
+        Examples
+        --------
+        >>> from skinterp import SurvivalCurves
+        >>> curves = SurvivalCurves([2, 4], [[0.5, 0.0], [0.8, 0.4]], method="linear")
+        >>> curves.remaining([1, 2], window=2)
+        array([1.33333333, 1.5       ])
+        """
+        start = self._per_row(since, "since")
+        length = np.full(start.shape, np.inf) if window is None else self._per_row(window, "window")
+        given, stop = self.conditional(since), start + length
+        given._readable(stop)
+        batch, last = given._batch.held(), float(stop.max(initial=0.0))
+        area = batch.area(start, last)
+        if (stop < last).any():
+            area -= batch.area(stop, last)
+        is_unknown = self.extrapolation == "nan" and stop[:, 0] > given._ends() * (1 + TIED_TIMES)
+        return np.where(is_unknown, np.nan, np.clip(area, 0, length)[:, 0])
+
     def with_method(self, method: str, *, extrapolation: str | None = None) -> "SurvivalCurves":
         """Return curves of another shape through the same anchors.
 
@@ -189,7 +231,7 @@ class SurvivalCurves(Readings):
         method : {"step_fwd", "step_bwd", "linear", "pwe", "spline", "kaplan_meier"}
             The last needs curves that carry a clock, as those of `InterpolatedSurvival` do.
         extrapolation : {"raise", "hold", "exponential", "to_zero", "nan"}, default=None
-            None keeps the present tail.
+            None keeps the present tail, which for a parametric model is its formula.
 
         Returns
         -------
@@ -291,6 +333,12 @@ class SurvivalCurves(Readings):
         curves = self._held()._with_support(lambda own: replace(own, end=np.inf))
         batch = curves._resample(times, np.inf)._batch
         return self._replace(_batch=batch.regridded(lambda grid: grid.but(last_interval=True)))
+
+    def _continued_like(self, model: "SurvivalCurves", cause: str | None) -> "SurvivalCurves":
+        """Go on in proportion to one cause's hazard under `model`, if that has no end."""
+        is_open = model.extrapolation == "exact" and self._ends().min() >= self._anchors[-1]
+        formula = formula_of(model._batch, model._position(cause) or 0) if is_open else None
+        return self._replace(_batch=continued_like(self._batch, formula)) if formula else self
 
     def _with_support(self, change: Callable[[Support], Support]) -> "SurvivalCurves":
         batch = self._batch.regridded(lambda grid: grid.but(support=change(grid.support)))

@@ -39,7 +39,8 @@ class CauseSpecific(SurvivalWrapper):
 
     The anchors are those of all members. A discrete member is read with a constant hazard
     between its own, as steps on unlike anchors would favour the cause that steps first.
-    The curves end where the first member's do, and have the members' `extrapolation`.
+    The curves end where the first member's do, and have the members' `extrapolation`; those of
+    `ParametricSurvival` have no end.
     `predict` is the share of follow-up lost to the first cause.
 
     Where members such as `DeepSurv` have over 4,000 anchors, about 1,000 are kept, at quantiles

@@ -22,7 +22,6 @@ from skinterp._outcome._product_limit import kaplan_meier
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
 from skinterp._utils._environment import library_versions
-from skinterp.adapters._lifelines import LifelinesSurvival
 from skinterp.curves import (
     RULES,
     Clock,
@@ -69,7 +68,8 @@ class InterpolatedSurvival(SurvivalWrapper):
         themselves (then leave `n_anchors` at None). None is the model's own rule, or
         quantiles if it has none.
     extrapolation : {"raise", "hold", "exponential", "to_zero", "nan"}, default="raise"
-        The shape past `end_`; see `SurvivalCurves`.
+        The shape past `end_`; see `SurvivalCurves`. Under the default, a parametric model
+        keeps its own curve past the last anchor.
     memory : str, path or joblib.Memory, default=None
         Caches the inner fit, so that a search over `method` and `extrapolation` does not
         repeat it. A fit is reused for the same data, weights, inner arguments and library
@@ -166,7 +166,8 @@ class InterpolatedSurvival(SurvivalWrapper):
         own = thin_anchors(own, outcome, weight) if sums_every_anchor(first._batch) else own
         self.anchors_ = own[own > 0]
         if not retrained and (self.n_anchors is not None or _is_array(self.anchors)):
-            self.anchors_ = self._place_anchors(model, outcome, weight, own[-1])
+            end = np.inf if first.extrapolation == "exact" else own[-1]
+            self.anchors_ = self._place_anchors(model, outcome, weight, end)
         self.end_: float | None = curve_end(self.anchors_, outcome, weight)
         self.unique_times_ = np.concatenate([own[own == 0], self.anchors_])
         return self
@@ -204,7 +205,10 @@ class InterpolatedSurvival(SurvivalWrapper):
             curves = curves._resample(self.unique_times_, self.end_)
         if self.clock_times_ is not None:
             curves = curves._with_clock(Clock(self.clock_times_, self.clock_survival_))
-        return curves.with_method(self.method, extrapolation=self.extrapolation)
+        keeps_tail = curves.extrapolation == "exact" and self.extrapolation == "raise"
+        return curves.with_method(
+            self.method, extrapolation=None if keeps_tail else self.extrapolation
+        )
 
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         # Formats 1 and 2 record no end, and format 1 no clock.
@@ -246,8 +250,6 @@ class InterpolatedSurvival(SurvivalWrapper):
         rule, is_discrete = self.anchors, survival_tags(model).discrete
         if rule is None:
             rule = model.anchors if is_discrete and isinstance(model.anchors, str) else "quantile"
-        if isinstance(model, LifelinesSurvival) and not model._has_steps():
-            end = np.inf  # a parametric curve has values of its own at any time
         wanted = choose_anchors(outcome, weight, self.n_anchors, rule, end)
         return nearest_anchors(model.anchors_, wanted) if is_discrete else wanted
 

@@ -146,12 +146,15 @@ class RecalibratedSurvival(SurvivalWrapper):
 
     def _curves(self, X: Any) -> SurvivalCurves:
         X = self._wrapped_rows(X)
-        scores = _scores(predict_survival_function(self.estimator_, X), self._causes, self._deciles)
+        curves = predict_survival_function(self.estimator_, X)
+        scores = _scores(curves, self._causes, self._deciles)
         parts = [
             SurvivalCurves._from_source(
                 self.unique_times_, ProportionalHazards(baseline, b * z), gaps=self._gaps
+            )._continued_like(curves, cause)
+            for baseline, b, z, cause in zip(
+                self._log_baselines, self._slopes, scores, self._causes, strict=True
             )
-            for baseline, b, z in zip(self._log_baselines, self._slopes, scores, strict=True)
         ]
         if self._partial_cause is not None:
             return parts[0]._as_partial(self._partial_cause)

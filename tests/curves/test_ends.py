@@ -27,7 +27,7 @@ from skinterp.inspection import HorizonRisk
 from skinterp.model_selection import cross_val_predict_survival
 from tests._estimators import FOREIGN, OWN, each_of
 
-any_model = each_of(OWN | FOREIGN)
+any_model = each_of({name: one for name, one in (OWN | FOREIGN).items() if name != "parametric"})
 COX = RidgeCox(0.01)
 BY_SITE = StratifiedSurvival(COX, by="site")
 

@@ -26,6 +26,7 @@ from skinterp import (
     InterpolatedSurvival,
     KaplanMeier,
     NeuralDiscreteSurvival,
+    ParametricSurvival,
     RandomNonlinearProjection,
     RandomProjectionCox,
     RecalibratedSurvival,
@@ -82,6 +83,7 @@ def models():
     members = [("cox", cox), ("splines", SplineCox()), ("boosting", BoostedHazards(random_state=0))]
     on_numbers = {
         "kaplan_meier": KaplanMeier(),
+        "parametric": ParametricSurvival(n_knots=1, time_varying=["dose"]),
         "ridge_cox": RidgeCox(),
         "projection_cox": RandomProjectionCox(30, cv=3, random_state=0),
         "projection": make_pipeline(RandomNonlinearProjection(5, random_state=0), cox),

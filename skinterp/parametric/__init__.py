@@ -1,0 +1,6 @@
+"""Models whose curves are formulas, and go on past the end of follow-up."""
+
+from skinterp.parametric._links import LINKS
+from skinterp.parametric._parametric import ParametricSurvival
+
+__all__ = ["LINKS", "ParametricSurvival"]
