@@ -12,6 +12,7 @@ PAGES = {
     "cox": "cox.report",
     "competing": "competing.report",
     "registries": "cox.registry_report",
+    "landmarks": "landmarks.report",
     "inference": "inference.report",
     "evaluation": "evaluation.report",
     "validation": "validation.report",

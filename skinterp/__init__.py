@@ -12,6 +12,8 @@ from skinterp import _old_modules  # noqa: F401
 from skinterp._utils._version import __version__
 
 if TYPE_CHECKING:
+    from skinterp._landmarks import landmark_features as landmark_features
+    from skinterp._landmarks import make_landmarks as make_landmarks
     from skinterp._nesting import predict_survival_function as predict_survival_function
     from skinterp.adapters._classifier import ClassifierSurvival as ClassifierSurvival
     from skinterp.adapters._lifelines import LifelinesSurvival as LifelinesSurvival
@@ -69,7 +71,9 @@ _HOMES = {
     "TorchSurvival": "adapters._torch",
     "compare": "comparison",
     "describe": "persistence",
+    "landmark_features": "_landmarks",
     "load": "persistence",
+    "make_landmarks": "_landmarks",
     "make_target": "target",
     "predict_survival_function": "_nesting",
     "save": "persistence",

@@ -303,5 +303,6 @@ def test_the_table_holds_all_that_takes_an_outcome():
     }
     models = {type(estimator).__name__ for estimator in WITH_LIFELINES.values()}
     covered = {*CALLS, *(f"{name}.{method}" for name in models for method in ("fit", "score"))}
+    covered.add("make_landmarks")  # in tests/landmarks, as its y must have a group
     never_read_y = {"RandomNonlinearProjection.fit", "model_selection.SurvivalKFold.get_n_splits"}
     assert taking - covered == never_read_y

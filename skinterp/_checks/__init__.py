@@ -12,6 +12,7 @@ from skinterp._checks._outcome import (
     check_pairing,
     count_moved_rows,
     is_outcome,
+    read_labels,
 )
 from skinterp._checks._scope import (
     current_scope,
@@ -24,6 +25,13 @@ from skinterp._checks._scope import (
 )
 from skinterp._checks._table import check_table
 from skinterp._checks._unfamiliar import Unfamiliar
+from skinterp._checks._visits import (
+    check_outcome_of_visits,
+    check_rows_of_landmarks,
+    refuse_conflicting_visits,
+    refuse_outcome_in_visits,
+    refuse_unplaced_visits,
+)
 
 __all__ = [
     "Unfamiliar",
@@ -31,7 +39,9 @@ __all__ = [
     "check_frame",
     "check_intervals",
     "check_outcome",
+    "check_outcome_of_visits",
     "check_pairing",
+    "check_rows_of_landmarks",
     "check_table",
     "column_kind",
     "column_kinds",
@@ -44,9 +54,13 @@ __all__ = [
     "is_outcome",
     "named_table",
     "part_of",
+    "read_labels",
+    "refuse_conflicting_visits",
     "refuse_dates",
     "refuse_incomplete",
     "refuse_leaks",
+    "refuse_outcome_in_visits",
+    "refuse_unplaced_visits",
     "taken_as_is",
     "validate_features",
     "whole_columns",

@@ -7,6 +7,7 @@ from skinterp.plot._decision import DecisionCurveDisplay
 from skinterp.plot._effect_plot import EffectDisplay
 from skinterp.plot._grid import InterpolationGridDisplay
 from skinterp.plot._hazard_ratios import HazardRatioDisplay
+from skinterp.plot._risk_history import RiskHistoryDisplay
 from skinterp.plot._schoenfeld import SchoenfeldDisplay
 from skinterp.plot._scores import TimeDependentScoreDisplay
 from skinterp.plot._subgroups import SubgroupDisplay
@@ -20,6 +21,7 @@ __all__ = [
     "EffectDisplay",
     "HazardRatioDisplay",
     "InterpolationGridDisplay",
+    "RiskHistoryDisplay",
     "SchoenfeldDisplay",
     "SubgroupDisplay",
     "SurvivalCurveDisplay",

@@ -1,0 +1,1 @@
+"""Landmark models: calibration on a drifting marker, honesty on noise, and cost."""
