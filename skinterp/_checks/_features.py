@@ -40,11 +40,17 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
         estimator._feature_range = None
         if names is not None and not issparse(features):
             estimator._feature_range = np.stack([features.min(axis=0), features.max(axis=0)])
-            estimator._feature_range[:, np.isin(names, [*exempt_columns()])] = [[-np.inf], [np.inf]]
+            estimator._as_is = np.isin(names, [*exempt_columns()])
     elif names is not None and (limits := vars(estimator).get("_feature_range")) is not None:
         found = Unfamiliar(features.shape[0], names.__getitem__)
         if is_frame(X):
-            found.note_numbers(features, np.arange(len(names)), limits, far=False)
+            found.note_numbers(
+                features,
+                np.arange(len(names)),
+                limits,
+                vars(estimator).get("_as_is", False),
+                far=False,
+            )
         found.settle()
     return features
 

@@ -52,11 +52,17 @@ class Unfamiliar:
             )
 
     def note_numbers(
-        self, numbers: Floats, positions: Ints, limits: Floats, *, far: bool = True
+        self,
+        numbers: Floats,
+        positions: Ints,
+        limits: Floats,
+        as_is: Bools | bool,
+        *,
+        far: bool = True,
     ) -> None:
         """Find codes and, if asked, values `far` outside the training `limits` of some columns."""
         outside = (numbers < limits[0]) | (numbers > limits[1])
-        for i in outside.any(axis=0).nonzero()[0].tolist():
+        for i in (outside.any(axis=0) > as_is).nonzero()[0].tolist():
             values, (low, high) = numbers[outside[:, i], i], limits[:, i].tolist()
             trained, j = f"outside the training range of {low:g} to {high:g}", int(positions[i])
             if len(codes := values[_are_codes(values, low, high)]):
@@ -81,7 +87,8 @@ class Unfamiliar:
         few: list[tuple[str, str]] = []
         for j, found in self._found.items():
             n = sum(count for count, _, _ in found)
-            is_many = 2 * n >= self._n_rows or n > max(_FEW_ROWS, _FEW_SHARE * self._n_rows)
+            is_many = n > max(_FEW_ROWS, _FEW_SHARE * self._n_rows)
+            is_many |= 2 * n >= self._n_rows and not is_held_out()
             parts = [f"{what} in {count} of {self._n_rows} row(s)" for count, what, _ in found]
             fault = f"Column {self._name(j)!r} {', and '.join(parts)}."
             (many if is_many else few).append((fault, " ".join(then for _, _, then in found)))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from skinterp._utils._arguments import Bools, Ints
-from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._frames import as_pandas, frame_columns, is_frame
 from skinterp._utils._levels import MISSING, learn_levels, match_levels, spell_cells
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
@@ -50,7 +50,7 @@ def find_column(X: Any, by: str | int) -> int:
             "position. If a Pipeline made this array, put StratifiedSurvival outside it: "
             "StratifiedSurvival(tabular_pipeline(model), by=...)."
         )
-    names = list(X.columns)
+    names = frame_columns(X)
     if names.count(by) != 1:
         held = "several columns of that name" if by in names else f"the columns {names[:30]}"
         raise ValueError(f"by={by!r} must name one column of X, which has {held}.")

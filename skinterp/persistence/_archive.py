@@ -32,8 +32,8 @@ class Archive(NamedTuple):
         return _pack({_SCHEMA: json.dumps(self.schema).encode()} | self.arrays, ZIP_STORED)
 
 
-def write_archive(skops_archive: bytes, description: Any, columns: list[str] | None) -> bytes:
-    """Give our classes their lasting names, and add the manifest."""
+def write_archive(skops_archive: bytes, **about: Any) -> bytes:
+    """Give our classes their lasting names, and add the manifest, with what it says `about` them."""
 
     def rename(node: dict[str, Any]) -> dict[str, Any]:
         module, name = node.get("__module__"), node.get("__class__")
@@ -44,12 +44,7 @@ def write_archive(skops_archive: bytes, description: Any, columns: list[str] | N
 
     # Predictions of a loaded model use neither torch nor lifelines.
     versions = {k: v for k, v in library_versions().items() if k not in ("torch", "lifelines")}
-    manifest = {
-        "format": FORMAT_VERSION,
-        "versions": versions,
-        "description": description,
-        "columns": columns,
-    }
+    manifest = {"format": FORMAT_VERSION, "versions": versions, **about}
     with ZipFile(io.BytesIO(skops_archive)) as old:
         members = {name: old.read(name) for name in old.namelist()}
     members[_SCHEMA] = json.dumps(json.loads(members[_SCHEMA], object_hook=rename)).encode()

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from skinterp._utils._environment import library_versions
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import VersionMismatchWarning
 from skinterp.persistence._archive import Archive, read_archive, write_archive, write_atomically
+from skinterp.persistence._inputs import describe_inputs
 from skinterp.persistence._plain import NotPlainError, read_plain, recorded_columns
 from skinterp.persistence._portable import portable_copy, restore, unsaveable_part
 from skinterp.persistence._trusted import read_with_skops
@@ -59,8 +61,13 @@ def save(
     _check_description(description)
     names = getattr(estimator, "feature_names_in_", None)
     columns = None if names is None else [str(name) for name in names]
+    about = {
+        "description": description,
+        "columns": columns,
+        "schema": describe_inputs(estimator, columns),
+    }
     try:
-        data = write_archive(skops.io.dumps(portable_copy(estimator)), description, columns)
+        data = write_archive(skops.io.dumps(portable_copy(estimator)), **about)
         _build(read_archive(data))
     except Exception as error:  # whatever an unknown object raises as it is taken apart
         culprit = unsaveable_part(estimator) or error
@@ -114,7 +121,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def describe(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """Tell what a file written by `save` holds, without building the model.
+    """Tell what a file written by `save` holds; one of format 3 on is not built for that.
 
     Parameters
     ----------
@@ -125,8 +132,11 @@ def describe(path: str | os.PathLike[str]) -> dict[str, Any]:
     -------
     dict
         ``format``, the number of the file's format; ``versions``, those of the libraries that
-        wrote it; ``description``, as given to `save`; and ``columns``, the names that the model
-        expects, in order, or None if it was fitted without names.
+        wrote it; ``description``, as given to `save`; ``columns``, the names that the model
+        expects, in order, or None if it was fitted without names; and ``schema``, a dict for each
+        of those, or None if another library's step reads them. That has the ``kind`` ("number",
+        "category", "tick" or "unused"); a number's training ``range``; the ``levels`` of the
+        others, and whether the list is ``open`` to more; and whether it may be ``blank``.
 
     Raises
     ------
@@ -145,13 +155,19 @@ def describe(path: str | os.PathLike[str]) -> dict[str, Any]:
     ...     about = describe(f"{folder}/model.skops")
     >>> about["description"], about["columns"]
     ('GBSG2, in days', ['age', 'pnodes'])
+    >>> about["schema"]["age"]
+    {'kind': 'number', 'range': [21.0, 80.0], 'blank': False}
     """
     archive = _open(path)
     about = {
-        key: archive.manifest.get(key) for key in ("format", "versions", "description", "columns")
+        key: archive.manifest.get(key)
+        for key in ("format", "versions", "description", "columns", "schema")
     }
     if about["format"] == 1:
         about["columns"] = recorded_columns(archive.schema)
+    if about["format"] < 3:
+        with suppress(Exception):  # what stops `load` must not hide the versions that explain it
+            about["schema"] = describe_inputs(_build(archive), about["columns"])
     return about
 
 

@@ -26,7 +26,7 @@ def upgrade_preparer(state: dict[str, Any]) -> dict[str, Any]:
         "fill_": state.pop("median_"),
         "regressions_": tuple(no_regressions()),
         "flagged_": none,
-        "as_is_": none,
+        "as_is_": np.zeros(state["n_features_in_"], dtype=np.bool_),
         "products_": none.reshape(0, 2),
     } | state
 

@@ -61,8 +61,10 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         Positions in `numeric_` of the columns with a spline, and what makes its terms.
     blank_ : ndarray
         The share of each column of X that was missing.
-    flagged_, as_is_ : ndarray
-        Positions in X of the columns with an indicator of blanks, and of those taken as they are.
+    as_is_ : ndarray of bool
+        Whether each column of X is taken as it is.
+    flagged_ : ndarray
+        Positions in X of the columns with an indicator of blanks.
     kept_ : ndarray of bool
         Which numbers, levels, spline terms and blanks, in that order, are handed on.
     products_ : ndarray of shape (n_products, 2)
@@ -94,10 +96,9 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         """Return the numbers, then the terms of levels, splines, blanks and interactions."""
         values, found = self._read(X)
-        limits = self.range_
-        if len(self.as_is_):
-            limits = np.where(np.isin(self.numeric_, self.as_is_), [[-np.inf], [np.inf]], limits)
-        found.note_numbers(self._numbers(values), self.numeric_, limits)
+        found.note_numbers(
+            self._numbers(values), self.numeric_, self.range_, self.as_is_[self.numeric_]
+        )
         if (blank := np.isnan(values)).any():
             found.note_blanks(np.count_nonzero(blank, axis=0), self.blank_)
         found.settle(refuse=self.unfamiliar == "raise")
@@ -201,7 +202,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         table = named_table(read_table(self, X, reset=True))
         names = self.column_names()
         exempt = exempt_columns() | {names[j] for j in find_columns(self.as_is, names, "as_is")}
-        self.as_is_ = np.flatnonzero([name in exempt for name in names])
+        self.as_is_ = np.array([name in exempt for name in names])
         check_pairing(X, y)
         kinds = column_kinds(table)
         positions = np.flatnonzero(kinds == "number")
