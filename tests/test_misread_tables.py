@@ -236,6 +236,12 @@ def test_a_few_unfamiliar_rows_are_predicted_and_more_are_refused(column, value,
         assert_allclose(fitted.set_params(prepare__unfamiliar="predict").predict(many)[13:20], few)
 
 
+def test_a_number_of_two_values_is_refused_in_another_coding():
+    men = NUMBERS.assign(sex=np.arange(N) % 2)
+    with pytest.raises(DataError, match="'sex' holds values such as 2"):
+        fit(men).predict(men.assign(sex=men["sex"] + 1))
+
+
 def test_an_unseen_level_is_the_average_of_the_known_ones():
     prepare = fit(TABLE)["prepare"]
     with pytest.warns(DataQualityWarning, match="unseen"):

@@ -15,6 +15,7 @@ def page(_folder: Path) -> str:
         {
             "Columns": results["columns"].map("{:,}".format),
             "Of them text": results["text"],
+            "Blank cells": results["blank"].map("{:.0%}".format),
             "Milliseconds": (1000 * ours).map("{:.2f}".format),
             "Bare predictions of a frame": (ours / results["bare_frame"]).round(1),
             "Bare predictions of an array": (ours / results["bare_array"]).round(1),
@@ -34,7 +35,5 @@ frame of one row. It is the best of several turns on one thread. {provenance("se
 
 A bare prediction is the same call of `RidgeCox(10)` alone, on as many columns of numbers. It is \
 cheaper for an array, which has
-no names to check. The first release is taken from the git history and timed in the same run; \
-its predictions differ from
-today's by at most {results["gap"].max():.0e}.
+no names to check. The first release is taken from the git history and timed in the same run.
 """

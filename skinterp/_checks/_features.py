@@ -49,7 +49,6 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
                 np.arange(len(names)),
                 limits,
                 vars(estimator).get("_as_is", False),
-                far=False,
             )
         found.settle()
     return features

@@ -57,10 +57,12 @@ class Unfamiliar:
         positions: Ints,
         limits: Floats,
         as_is: Bools | bool,
-        *,
-        far: bool = True,
+        is_binary: Bools | None = None,
     ) -> None:
-        """Find codes and, if asked, values `far` outside the training `limits` of some columns."""
+        """Find codes outside the training `limits` of some columns, but for those taken `as_is`.
+
+        Given `is_binary`, find far values too. Beyond a column of two values, any is far.
+        """
         outside = (numbers < limits[0]) | (numbers > limits[1])
         for i in (outside.any(axis=0) > as_is).nonzero()[0].tolist():
             values, (low, high) = numbers[outside[:, i], i], limits[:, i].tolist()
@@ -72,7 +74,9 @@ class Unfamiliar:
                     "Replace a code for an unknown value by NaN; if such values are real, fit "
                     f"tabular_pipeline(model, as_is=[{self._name(j)!r}])."
                 )
-            elif far and len(values := values[_are_far(values, low, high)]):
+            elif is_binary is not None and len(
+                values := values[_are_far(values, low, high) | is_binary[i]]
+            ):
                 what = f"holds values such as {values[0]:g}, far {trained},"
                 self._found[j].append((len(values), what, "Each is used as it is; check its unit."))
 

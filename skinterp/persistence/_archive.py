@@ -33,7 +33,7 @@ class Archive(NamedTuple):
 
 
 def write_archive(skops_archive: bytes, **about: Any) -> bytes:
-    """Give our classes their lasting names, and add the manifest, with what it says `about` them."""
+    """Give our classes their lasting names, and add the manifest, which holds `about`."""
 
     def rename(node: dict[str, Any]) -> dict[str, Any]:
         module, name = node.get("__module__"), node.get("__class__")

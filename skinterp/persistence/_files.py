@@ -165,7 +165,7 @@ def describe(path: str | os.PathLike[str]) -> dict[str, Any]:
     }
     if about["format"] == 1:
         about["columns"] = recorded_columns(archive.schema)
-    if about["format"] < 3:
+    if archive.manifest["format"] < 3:
         with suppress(Exception):  # what stops `load` must not hide the versions that explain it
             about["schema"] = describe_inputs(_build(archive), about["columns"])
     return about

@@ -25,6 +25,7 @@ def upgrade_preparer(state: dict[str, Any]) -> dict[str, Any]:
         "encodings_": list(map(_encoding, state.pop("levels_"), state.pop("rare_"))),
         "fill_": state.pop("median_"),
         "regressions_": tuple(no_regressions()),
+        "is_binary_": np.zeros(len(state["numeric_"]), dtype=np.bool_),
         "flagged_": none,
         "as_is_": np.zeros(state["n_features_in_"], dtype=np.bool_),
         "products_": none.reshape(0, 2),

@@ -51,7 +51,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
     ----------
     numeric_, categorical_ : ndarray, list
         Positions in X of the columns of each kind. Others are not used.
-    range_, fill_, mean_, std_ : ndarray
+    range_, fill_, mean_, std_, is_binary_ : ndarray
         Of each numeric column; `fill_` is what a blank takes without a regression.
     encodings_ : list of tuple
         The `Levels` of each categorical column.
@@ -97,7 +97,11 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         """Return the numbers, then the terms of levels, splines, blanks and interactions."""
         values, found = self._read(X)
         found.note_numbers(
-            self._numbers(values), self.numeric_, self.range_, self.as_is_[self.numeric_]
+            self._numbers(values),
+            self.numeric_,
+            self.range_,
+            self.as_is_[self.numeric_],
+            self.is_binary_,
         )
         if (blank := np.isnan(values)).any():
             found.note_blanks(np.count_nonzero(blank, axis=0), self.blank_)
@@ -245,6 +249,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             numbers if used.all() else numbers[:, used], self.range_
         )
         self.fill_ = self.mean_
+        self.is_binary_ = ~((numbers > limits[0]) & (numbers < limits[1])).any(axis=0)[used]
         return positions[ticks]
 
     def _fit_levels(self, table: pd.DataFrame, positions: Ints) -> list[Bools]:

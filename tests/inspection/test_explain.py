@@ -24,7 +24,7 @@ TABLE = pd.DataFrame(
         "ignored": 1.0,
     }
 )
-NEW = TABLE[:6].assign(ignored=[1, np.nan] * 3)
+NEW = TABLE[:6].assign(ignored=[1, 1, np.nan] * 2)
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +61,7 @@ def test_the_values_are_those_of_the_definition(model):
 )
 def test_any_model_on_a_mixed_table(inner):
     inner.fit(TABLE, Y)
-    with pytest.warns(DataQualityWarning, match="'ignored' is blank") as heard:
+    with pytest.warns(DataQualityWarning, match="'ignored' was complete") as heard:
         found = explain(inner, NEW, 20, background=TABLE[:20])
     assert len(heard) == 1
     assert_adds_up(found, HorizonRisk(inner, 20).predict(TABLE[:6]))

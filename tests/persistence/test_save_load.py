@@ -181,6 +181,7 @@ def test_describe_builds_no_model(saved):
     rewrite(saved, "schema.json", lambda text: text.replace("skinterp._stored", "elsewhere"))
     about = describe(saved)
     assert about.pop("versions")["numpy"] == np.__version__
+    assert list(about.pop("schema")) == list(X)
     assert about == {"format": 3, "description": note, "columns": list(X)}
 
 

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import GridSearchCV
 
-from skinterp import RidgeCox, load, save, tabular_pipeline
+from skinterp import RidgeCox, StratifiedSurvival, describe, load, save, tabular_pipeline
 from tests._cohorts import simulate
 
 VALUES, Y = simulate(300)
@@ -65,3 +65,20 @@ def test_an_interaction_is_the_product_made_by_hand():
 def test_arguments_that_name_nothing(arguments, message):
     with pytest.raises(ValueError, match=message):
         tabular_pipeline(RidgeCox(1), **arguments).fit(X, Y)
+
+
+def test_a_file_describes_what_each_column_may_hold(tmp_path):
+    ward = [*["east", "west"] * 130, *(f"PRIVATE{i}" for i in range(40))]
+    table = X.assign(size=X["size"].mask(X.index < 5), ward=ward, ill=[1, None] * 150, note=None)
+    model = StratifiedSurvival(tabular_pipeline(RidgeCox(1)), by="sex").fit(table, Y)
+    save(model, tmp_path / "model.skops")
+    closed = {"kind": "category", "open": False, "blank": False}
+    assert describe(tmp_path / "model.skops")["schema"] == {
+        "age": {"kind": "number", "range": [X["age"].min(), X["age"].max()], "blank": False},
+        "size": {"kind": "number", "range": [*table["size"].agg(["min", "max"])], "blank": True},
+        "arm": closed | {"levels": ["a", "b", "c"]},
+        "sex": closed | {"levels": ["f", "m"]},
+        "ward": closed | {"levels": ["east", "west"], "open": True},
+        "ill": closed | {"kind": "tick", "levels": ["1"], "blank": True},
+        "note": {"kind": "unused", "blank": True},
+    }
