@@ -1,7 +1,6 @@
 """Every refusal and warning about a user's table, outcome or comparison."""
 
 from skinterp._checks._features import check_frame, has_the_fitted_names, validate_features
-from skinterp._checks._giveaway import find_giveaways
 from skinterp._checks._groups import refuse_incomplete
 from skinterp._checks._intervals import check_intervals
 from skinterp._checks._kinds import column_kind, column_kinds, refuse_dates
@@ -48,7 +47,6 @@ __all__ = [
     "count_moved_rows",
     "current_scope",
     "exempt_columns",
-    "find_giveaways",
     "has_the_fitted_names",
     "in_scope",
     "is_outcome",

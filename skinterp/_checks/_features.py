@@ -1,5 +1,6 @@
 """The finite numbers that a bare model takes."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,10 +31,9 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
 
     Sparse rows stay sparse, as a canonical CSR array, for an estimator whose tags accept them.
     """
-    features = _as_numbers(estimator, X, reset)
-    names = vars(estimator).get("feature_names_in_")
-    if issparse(features):
-        features = _canonical(features)
+    features: Floats = _as_numbers(estimator, X, reset)
+    own = vars(estimator)
+    names = own.get("feature_names_in_")
     _check_finite(features, names)
     # An array is taken as given; of a frame, the ends of each column show the codes of new rows.
     if reset:
@@ -41,15 +41,9 @@ def validate_features(estimator: Any, X: Any, *, reset: bool) -> Floats:
         if names is not None and not issparse(features):
             estimator._feature_range = np.stack([features.min(axis=0), features.max(axis=0)])
             estimator._as_is = np.isin(names, [*exempt_columns()])
-    elif names is not None and (limits := vars(estimator).get("_feature_range")) is not None:
-        found = Unfamiliar(features.shape[0], names.__getitem__)
-        if is_frame(X):
-            found.note_numbers(
-                features,
-                np.arange(len(names)),
-                limits,
-                vars(estimator).get("_as_is", False),
-            )
+    elif names is not None and (ends := own.get("_feature_range")) is not None and is_frame(X):
+        found = Unfamiliar(len(features), names.__getitem__)
+        found.note_numbers(features, np.arange(len(names)), ends, own.get("_as_is", False))
         found.settle()
     return features
 
@@ -61,44 +55,31 @@ def check_frame(estimator: Any, features: Floats, outcome: Outcome | None) -> No
         check_table(table, outcome, is_bare=True)
 
 
-def _as_numbers(estimator: Any, X: Any, reset: bool) -> Floats:
-    features: Floats
-    # scikit-learn's validation takes longer than to predict a patient.
-    plain = not reset and type(X) is np.ndarray and X.dtype == np.float64 and X.size
-    if (
-        plain
-        and X.shape[1:] == (estimator.n_features_in_,)
-        and "feature_names_in_" not in vars(estimator)
-    ):
-        return np.asarray(X)
-    known = not reset and isinstance(X, pd.DataFrame) and has_the_fitted_names(estimator, X)
-    if known and len(X) and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in {*X.dtypes}):
-        features = X.to_numpy(dtype=np.float64)
-        return features
+def _as_numbers(estimator: Any, X: Any, reset: bool) -> Any:
+    """Convert `X`; plain rows to predict skip scikit-learn, which takes thrice a patient's time."""
+    if not reset and type(X) in (np.ndarray, pd.DataFrame) and X.size:
+        if isinstance(X, pd.DataFrame):
+            fits, dtypes = has_the_fitted_names(estimator, X), {*X.dtypes}
+        else:
+            fits, dtypes = X.shape[1:] == (estimator.n_features_in_,), {X.dtype}
+            fits &= "feature_names_in_" not in vars(estimator)
+        if fits and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
+            return X.to_numpy(np.float64) if is_frame(X) else X.astype(np.float64, copy=False)
     _check_numeric_columns(X)
+    sparse = "csr" if get_tags(estimator).input_tags.sparse else False
     features = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        dtype=np.float64,
-        accept_sparse="csr" if get_tags(estimator).input_tags.sparse else False,
-        ensure_all_finite=False,
+        estimator, X, reset=reset, dtype=np.float64, accept_sparse=sparse, ensure_all_finite=False
     )
+    if issparse(features) and not (features := csr_array(features)).has_canonical_format:
+        features = features.copy()
+        features.sum_duplicates()
     return features
-
-
-def _canonical(X: Any) -> Any:
-    rows = csr_array(X)
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
 
 
 def _check_numeric_columns(X: Any) -> None:
     """Refuse the columns of a frame that a model cannot take as numbers, by name."""
     if not is_frame(X):
-        if getattr(getattr(X, "dtype", None), "kind", None) in ("m", "M"):
+        if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
             refuse_dates(range(X.shape[-1]))
         return
     frame = as_pandas(X)
@@ -117,7 +98,7 @@ def _check_numeric_columns(X: Any) -> None:
 def _check_finite(X: Any, names: Sequence[str] | None) -> None:
     """Refuse missing and infinite values, naming their columns."""
     values = X.data if issparse(X) else X
-    if np.isfinite(values).all():
+    if math.isfinite(values.min(initial=0)) and math.isfinite(values.max(initial=0)):
         return
     missing = np.isnan(values)
     faulty = missing if missing.any() else np.isinf(values)

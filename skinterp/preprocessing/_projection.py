@@ -20,11 +20,11 @@ from skinterp._utils._arguments import (
     check_seed,
     check_weights,
 )
+from skinterp._utils._blocks import BLOCK_VALUES
 from skinterp._utils._migration import Migrating
 from skinterp.preprocessing._scaling import weighted_moments
 
 MAX_COMPONENTS = 100_000
-_BLOCK_VALUES = 1 << 20
 # Standardised values are clipped here, so that sums of them never overflow into NaN.
 _FARTHEST = 1e100
 
@@ -166,7 +166,7 @@ class RandomNonlinearProjection(
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "bias_")
+        return "bias_" in vars(self)
 
     @property
     def _n_features_out(self) -> int:
@@ -192,7 +192,7 @@ class RandomNonlinearProjection(
     def _chunks(self, X: Floats) -> list[slice]:
         """Split rows into chunks whose projections take a few megabytes."""
         width = len(self.bias_) if sparse.issparse(X) else max(self.weights_.shape)
-        step = max(128, _BLOCK_VALUES // width)
+        step = max(128, BLOCK_VALUES // width)
         return [slice(start, start + step) for start in range(0, X.shape[0], step)]
 
     def _project(self, X: Floats, dtype: DTypeLike = np.float64) -> Floats:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from skinterp._utils._arguments import Floats
-
-_BLOCK_VALUES = 1 << 20
+from skinterp._utils._blocks import row_blocks
 
 
 def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
@@ -23,9 +22,7 @@ def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
     # Measured against the range, squares neither overflow nor vanish.
     unit = np.where(varies, half_range, np.inf)
     variance = np.zeros(X.shape[1])
-    step = max(1, _BLOCK_VALUES // X.shape[1])
-    for start in range(0, len(X), step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(*X.shape):
         variance += share[rows] @ np.square((X[rows] - mean) / unit)
     return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
 

@@ -6,6 +6,7 @@ A column's terms are fixed sums of truncated powers, so its spline is two small 
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._blocks import row_blocks
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 
@@ -17,7 +18,6 @@ FEWEST_KNOTS = 3
 _CONTINUOUS = 10  # distinct values
 _SHRINK = 0.5
 _RESOLUTION = 1e-7
-_BLOCK_VALUES = 1 << 18
 
 
 def fit_splines(
@@ -95,9 +95,7 @@ def fit_terms(values: Floats, knots: Floats) -> Floats:
 def spline_terms(values: Floats, knots: Floats, weights: Floats) -> Floats:
     """Return the terms of several columns side by side, of shape (n_rows, n_columns * N_TERMS)."""
     terms = np.empty((*values.shape, N_TERMS))
-    step = max(1, _BLOCK_VALUES // (values.shape[1] * N_POWERS))
-    for start in range(0, len(values), step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(len(values), values.shape[1] * N_POWERS):
         terms[rows] = np.einsum("ncp,cpt->nct", _powers(values[rows], knots), weights)
     return terms.reshape(len(values), -1)
 
