@@ -13,6 +13,14 @@ from skinterp._checks._outcome import (
     is_outcome,
     read_labels,
 )
+from skinterp._checks._probabilities import (
+    check_length,
+    fits_better_reversed,
+    read_probabilities,
+    read_risks,
+    warn_if_falling,
+    warn_if_reversed,
+)
 from skinterp._checks._scope import (
     current_scope,
     exempt_columns,
@@ -22,6 +30,7 @@ from skinterp._checks._scope import (
     taken_as_is,
     whole_columns,
 )
+from skinterp._checks._subgroup_labels import POOLED, read_subgroups
 from skinterp._checks._table import check_table
 from skinterp._checks._unfamiliar import Unfamiliar
 from skinterp._checks._visits import (
@@ -33,10 +42,12 @@ from skinterp._checks._visits import (
 )
 
 __all__ = [
+    "POOLED",
     "Unfamiliar",
     "as_column",
     "check_frame",
     "check_intervals",
+    "check_length",
     "check_outcome",
     "check_outcome_of_visits",
     "check_pairing",
@@ -47,12 +58,16 @@ __all__ = [
     "count_moved_rows",
     "current_scope",
     "exempt_columns",
+    "fits_better_reversed",
     "has_the_fitted_names",
     "in_scope",
     "is_outcome",
     "named_table",
     "part_of",
     "read_labels",
+    "read_probabilities",
+    "read_risks",
+    "read_subgroups",
     "refuse_conflicting_visits",
     "refuse_dates",
     "refuse_incomplete",
@@ -61,5 +76,7 @@ __all__ = [
     "refuse_unplaced_visits",
     "taken_as_is",
     "validate_features",
+    "warn_if_falling",
+    "warn_if_reversed",
     "whole_columns",
 ]

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._checks import taken_as_is
@@ -14,21 +13,26 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
 from skinterp._utils._warnings import Raised, warn, without_counts
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
-from skinterp.comparison._estimates import tabulate
-from skinterp.comparison._folds import Design, OutOfFold, gather, plan_design, question, score_folds
-from skinterp.comparison._inputs import (
+from skinterp.comparison._folds import (
+    FoldPlan,
+    OutOfFold,
+    gather,
+    plan_folds,
+    question,
+    score_folds,
+)
+from skinterp.comparison._preparation import (
     check_columns,
     choose_cause,
-    noting,
+    noting_warnings,
     read_cohort,
     warn_if_horizon_is_early,
 )
 from skinterp.comparison._result import Comparison
+from skinterp.comparison._scored import tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import DataError, ModelFailedWarning
-from skinterp.metrics._concordance import leads_a_pair
-from skinterp.metrics._dependent_censoring import CENSORING
-from skinterp.metrics._evaluation import Evaluation, plan_evaluation
+from skinterp.metrics import CENSORING, Evaluation, comparable_cases, plan_evaluation
 from skinterp.model_selection._cross_fit import Fits, cross_fit
 from skinterp.model_selection._split import Split, make_folds
 
@@ -131,9 +135,9 @@ def compare(
     seed = random_state if isinstance(random_state, int | np.integer) else rng.randint(2**31 - 1)
     _check_estimators(estimators, baselines)
     check_choice("censoring", censoring, CENSORING)
-    heard: list[str] = []
-    with noting(heard):
-        given, outcome, weight = read_cohort("compare", X, y, groups, sample_weight)
+    notes: list[str] = []
+    with noting_warnings(notes):
+        outcome, weight, as_given = read_cohort("compare", X, y, groups, sample_weight)
         exempt = check_columns(X, outcome, as_is, estimators.values())
         for name, model in estimators.items():
             refuse_frozen_on_training_rows(model, outcome, weight, f"Model '{name}'")
@@ -150,7 +154,7 @@ def compare(
         )
         warn_if_horizon_is_early(evaluation)
     _check_folds(outcome, splits, fold, evaluation)
-    design = plan_design(splits, fold, evaluation)
+    plan = plan_folds(splits, fold, evaluation)
 
     models, reference = dict(estimators), None
     for name, model in cox_baselines(X, outcome) if baselines else ():
@@ -158,42 +162,27 @@ def compare(
     models = {name: _seeded(model, seed) for name, model in models.items()}
 
     with taken_as_is(exempt):
-        *fits, null_fits = _fit_all(models, X, outcome, weight, design, n_jobs, verbose)
-    heard += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
-    if isinstance(null_model := gather(null_fits, design), str):
+        *fits, null_fits = _fit_all(models, X, outcome, weight, plan, n_jobs, verbose)
+    notes += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
+    if isinstance(null_model := gather(null_fits, plan), str):
         raise DataError(f"Even {null_baseline(outcome).name} failed on these folds: {null_model}")
-    named = {name: gather(fit, design) for name, fit in zip(models, fits, strict=True)}
+    named = {name: gather(fit, plan) for name, fit in zip(models, fits, strict=True)}
     joined, failures = _sort_out(named, has_null=baselines)
     risks = [model.prediction.horizon_risk for model in joined.values()]
     evaluation = evaluation.with_censoring(censoring, risks, fold[fold >= 0])
-    design = design._replace(evaluation=evaluation)
-    results = {name: score_folds(model, design) for name, model in joined.items()}
-    null = score_folds(null_model, design)
+    plan = plan._replace(evaluation=evaluation)
+    results = {name: score_folds(model, plan) for name, model in joined.items()}
+    null = score_folds(null_model, plan)
     null_name = free_name(null_baseline(outcome).name, models) if baselines else None
     if null_name is not None:
         results[null_name], models[null_name] = null, null_baseline(outcome).model
 
-    said = {name: result.prediction for name, result in results.items()}
     return Comparison(
-        **tabulate(results, null, evaluation.times),
-        predictions={name: _by_row(one.survival, fold) for name, one in said.items()},
-        horizon_risks=pd.DataFrame(
-            {name: _by_row(p.horizon_risk, fold) for name, p in said.items()}
-        ),
-        times=evaluation.times,
-        horizon=evaluation.horizon,
-        cause=evaluation.cause,
-        censoring=evaluation.censoring,
-        _propensity=evaluation.propensity,
-        _horizon_survival={name: one.horizon_survival for name, one in said.items()},
-        folds=fold,
-        y=given.to_array(),
-        _unit=outcome.units(),
-        groups=None if groups is None else np.array(groups),
-        sample_weight=weight,
+        **tabulate(results, null, evaluation, fold),
+        **as_given,
         failures=failures,
         leaks={},
-        fit_warnings=heard,
+        fit_warnings=notes,
         reference=reference if reference in results else list(results)[-1],
         null_name=null_name,
         study=describe_study(
@@ -205,7 +194,7 @@ def compare(
             frozen=[name for name, result in results.items() if result.is_frozen],
             seed=seed,
         ),
-    )._with_labels_of(X, y)
+    )
 
 
 def _check_estimators(estimators: Any, baselines: bool) -> None:
@@ -240,7 +229,9 @@ def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: 
             "events in more groups or larger training sets are needed."
         )
     tests = (fold[fold >= 0] == label for label in range(len(splits)))
-    if not any(leads_a_pair(evaluation.follow_up[t], evaluation.weight[t]).any() for t in tests):
+    if not any(
+        comparable_cases(evaluation.follow_up[t], evaluation.weight[t]).any() for t in tests
+    ):
         raise ValueError(
             "No fold of cv holds an event and a subject followed for longer, so nothing can be "
             "ranked. Use fewer, larger folds."
@@ -252,38 +243,38 @@ def _fit_all(
     X: Any,
     outcome: Outcome,
     weight: Floats | None,
-    design: Design,
+    plan: FoldPlan,
     n_jobs: int | None,
     verbose: bool,
 ) -> list[Fits]:
     """Cross-fit the models, and last the null model, against which every IPA is measured."""
 
-    def run(jobs: list[tuple[Any, Any]], outcome: Outcome, design: Design) -> list[Fits]:
+    def run(jobs: list[tuple[Any, Any]], outcome: Outcome, plan: FoldPlan) -> list[Fits]:
         options: Any = {"n_jobs": n_jobs, "progress": "Comparing" if verbose else None}
-        ask = question(design)
-        return cross_fit(jobs, outcome, weight, design.splits, ask, keep_going=True, **options)
+        ask = question(plan)
+        return cross_fit(jobs, outcome, weight, plan.splits, ask, keep_going=True, **options)
 
     jobs = [(model, X) for model in models.values()]
     null_job = (null_baseline(outcome).model, np.zeros((len(outcome), 1)))
     if outcome.entry is None:
-        return run([*jobs, null_job], outcome, design)
+        return run([*jobs, null_job], outcome, plan)
     # On the age scale even Kaplan-Meier knows each subject's age; a null model must not.
-    judged = design.evaluation
+    judged = plan.evaluation
     time = outcome.time - outcome.entry
-    time[design.fold >= 0] = judged.follow_up.time
+    time[plan.fold >= 0] = judged.follow_up.time
     plain = replace(outcome, time=time, entry=None)
     since_entry = Evaluation(
-        plain[design.fold >= 0], judged.times, judged.horizon, judged.cause, judged.weight
+        plain[plan.fold >= 0], judged.times, judged.horizon, judged.cause, judged.weight
     )
-    null_fits = run([null_job], plain, design._replace(evaluation=since_entry))
-    return [*run(jobs, outcome, design), *null_fits]
+    null_fits = run([null_job], plain, plan._replace(evaluation=since_entry))
+    return [*run(jobs, outcome, plan), *null_fits]
 
 
 def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
     """Raise each kind of warning of the folds, naming the models that it came from."""
     kinds: dict[Raised, tuple[str, dict[str, None]]] = {}
-    for name, heard in raised.items():
-        for category, text in heard:
+    for name, notes in raised.items():
+        for category, text in notes:
             kinds.setdefault((category, without_counts(text)), (text, {}))[1][f"'{name}'"] = None
     messages = []
     for (category, _), (text, names) in kinds.items():
@@ -306,12 +297,3 @@ def _sort_out(
     for message in messages:
         warn(message, ModelFailedWarning)
     return {name: one for name, one in named.items() if not isinstance(one, str)}, failures
-
-
-def _by_row(values: Any, fold: Ints) -> Any:
-    """Give values of the tested rows their places among all rows; the others are NaN."""
-    if len(values) == len(fold):
-        return values
-    placed = np.full((len(fold), *values.shape[1:]), np.nan, dtype=values.dtype)
-    placed[fold >= 0] = values
-    return placed

@@ -9,9 +9,8 @@ from sklearn.utils import _safe_indexing
 
 from skinterp._nesting import unwrap
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.comparison._estimates import Scored, independent_units, score
-from skinterp.metrics._evaluation import Evaluation, Prediction
-from skinterp.metrics._intervals import Estimate
+from skinterp.comparison._scored import Scored, independent_units, score
+from skinterp.metrics import Estimate, Evaluation, Prediction
 from skinterp.model_selection._cross_fit import Fits, Question
 from skinterp.model_selection._split import Split
 
@@ -21,7 +20,7 @@ _PROBE_ROWS, _PROBE_UNITS = 20_000, 30
 _DOUBLE_VALUES = 20_000_000
 
 
-class Design(NamedTuple):
+class FoldPlan(NamedTuple):
     """How the cohort is divided, and how its tested rows are judged."""
 
     splits: list[Split]
@@ -46,7 +45,7 @@ class OutOfFold(NamedTuple):
     probes: list[Scored]
 
 
-def plan_design(splits: list[Split], fold: Ints, evaluation: Evaluation) -> Design:
+def plan_folds(splits: list[Split], fold: Ints, evaluation: Evaluation) -> FoldPlan:
     """Find the independent units, and the rows on which the folds' models are compared."""
     unit = independent_units(evaluation.outcome.units(), evaluation.weight)
     trains_on = np.array(
@@ -54,35 +53,35 @@ def plan_design(splits: list[Split], fold: Ints, evaluation: Evaluation) -> Desi
     )
     # The errors of two folds are correlated only if each helps to fit the other's model.
     probe = _choose_probe(evaluation, unit) if (trains_on & trains_on.T).any() else None
-    return Design(splits, fold, evaluation, unit, probe)
+    return FoldPlan(splits, fold, evaluation, unit, probe)
 
 
-def question(design: Design) -> Question:
+def question(plan: FoldPlan) -> Question:
     """Return what is asked of each fit; it travels to the workers, so it holds no splits."""
-    return partial(_ask, design._replace(splits=[]))
+    return partial(_ask, plan._replace(splits=[]))
 
 
-def gather(fits: Fits, design: Design) -> OutOfFold | str:
+def gather(fits: Fits, plan: FoldPlan) -> OutOfFold | str:
     """Join a model's folds, or return the error that stopped it."""
     if fits.failures:
         # The remaining folds are other patients, so their scores could not be compared.
-        return f"{fits.failures[0]} (in {len(fits.failures)} of {len(design.splits)} folds)"
-    fold, probes = design.fold[design.fold >= 0], [answer.on_probe for answer in fits.answers]
+        return f"{fits.failures[0]} (in {len(fits.failures)} of {len(plan.splits)} folds)"
+    fold, probes = plan.fold[plan.fold >= 0], [answer.on_probe for answer in fits.answers]
     prediction = _join([answer.prediction for answer in fits.answers], fold)
     fits.answers.clear()  # At a million rows, each model's parts take hundreds of megabytes.
-    return OutOfFold(prediction, [] if design.probe is None else probes)
+    return OutOfFold(prediction, [] if plan.probe is None else probes)
 
 
-def score_folds(model: OutOfFold, design: Design) -> Scored:
+def score_folds(model: OutOfFold, plan: FoldPlan) -> Scored:
     """Score the joined predictions, with the dependence between folds that the probe shows."""
-    fold, (prediction, probes) = design.fold[design.fold >= 0], model
+    fold, (prediction, probes) = plan.fold[plan.fold >= 0], model
     if not probes:
-        return score(design.evaluation, prediction, design.unit, fold)
+        return score(plan.evaluation, prediction, plan.unit, fold)
     # A frozen model is one model, whose subjects can all be ranked against each other.
     risks: list[Any] = [one.prediction.horizon_risk for one in probes]
     is_one = all(np.array_equal(risk, risks[0]) for risk in risks[1:])
-    scored = score(design.evaluation, prediction, design.unit, None if is_one else fold)
-    fitted_on = _folds_fitted_on(design, fold)
+    scored = score(plan.evaluation, prediction, plan.unit, None if is_one else fold)
+    fitted_on = _folds_fitted_on(plan, fold)
     return scored._replace(
         is_frozen=is_one,
         over_time=_with_refits(scored.over_time, [one.over_time for one in probes], fitted_on),
@@ -103,8 +102,8 @@ def _choose_probe(evaluation: Evaluation, unit: Ints | None) -> Ints:
     return rows[np.isin(unit, np.append(chosen, longest))]
 
 
-def _ask(design: Design, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer:
-    evaluation, probe, tested = design.evaluation, design.probe, np.flatnonzero(design.fold >= 0)
+def _ask(plan: FoldPlan, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer:
+    evaluation, probe, tested = plan.evaluation, plan.probe, np.flatnonzero(plan.fold >= 0)
     own = np.searchsorted(tested, np.sort(test))
 
     def predict(rows: Ints) -> tuple[Evaluation, Prediction]:
@@ -114,10 +113,10 @@ def _ask(design: Design, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer
     if probe is None:
         return Answer(_compact(predict(own)[1], evaluation), None)
     # Training rows are predicted too, but only to see how far the folds' models disagree.
-    part, said = predict(probe)
-    prediction = said.take(own) if len(probe) == len(tested) else predict(own)[1]
-    on_probe = score(part, said, None if design.unit is None else design.unit[probe])
-    on_probe = on_probe._replace(prediction=said._replace(survival=None))
+    part, predicted = predict(probe)
+    prediction = predicted.take(own) if len(probe) == len(tested) else predict(own)[1]
+    on_probe = score(part, predicted, None if plan.unit is None else plan.unit[probe])
+    on_probe = on_probe._replace(prediction=predicted._replace(survival=None))
     return Answer(_compact(prediction, evaluation), on_probe)
 
 
@@ -138,12 +137,12 @@ def _join(parts: list[Prediction], fold: Ints) -> Prediction:
     return Prediction(*joined)
 
 
-def _folds_fitted_on(design: Design, fold: Ints) -> Ints:
+def _folds_fitted_on(plan: FoldPlan, fold: Ints) -> Ints:
     """Return the folds whose models are compared on each unit of the probe, as its column."""
-    n_folds, rows = len(design.splits), design.probe
-    unit = np.arange(len(fold)) if design.unit is None else design.unit
+    n_folds, rows = len(plan.splits), plan.probe
+    unit = np.arange(len(fold)) if plan.unit is None else plan.unit
     own_fold = np.zeros(unit.max() + 1, dtype=np.intp)
-    counted = design.evaluation.weight > 0
+    counted = plan.evaluation.weight > 0
     own_fold[unit[counted]] = fold[counted]
     # Of two folds, one model alone was fitted on a unit. To vary, it needs the other beside it.
     shifts = np.arange(0 if n_folds == 2 else 1, n_folds)

@@ -1,20 +1,19 @@
 """The result of a comparison or a validation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skinterp._checks import check_outcome
+from skinterp._checks import check_outcome, read_subgroups
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
 from skinterp.comparison._study import make_exhibits
-from skinterp.comparison._subgroups import Risks, read_subgroups, subgroup_table
-from skinterp.metrics._evaluation import Evaluation
-from skinterp.metrics._intervals import contrasts_with
+from skinterp.comparison._subgroups import Risks, subgroup_table
+from skinterp.metrics import Evaluation, contrasts_with
 
 # More groups than this are patients rather than hospitals.
 _MAX_GROUPS_REPORTED = 20
@@ -108,7 +107,7 @@ class Comparison:
     # Both are of the tested rows alone.
     _propensity: Floats | None
     _horizon_survival: dict[str, Any]
-    _row_labels: pd.Index | None = field(default=None, init=False)
+    _row_labels: pd.Index | None
 
     def against(self, reference: str | None = None, *, at_horizon: bool = False) -> pd.DataFrame:
         """Return the contrasts of every other model with one of them.
@@ -158,12 +157,8 @@ class Comparison:
         codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
         evaluation, risks, fold = self._scored()
         models = {
-            name: Risks(
-                risk.to_numpy(),
-                self._horizon_survival[name],
-                fold * (name not in self.study["frozen"]),
-            )
-            for name, risk in risks.items()
+            name: Risks(risks[name].to_numpy(), survival, fold * (name not in self.study["frozen"]))
+            for name, survival in self._horizon_survival.items()
         }
         return subgroup_table(evaluation, models, codes[self.folds >= 0], names)
 
@@ -227,12 +222,6 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         return report.render_summary(self._findings(None))
-
-    def _with_labels_of(self, *tables: Any) -> Self:
-        """Keep the row labels of the first pandas table, to check those that `by` is given."""
-        frames = [one for one in tables if isinstance(one, pd.DataFrame | pd.Series)]
-        vars(self)["_row_labels"] = frames[0].index if frames else None
-        return self
 
     def _scored(self) -> tuple[Evaluation, pd.DataFrame, Ints]:
         """Return the rows that were scored, their risks and their folds."""

@@ -1,6 +1,5 @@
 """What a paper reports about a cohort and its models, besides their scores."""
 
-import math
 import platform
 import re
 from collections.abc import Sequence
@@ -12,16 +11,13 @@ import pandas as pd
 from skinterp._outcome._product_limit import censoring_survival
 from skinterp._outcome._risk_sets import RiskSets
 from skinterp._utils._environment import library_versions
+from skinterp._utils._frames import frame_columns, is_frame
 from skinterp.comparison.report import Calibration, Exhibits
-from skinterp.metrics._calibration import calibration_groups
-from skinterp.metrics._evaluation import Evaluation
-from skinterp.metrics._net_benefit import benefit_table
-from skinterp.metrics._smooth import smooth_curve
-from skinterp.plot._calibration import spread_of
+from skinterp.metrics import Evaluation, benefit_table, calibration_groups, smooth_curve
+from skinterp.plot import round_times, spread_of
 
 # Below about this many events per group, a calibration plot shows mostly noise.
 _EVENTS_PER_GROUP = 10
-_TIMES_LISTED = 8
 
 
 def describe_study(
@@ -56,7 +52,7 @@ def describe_study(
         "followed_past_horizon": int(np.sum(outcome.time > horizon)),
         "risk_by_horizon": float(evaluation.observed()),
         "censoring": evaluation.censoring,
-        "columns": [str(name) for name in getattr(X, "columns", [])],
+        "columns": [str(name) for name in (frame_columns(X) if is_frame(X) else [])],
         "models": models,
         "frozen": list(frozen),
         "random_state": None if seed is None else int(seed),
@@ -101,11 +97,7 @@ def make_exhibits(evaluation: Evaluation, risks: pd.DataFrame) -> Exhibits:
 def _follow_up(evaluation: Evaluation) -> pd.DataFrame:
     """Count the rows at risk and the events so far, at round times and at the horizon."""
     outcome, counted = evaluation.follow_up, (evaluation.weight > 0).astype(np.float64)
-    longest = outcome.time[counted > 0].max()
-    rough = max(longest, 1e-300) / _TIMES_LISTED
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
-    times = step * np.arange(longest * (1 + 1e-9) // step + 1)
+    times = round_times(0, outcome.time[counted > 0].max())
     times = np.sort(
         np.append(times[~np.isclose(times, evaluation.horizon, atol=0)], evaluation.horizon)
     )

@@ -6,21 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skinterp._checks import as_column, check_pairing
+from skinterp._checks import POOLED
 from skinterp._utils._arguments import Floats, Ints
-from skinterp._utils._levels import MISSING, learn_levels
-from skinterp._utils._spelling import plain_spelling
-from skinterp.comparison._estimates import independent_units
-from skinterp.exceptions import DataError
-from skinterp.metrics._evaluation import AT_HORIZON, Evaluation
-from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
-from skinterp.plot._subgroups import LEVELS, POOLED
+from skinterp.comparison._scored import independent_units
+from skinterp.metrics import AT_HORIZON, Estimate, Evaluation, bounds, estimate_of, pool
 
 # The fewest subjects with the event by the horizon, and without, for which a score is given.
 # A regression needs more than a share does.
 _FEWEST = dict.fromkeys(AT_HORIZON, 5) | dict.fromkeys(
     ("calibration_slope", "hazard_slope", "ici", "e50", "e90"), 10
 )
+_LEVELS = ["subgroup", "model", "metric"]
 _NUMBERS = ["estimate", "lower", "upper", "standard_error"]
 _SIZES = ["rows", "events", "events_by_horizon"]
 _BLANK = (np.nan,) * len(_NUMBERS)
@@ -32,39 +28,6 @@ class Risks(NamedTuple):
     risk: Floats
     survival: Floats
     fold: Ints
-
-
-def read_subgroups(labels: Any, n_rows: int, index: pd.Index | None) -> tuple[Ints, list[Any]]:
-    """Return each row's subgroup as a position in the sorted labels."""
-    if isinstance(labels, str):
-        raise ValueError(f"labels must hold a label for each row, such as X[{labels!r}].")
-    column = as_column(labels, "labels")
-    if len(column) != n_rows:
-        raise ValueError(f"labels has {len(column)} values, but there are {n_rows} rows.")
-    categorical = isinstance(getattr(labels, "dtype", None), pd.CategoricalDtype)
-    codes, found = pd.factorize(labels if categorical else column, sort=True)
-    names, missing = list(found), codes < 0
-    if not missing.any() and all(isinstance(name, str) for name in names):
-        codes, names = _respelled(codes, names, declared=categorical)
-        missing = np.array([name == MISSING for name in names])[codes]
-    if missing.any():
-        raise ValueError(
-            f"labels holds {missing.sum()} missing value(s), the first at position "
-            f"{missing.argmax()}; give those rows a label of their own, such as 'unknown'."
-        )
-    if index is not None:
-        check_pairing(pd.DataFrame(index=index), labels, "labels")
-    if POOLED in [name for name in names if isinstance(name, str)]:
-        raise ValueError(
-            f"labels holds {POOLED!r}, which names the row of all subgroups; rename it."
-        )
-    text = pd.Series([name for name in names if isinstance(name, str)], dtype=object)
-    if not categorical and len(alike := text[text.map(plain_spelling).duplicated(keep=False)]):
-        raise DataError(
-            f"labels holds {alike.tolist()[:8]}, which differ only in spelling. If they are one "
-            "subgroup, spell them alike; if not, pass labels.astype('category')."
-        )
-    return np.asarray(codes, dtype=np.intp), names
 
 
 def subgroup_table(
@@ -96,20 +59,8 @@ def subgroup_table(
     for key, estimates in found.items():
         pooled = pool(key[1], estimates)
         records.append((POOLED, *key, *pooled[:4], *total, _coverage(pooled.n_pooled, len(labels))))
-    table = pd.DataFrame(records, columns=[*LEVELS, *_NUMBERS, *_SIZES, "reason"])
-    return table.drop(columns=LEVELS).set_axis(_as_listed(table[LEVELS]))
-
-
-def _respelled(codes: Ints, names: list[str], *, declared: bool) -> tuple[Ints, list[str]]:
-    """Join the slips of typing to the usual spelling, as the columns of X are."""
-    cells = pd.Series(
-        np.array(names, dtype=object)[codes], dtype="category" if declared else object
-    )
-    joined, levels = learn_levels(cells)
-    if not declared:
-        return joined, levels
-    order = pd.unique(joined[np.argsort(codes)])
-    return np.argsort(order)[joined], [levels[level] for level in order]
+    table = pd.DataFrame(records, columns=[*_LEVELS, *_NUMBERS, *_SIZES, "reason"])
+    return table.drop(columns=_LEVELS).set_axis(_as_listed(table[_LEVELS]))
 
 
 def _score_rows(

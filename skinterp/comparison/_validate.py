@@ -9,28 +9,33 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skinterp._checks import check_pairing
-from skinterp._nesting import model_curves, unwrap, was_fitted_on
+from skinterp._nesting import gives_curves, is_estimator, model_curves, unwrap, was_fitted_on
 from skinterp._utils._arguments import check_choice, check_dense_size
 from skinterp._utils._warnings import warn
 from skinterp.comparison._baselines import free_name, null_baseline
-from skinterp.comparison._estimates import Scored, independent_units, score, tabulate
-from skinterp.comparison._inputs import (
+from skinterp.comparison._preparation import (
     check_columns,
     choose_cause,
-    noting,
+    noting_warnings,
     read_cohort,
     warn_if_horizon_is_early,
 )
 from skinterp.comparison._result import Comparison
+from skinterp.comparison._scored import Scored, independent_units, score, tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import LeakageWarning
-from skinterp.metrics._curve_ends import readable_for
-from skinterp.metrics._dependent_censoring import CENSORING
-from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
-from skinterp.metrics._inputs import holds_curves, read_curves
-from skinterp.metrics._intervals import Estimate
-from skinterp.metrics._predictions import model_ranking
+from skinterp.metrics import (
+    CENSORING,
+    Estimate,
+    Evaluation,
+    Prediction,
+    holds_curves,
+    model_ranking,
+    plan_evaluation,
+    read_curves,
+    readable_for,
+)
 
 
 def validate(
@@ -105,18 +110,20 @@ def validate(
     named = _check_models(models, X, horizon)
     check_choice("censoring", censoring, CENSORING)
     fitted = {name: model for name, model in named.items() if _is_estimator(model)}
-    heard: list[str] = []
-    with noting(heard):
-        given, outcome, weight = read_cohort("validate", X, y, groups, sample_weight)
+    notes: list[str] = []
+    with noting_warnings(notes):
+        outcome, weight, as_given = read_cohort(
+            "validate", X, y, groups, sample_weight, named.values()
+        )
         if fitted:
             check_columns(X, outcome, as_is, fitted.values())
     asked = {}
     for name, model in named.items():
-        with noting(heard, name), _naming(name):
+        with noting_warnings(notes, name), _naming(name):
             asked[name] = _ask(name, model, X, len(outcome))
     curves = [one.curves for one in asked.values() if one.curves is not None]
     over_time = bool(curves)
-    with noting(heard):
+    with noting_warnings(notes):
         cause = choose_cause(outcome, cause, named.values())
         times = horizon if times is None and not over_time else times
         spans = (readable_for(one, outcome.entry) for one in curves)
@@ -134,41 +141,30 @@ def validate(
     for message in leaks.values():
         warn(message, LeakageWarning)
 
-    said = {}
+    predicted = {}
     for name, one in asked.items():
-        with noting(heard, name), _naming(name):
-            said[name] = _predict(evaluation, name, one, y if X is None else X)
-    evaluation = evaluation.with_censoring(censoring, [one.horizon_risk for one in said.values()])
+        with noting_warnings(notes, name), _naming(name):
+            predicted[name] = _predict(evaluation, name, one, y if X is None else X)
+    evaluation = evaluation.with_censoring(
+        censoring, [one.horizon_risk for one in predicted.values()]
+    )
     unit = independent_units(outcome.units(), evaluation.weight)
-    scored = {name: score(evaluation, prediction, unit) for name, prediction in said.items()}
+    scored = {name: score(evaluation, prediction, unit) for name, prediction in predicted.items()}
     null_name = free_name(null_baseline(outcome).name, named)
     scored[null_name] = null = _score_null(evaluation, unit, over_time)
-    said = {name: model.prediction for name, model in scored.items()}
     descriptions = {name: _describe(model) for name, model in named.items()}
     return Comparison(
-        **tabulate(scored, null, evaluation.times),
-        predictions={name: one.survival for name, one in said.items() if one.survival is not None},
-        horizon_risks=pd.DataFrame({name: one.horizon_risk for name, one in said.items()}),
-        times=evaluation.times,
-        horizon=evaluation.horizon,
-        cause=evaluation.cause,
-        censoring=evaluation.censoring,
-        _propensity=evaluation.propensity,
-        _horizon_survival={name: one.horizon_survival for name, one in said.items()},
-        folds=np.zeros(len(outcome), dtype=np.intp),
-        y=given.to_array(),
-        _unit=outcome.units(),
-        groups=None if groups is None else np.array(groups),
-        sample_weight=weight,
+        **tabulate(scored, null, evaluation, np.zeros(len(outcome), dtype=np.intp)),
+        **as_given,
         failures={},
         leaks=leaks,
-        fit_warnings=heard,
+        fit_warnings=notes,
         reference=list(named)[-1] if len(named) > 1 else null_name,
         null_name=null_name,
         study=describe_study(
             evaluation, X, descriptions | {null_name: "the cohort's own estimate"}
         ),
-    )._with_labels_of(X, y, *named.values())
+    )
 
 
 def _check_models(models: Any, X: Any, horizon: Any) -> dict[str, Any]:
@@ -199,7 +195,9 @@ def _check_models(models: Any, X: Any, horizon: Any) -> dict[str, Any]:
 
 
 def _is_estimator(model: Any) -> bool:
-    return hasattr(type(model), "fit") or hasattr(type(model), "predict_survival_function")
+    return not isinstance(model, pd.DataFrame | pd.Series) and (
+        is_estimator(model) or gives_curves(model)
+    )
 
 
 def _is_column(model: Any) -> bool:

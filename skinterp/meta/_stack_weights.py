@@ -25,9 +25,7 @@ from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
-from skinterp.metrics._follow_up import FollowUp
-from skinterp.metrics._predictions import survival_of
-from skinterp.metrics._window import default_times
+from skinterp.metrics import FollowUp, default_times, survival_of
 from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves
 from skinterp.model_selection._split import Split, make_folds
 

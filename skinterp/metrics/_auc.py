@@ -1,4 +1,9 @@
-"""The cumulative/dynamic area under the ROC curve."""
+"""The cumulative/dynamic area under the ROC curve.
+
+``AUC(t) = P(r_i > r_j | T_i <= t < T_j)``, with each pair weighted for censoring.
+
+Source: scikit-survival's ``cumulative_dynamic_auc``; with causes, ``Score`` of R's riskRegression.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise, repeat
@@ -7,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._checks import read_risks, warn_if_falling
 from skinterp._utils._arguments import Floats, Ints, check_times
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
-from skinterp.metrics._inputs import holds_curves, read_curves, read_risks
-from skinterp.metrics._plausibility import warn_if_falling
+from skinterp.metrics._inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import survival_of
-from skinterp.metrics._ranks import Ranker, mass_below, rank_risks
+from skinterp.metrics._ranks import mass_below, rank_risks
 from skinterp.metrics._score import Score, undefined
 
 # Columns fetched together: a row-major matrix is read a cache line, not a value, at a time.
@@ -147,11 +152,10 @@ class _Pairs:
         if risk.ndim == 1:
             fixed = -risk[self.order] if is_survival else risk[self.order]
             yield from repeat([rank_risks(fixed[part]) for part in self.sets])
-        rankers = [(Ranker(), part) for part in self.sets]
         for start in range(0, risk.shape[1], _COLUMNS):
             columns = risk[self.order, start : start + _COLUMNS].T.astype(np.float64, order="C")
             for column in np.negative(columns, out=columns) if is_survival else columns:
-                yield [ranker(column[part]) for ranker, part in rankers]
+                yield [rank_risks(column[part]) for part in self.sets]
 
     def score(self, ranks: list[Ints], time: float, share: float) -> tuple[float, Floats]:
         """Return the AUC, and the derivatives of `share` times it by each log of 1 / G(time)."""

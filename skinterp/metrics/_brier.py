@@ -1,4 +1,9 @@
-"""The Brier score under censoring, and its mean over time."""
+"""The Brier score under censoring, and its mean over time.
+
+``BS(t) = E[(1[T > t] - S(t)) ** 2]``, with each known status weighted for censoring.
+
+Source: ``Score`` of R's riskRegression, whose values the tests hold.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._utils._arguments import Floats, check_times
+from skinterp._utils._arguments import Floats
 from skinterp._utils._blocks import row_blocks
-from skinterp.metrics._curve_ends import default_grid
-from skinterp.metrics._follow_up import FollowUp, read_follow_up
-from skinterp.metrics._inputs import holds_curves, read_curves
-from skinterp.metrics._predictions import read_survival
+from skinterp.metrics._follow_up import FollowUp
+from skinterp.metrics._over_time import read_over_time
 from skinterp.metrics._score import Score, undefined
-from skinterp.metrics._window import default_times, trapezoid_weights
+from skinterp.metrics._window import trapezoid_weights
 
 
 def brier_score(
@@ -66,10 +69,7 @@ def brier_score(
     >>> brier_score(y, [[0.2], [0.5], [0.8], [1.0]], [2.5])
     array([0.025])
     """
-    grid = check_times(times)
-    rows = read_follow_up(y, sample_weight, cause, survival, grid, y_train)
-    rows.window().check(grid)
-    return brier_over_time(rows, read_survival(survival, rows, grid, y), grid)[1]
+    return brier_over_time(*read_over_time(y, survival, times, y_train, sample_weight, cause))[1]
 
 
 def integrated_brier_score(
@@ -118,24 +118,8 @@ def integrated_brier_score(
     >>> round(integrated_brier_score(y, curves), 3)
     0.124
     """
-    grid = None if times is None else check_times(times)
-    rows = read_follow_up(y, sample_weight, cause, survival, grid, y_train)
-    if grid is None:
-        survival, grid = with_default_times(survival, rows)
-    rows.window().check(grid)
-    values = read_survival(survival, rows, grid, y)
-    return brier_over_time(rows, values, grid)[0].value
-
-
-def with_default_times(
-    survival: Any, rows: FollowUp, *, needs_pairs: bool = False
-) -> tuple[Any, Floats]:
-    """Return the curves, and the times at which they are scored if none are asked for."""
-    if not holds_curves(survival):
-        raise ValueError("times must be given when survival is an array: one per column.")
-    curves = read_curves(survival, len(rows), "survival")
-    times = default_times(rows.outcome, rows.weight, rows.window(needs_pairs=needs_pairs))
-    return curves, default_grid(curves, rows, times)
+    read = read_over_time(y, survival, times, y_train, sample_weight, cause)
+    return brier_over_time(*read)[0].value
 
 
 def brier_over_time(

@@ -1,4 +1,9 @@
-"""Whether predicted risks by one horizon come true."""
+"""Whether predicted risks by one horizon come true.
+
+``O / E = F(t) / mean(risk)``, where F is the product-limit risk; and the same two in risk groups.
+
+Source: ``val.surv`` of R's rms.
+"""
 
 from typing import Any, NamedTuple
 

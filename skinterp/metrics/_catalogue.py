@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from skinterp._checks import read_risks
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time, skill
 from skinterp.metrics._calibration import observed_over_expected
 from skinterp.metrics._concordance import risk_since_entry
 from skinterp.metrics._fold import Fold, or_chance
 from skinterp.metrics._horizon import Horizon
-from skinterp.metrics._inputs import read_risks
 from skinterp.metrics._pairs import harrell, uno
 from skinterp.metrics._predictions import predict_risk, read_ranking
 from skinterp.metrics._score import Score, undefined

@@ -2,6 +2,8 @@
 
 G is the reverse Kaplan-Meier estimate, ``G(t) = prod_{u <= t} staying(u) / exposed(u)``, of all
 rows or of each stratum. An event at T weighs 1 / G(T-), and a survivor of t weighs 1 / G(t).
+
+Source: ``ipcw`` of R's riskRegression.
 """
 
 from functools import cached_property
@@ -83,13 +85,13 @@ class ReverseKaplanMeier:
         """Return this stratum's part of `Censoring.influence`."""
         steps, step, per_exposed, per_staying = self._factors
         # A censoring at one step raises the weights of all later events and survivors.
-        pull = np.append(np.bincount(step, by_ended)[1:], 0.0)
+        derivative = np.append(np.bincount(step, by_ended)[1:], 0.0)
         n_passed = np.searchsorted(steps, times, side="right")
-        pull += np.bincount(n_passed, by_survivors, minlength=len(steps) + 1)[1:]
-        pull = np.cumsum(pull[::-1])[::-1]
+        derivative += np.bincount(n_passed, by_survivors, minlength=len(steps) + 1)[1:]
+        derivative = np.cumsum(derivative[::-1])[::-1]
         # -log G sums log(exposed / staying) over the steps.
-        by_staying = np.append(0.0, np.cumsum(pull * (per_exposed - per_staying)))
-        by_leaving = ~self._outcome.ended * (pull * per_exposed)[step]
+        by_staying = np.append(0.0, np.cumsum(derivative * (per_exposed - per_staying)))
+        by_leaving = ~self._outcome.ended * (derivative * per_exposed)[step]
         return self._weight * (by_staying[step] + by_leaving)
 
     @cached_property
@@ -97,7 +99,7 @@ class ReverseKaplanMeier:
         sets = RiskSets(self._outcome)
         staying = sets.staying(self._weight)
         exposed = staying + sets.leaving(self._weight * ~self._outcome.ended)
-        # Nothing pulls where nobody stays.
+        # Nothing depends on a step at which nobody stays.
         per_exposed, per_staying = (
             np.divide(1.0, mass, out=np.zeros_like(mass), where=staying > 0)
             for mass in (exposed, staying)

@@ -11,7 +11,7 @@ from skinterp.curves import SurvivalCurves
 from skinterp.metrics._curve_ends import last_supported, readable_for
 from skinterp.metrics._follow_up import FollowUp, read_follow_up, resolve_cause
 from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome
-from skinterp.metrics._pairs import harrell, leads_a_pair, uno
+from skinterp.metrics._pairs import comparable_cases, harrell, uno
 from skinterp.metrics._predictions import read_ranking, survival_of
 from skinterp.metrics._score import Score
 from skinterp.metrics._window import spell
@@ -118,7 +118,7 @@ def concordance_index_ipcw(
         ranking = risk_since_entry(read_curves(risk, len(rows), "risk"), rows, tau)
     else:
         ranking = read_ranking(risk, rows.outcome, rows.cause)
-    time, counted = rows.outcome.time, leads_a_pair(rows.outcome, rows.weight)
+    time, counted = rows.outcome.time, comparable_cases(rows.outcome, rows.weight)
     if tau is not None:
         if counted.any() and tau <= (first := time[counted].min()):
             raise ValueError(f"tau must be after the first event, at {spell(first)}; got {tau}.")

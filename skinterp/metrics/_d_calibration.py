@@ -1,4 +1,7 @@
-"""Whether whole curves come true: the distribution of survival at each row's own time."""
+"""D-calibration: under the true curves, survival at a row's own time, S(T), is uniform.
+
+Source: SurvivalEVAL's ``d_calibration``, for untied times and one cause.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -6,6 +6,8 @@ its linear predictor is the *propensity* to be censored. The censoring curve is 
 within quantiles of that. So the model only has to order the rows: dropout on top of a common
 closing date, whose hazards are not proportional, is weighted rightly, and the weights of a
 stratum sum to its size.
+
+Source: ``ipcw`` of R's riskRegression, for weights that are conditional on predictors.
 """
 
 from collections.abc import Iterable

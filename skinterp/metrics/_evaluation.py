@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skinterp._checks import fits_better_reversed, read_probabilities
 from skinterp._nesting import model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
@@ -21,9 +22,8 @@ from skinterp.metrics._curve_ends import last_supported, stop_at
 from skinterp.metrics._dependent_censoring import censoring_propensity
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
 from skinterp.metrics._horizon import Horizon
-from skinterp.metrics._inputs import read_curves, read_horizon, read_probabilities
+from skinterp.metrics._inputs import read_curves, read_horizon
 from skinterp.metrics._pairs import harrell
-from skinterp.metrics._plausibility import fits_better_reversed
 from skinterp.metrics._predictions import model_ranking, read_ranking, survival_of
 from skinterp.metrics._score import Score, undefined
 from skinterp.metrics._window import default_times
@@ -146,7 +146,7 @@ class Evaluation:
         risk = read_probabilities(risks, len(self.outcome), 1, name)[:, 0].copy()
         if self._rows is None:
             return Prediction(None, None, risk)
-        if fits_better_reversed(risk, self._rows, self.horizon):
+        if fits_better_reversed(risk, *self.status()):
             warn(
                 f"{name} seems to hold survival: its {len(risk)} rows fit y far better when "
                 "subtracted from 1. Pass the chance of the event by the horizon.",

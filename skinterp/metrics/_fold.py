@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._nesting import model_curves
+from skinterp._nesting import Declared, gives_curves, model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats
@@ -95,7 +95,7 @@ class Fold:
     @property
     def _curves_if_causes(self) -> SurvivalCurves | None:
         # Only our own models know causes, and their curves cost nothing until they are read.
-        return self.curves if self.outcome.causes and hasattr(self.model, "_curves") else None
+        return self.curves if self.outcome.causes and isinstance(self.model, Declared) else None
 
 
 def or_chance(score: Score) -> float:
@@ -108,13 +108,11 @@ def or_chance(score: Score) -> float:
 
 def _has_curves(model: Any) -> bool:
     """Whether a model gives curves; scikit-survival's keep the method when set up without."""
-    if type(model).__module__.startswith("sksurv.") and (
-        getattr(model, "low_memory", False)
-        or not getattr(model, "fit_baseline_model", True)
-        or getattr(model, "loss", "coxph") != "coxph"
-    ):
-        return False
-    return hasattr(model, "predict_survival_function")
+    if type(model).__module__.startswith("sksurv."):
+        needed = {"low_memory": False, "fit_baseline_model": True, "loss": "coxph"}
+        if any(model.get_params().get(name, value) != value for name, value in needed.items()):
+            return False
+    return gives_curves(model)
 
 
 def _narrow(times: Floats, window: Window) -> Floats:

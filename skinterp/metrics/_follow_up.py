@@ -12,6 +12,7 @@ from skinterp._outcome._product_limit import cumulative_incidence, step_values
 from skinterp._outcome._record import Outcome, spell_code
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp.curves import SurvivalCurves
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._dependent_censoring import censoring_strata
 from skinterp.metrics._inputs import read_outcome
@@ -156,7 +157,7 @@ def resolve_cause(outcome: Outcome, cause: Any, predictions: Any) -> str | None:
             f"cause={cause!r} was given to a score inside FineGray, which has chosen the cause "
             "already. Leave it out of the scorer, and use FineGray(cause=...)."
         )
-    known = getattr(predictions, "_partial_cause", None)
+    known = predictions._partial_cause if isinstance(predictions, SurvivalCurves) else None
     if known is None or not outcome.causes:
         return outcome.cause_name(cause)
     if cause is not None and spell_code(cause) != known:

@@ -1,4 +1,7 @@
-"""Decision-curve analysis."""
+"""Decision-curve analysis: ``net benefit = true positives - false positives * odds(threshold)``.
+
+Source: the published Rotterdam validation, whose value ``benchmarks/validation`` reproduces.
+"""
 
 from typing import Any
 

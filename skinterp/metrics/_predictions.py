@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from skinterp._checks import read_probabilities, read_risks, warn_if_reversed
+from skinterp._nesting import predicts
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import TIED_TIMES, snap
 from skinterp._utils._arguments import Floats, check_dense_size
@@ -14,8 +16,7 @@ from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError, EvaluationWindowWarning
 from skinterp.metrics._curve_ends import held_to
 from skinterp.metrics._follow_up import FollowUp
-from skinterp.metrics._inputs import holds_curves, read_curves, read_probabilities, read_risks
-from skinterp.metrics._plausibility import warn_if_reversed
+from skinterp.metrics._inputs import holds_curves, read_curves
 
 
 def read_survival(survival: Any, rows: FollowUp, times: Floats, y: Any) -> Floats:
@@ -28,7 +29,7 @@ def read_survival(survival: Any, rows: FollowUp, times: Floats, y: Any) -> Float
     refuse_strata(rows.outcome)
     values = read_probabilities(survival, len(rows), len(times), "survival")
     if not isinstance(y, Outcome):
-        warn_if_reversed(values, rows, times)
+        warn_if_reversed(values, times, *rows.status(times.max()))
     return values
 
 
@@ -77,7 +78,7 @@ def predict_risk(model: Any, X: Any) -> Floats:
 def model_ranking(model: Any, X: Any, curves: SurvivalCurves | None, cause: str | None) -> Any:
     """Return the model's `predict` if that speaks of the cause, and else its curves."""
     speaks = curves is None or not curves.causes or curves.causes[0] == cause
-    return predict_risk(model, X) if speaks and hasattr(model, "predict") else curves
+    return predict_risk(model, X) if speaks and predicts(model) else curves
 
 
 def cause_in(curves: SurvivalCurves, focused: Outcome, cause: str | None) -> str | None:

@@ -5,9 +5,6 @@ import numpy as np
 from skinterp._outcome._times import ROUNDING
 from skinterp._utils._arguments import Bools, Floats, Ints
 
-# Rows looked at first, to see cheaply that an order no longer holds.
-_PROBES = 256
-
 
 def rank_risks(risk: Floats) -> Ints:
     """Rank the distinct risks from 0; risks that differ only by rounding share a rank.
@@ -16,32 +13,10 @@ def rank_risks(risk: Floats) -> Ints:
     depending on their place in the batch.
     """
     order = np.argsort(risk)
-    return _ranks_along(order, risk[order])
-
-
-class Ranker:
-    """Ranks one column of risks after another; curves that do not cross are sorted once."""
-
-    def __init__(self) -> None:
-        self._order: Ints | None = None
-
-    def __call__(self, risk: Floats) -> Ints:
-        if self._order is not None and _is_sorted(risk[self._order[:: len(risk) // _PROBES + 1]]):
-            ordered = risk[self._order]
-            if _is_sorted(ordered):
-                return _ranks_along(self._order, ordered)
-        self._order = np.argsort(risk)
-        return _ranks_along(self._order, risk[self._order])
-
-
-def _is_sorted(values: Floats) -> bool:
-    return bool((values[1:] >= values[:-1]).all())
-
-
-def _ranks_along(order: Ints, ordered: Floats) -> Ints:
-    reach = np.maximum(ordered[:-1] * (1 + ROUNDING), ordered[:-1] * (1 - ROUNDING))
+    ordered = risk[order]
+    tied_up_to = np.maximum(ordered[:-1] * (1 + ROUNDING), ordered[:-1] * (1 - ROUNDING))
     rank = np.zeros(len(order), dtype=np.intp)
-    rank[order[1:]] = np.cumsum(ordered[1:] > reach)
+    rank[order[1:]] = np.cumsum(ordered[1:] > tied_up_to)
     return rank
 
 

@@ -3,6 +3,8 @@
 The influence of a row is the derivative of a score by the log of the row's case weight. The
 variance is the sum of their squares (the infinitesimal jackknife), and the influence on a
 difference between two models is the difference of the influences, which pairs them.
+
+Source: ``residuals.survfit`` of R's survival, and the contrasts of riskRegression's ``Score``.
 """
 
 from typing import NamedTuple

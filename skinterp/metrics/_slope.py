@@ -1,4 +1,9 @@
-"""The calibration slope: a weighted logistic regression with an intercept per stratum."""
+"""The calibration slope: a weighted logistic regression with an intercept per stratum.
+
+``logit P(T <= t) = a + b logit(risk)``, by Newton's method with step halving.
+
+Source: ``val.prob`` of R's rms, here with censoring weights.
+"""
 
 import numpy as np
 from scipy.special import expit, logit

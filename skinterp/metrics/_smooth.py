@@ -3,6 +3,10 @@
 Follow-up is cut at the horizon, and the one covariate is z = log(-log(1 - risk)), with a
 restricted cubic spline for the curve. Ties are Efron's; competing causes make it Fine and Gray's
 model, whose influences take the censoring curve as known.
+
+With the curve's observed risk ``f(risk)``, ``ICI = mean |f(risk) - risk|``.
+
+Source: lifelines' ``survival_probability_calibration``, which has a parametric baseline.
 """
 
 from dataclasses import replace
@@ -79,8 +83,8 @@ def calibration_errors(
 
     share = weight / weight.sum()
     columns, on_curve = curve.influence()
-    pull = share * np.sign(gap) * np.exp(log_hazard - np.exp(log_hazard))
-    on_mean = share * (distance - values[0]) + on_curve @ (pull @ columns)
+    derivative = share * np.sign(gap) * np.exp(log_hazard - np.exp(log_hazard))
+    on_mean = share * (distance - values[0]) + on_curve @ (derivative @ columns)
 
     def quantiles(shift: Floats) -> Floats:
         moved = _risk(log_hazard + columns @ shift)

@@ -23,7 +23,7 @@ from skinterp._nesting import (
 from skinterp._utils._arguments import Ints
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import EvaluationWindowWarning
-from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
+from skinterp.metrics import Evaluation, Prediction, plan_evaluation
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._refit import fit_rows

@@ -10,12 +10,20 @@ from numpy.typing import ArrayLike
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import model_curves, unwrap
 from skinterp._utils._arguments import check_choice
-from skinterp.metrics._curve_ends import readable_for
-from skinterp.metrics._evaluation import Evaluation, Prediction, plan_evaluation
-from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, resolve_cause
-from skinterp.metrics._inputs import read_curves
-from skinterp.metrics._intervals import contrast_table, contrasts_with, estimate_of
-from skinterp.metrics._predictions import model_ranking
+from skinterp.metrics import (
+    SCORE_AT_A_TIME,
+    TAKEN,
+    Evaluation,
+    Prediction,
+    contrast_table,
+    contrasts_with,
+    estimate_of,
+    model_ranking,
+    plan_evaluation,
+    read_curves,
+    readable_for,
+    resolve_cause,
+)
 from skinterp.plot._canvas import GUIDE, Display, literal_ticks, literal_title, wrapped
 
 _LABELS = {
@@ -150,11 +158,11 @@ class ContrastDisplay(Display):
         fitted = {name: unwrap(model, X) for name, model in estimators.items()}
         curves = {name: model_curves(*pair) for name, pair in fitted.items()}
         evaluation = _plan(y, curves, times, cause)
-        said = {
+        predicted = {
             name: evaluation.read(batch, model_ranking(*fitted[name], batch, evaluation.cause))
             for name, batch in curves.items()
         }
-        return cls._from_test_set(evaluation, said, **kwargs)
+        return cls._from_test_set(evaluation, predicted, **kwargs)
 
     @classmethod
     def from_predictions(
@@ -198,12 +206,12 @@ class ContrastDisplay(Display):
         """
         _check_named(curves, "curves")
         evaluation = _plan(y, curves, times, cause)
-        said = {
+        predicted = {
             name: evaluation.read(read_curves(batch, len(evaluation.outcome), f"curves['{name}']"))
             for name, batch in curves.items()
         }
         options = {"metric": metric, "reference": reference, "ax": ax}
-        return cls._from_test_set(evaluation, said, **options, **kwargs)
+        return cls._from_test_set(evaluation, predicted, **options, **kwargs)
 
     @classmethod
     def _from_test_set(
@@ -218,8 +226,8 @@ class ContrastDisplay(Display):
         if metric != "concordance":
             evaluation.outcome.refuse_beyond(TAKEN, SCORE_AT_A_TIME)
         unit, estimates = evaluation.outcome.units(), {}
-        for name, said in predictions.items():
-            scores = evaluation.assess(said).scores
+        for name, predicted in predictions.items():
+            scores = evaluation.assess(predicted).scores
             estimates[name] = {key: estimate_of(score, unit) for key, score in scores.items()}
         reference = list(predictions)[-1] if reference is None else reference
         return cls(contrasts_with(contrast_table(estimates), reference), metric=metric).plot(
@@ -255,9 +263,8 @@ class ContrastDisplay(Display):
 def _plan(y: Any, curves: Mapping[str, Any], times: ArrayLike | None, cause: Any) -> Evaluation:
     """Plan for the cause asked for, or else the one that the Fine-Gray models know."""
     outcome = check_outcome(y)
-    partial = (one for one in curves.values() if getattr(one, "_partial_cause", None) is not None)
-    cause = resolve_cause(outcome, cause, next(partial, None))
-    each = (read_curves(one, len(outcome), f"curves['{name}']") for name, one in curves.items())
+    each = [read_curves(one, len(outcome), f"curves['{name}']") for name, one in curves.items()]
+    cause = resolve_cause(outcome, cause, next((one for one in each if one._partial_cause), None))
     spans = (readable_for(one, outcome.entry) for one in each)
     return plan_evaluation(outcome, times, None, cause=cause, spans=spans)
 

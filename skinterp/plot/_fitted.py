@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import innermost, predict_survival_function
-from skinterp.metrics._follow_up import resolve_cause
+from skinterp.metrics import resolve_cause
 from skinterp.plot._canvas import Display, format_time
 
 _LABEL_WIDTH = 44

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp.plot._canvas import Display, literal_title, new_figure
-from skinterp.plot._hazard_ratios import format_pvalue
+from skinterp.plot._hazard_ratio_plot import format_pvalue
 
 _MOST_PANELS = 30
 _MOST_POINTS = 2000

@@ -1,12 +1,13 @@
 """The Brier score or the AUC over time."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, as_floats, check_choice, check_times
-from skinterp.metrics._over_time import score_over_time
+from skinterp.metrics import auc_over_time, brier_over_time, read_over_time
 from skinterp.plot._canvas import show_legend, style
 from skinterp.plot._fitted import PredictionDisplay
 
@@ -134,10 +135,12 @@ class TimeDependentScoreDisplay(PredictionDisplay):
         TimeDependentScoreDisplay
         """
         check_choice("metric", metric, _LABELS)
-        times, scores = score_over_time(
-            y, survival, times, metric, y_train=y_train, sample_weight=sample_weight, cause=cause
+        given = y, survival, times, y_train, sample_weight, cause
+        rows, values, grid = read_over_time(*given, needs_pairs=metric == "auc")
+        compute: Any = (
+            brier_over_time if metric == "brier" else partial(auc_over_time, is_survival=True)
         )
-        display = cls(times, scores, metric=metric, name=name)
+        display = cls(grid, compute(rows, values, grid)[1], metric=metric, name=name)
         return display._named_after(y, survival, cause).plot(ax, **kwargs)
 
     def plot(self, ax: Any = None, **kwargs: Any) -> Self:

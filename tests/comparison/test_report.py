@@ -109,7 +109,7 @@ def test_one_model_one_time_and_few_groups_still_make_a_report():
         verbose=False,
     )
     text = " ".join(Page(alone.to_html()).text)
-    assert "4 groups they are rough" in text
+    assert "With only 4 groups, each is left out" in text
     assert "Differences" not in text
     assert alone.contrasts.empty
     assert "at time 10" in repr(alone)

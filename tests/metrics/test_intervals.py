@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import expit, logit
 
-from skinterp.metrics._intervals import Estimate, bounds, estimate_of, pool
+from skinterp.metrics._confidence import Estimate, bounds, estimate_of
+from skinterp.metrics._random_effects import pool
 from skinterp.metrics._score import Score
 
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 from skinterp import make_target, metrics
 from skinterp._checks import check_outcome
 from skinterp.metrics._calibration import read_horizon_risk
+from skinterp.metrics._confidence import estimate_of
 from skinterp.metrics._evaluation import plan_evaluation
-from skinterp.metrics._intervals import estimate_of
 from skinterp.metrics._pairs import harrell
 from skinterp.metrics._smooth import smooth_curve
 from tests._reference import EXPECTED, design, table

@@ -139,6 +139,7 @@ def test_the_smooth_curve_finds_the_true_risk_above_the_spread_of_the_risks(ax):
 
 
 @pytest.mark.parametrize("design", ["plain", "entry"])
+@pytest.mark.filterwarnings("ignore:These are training rows")
 def test_displays_follow_the_cause_and_the_time_since_entry(ax, design):
     X, y, _ = reference.design(design, causes=True)
     models = {key: CauseSpecific(RidgeCox(alpha)).fit(X, y) for key, alpha in (("a", 1), ("b", 99))}
@@ -156,6 +157,7 @@ def test_displays_follow_the_cause_and_the_time_since_entry(ax, design):
     assert ax.get_xlabel() == "Predicted risk of 2 by time 4" + " since entry" * (design == "entry")
 
 
+@pytest.mark.filterwarnings("ignore:These are training rows")
 def test_displays_take_the_cause_that_fine_gray_knows(ax):
     X, y, _ = reference.design("plain", causes=True)
     models = {"a": FineGray(RidgeCox(1), cause=2), "b": CauseSpecific(RidgeCox(99))}

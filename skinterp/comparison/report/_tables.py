@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from skinterp.comparison.report._content import Findings
-from skinterp.metrics._catalogue import HORIZON_LABELS
-from skinterp.plot._canvas import format_time
+from skinterp.metrics import HORIZON_LABELS
+from skinterp.plot import format_time
 
-HEADINGS = HORIZON_LABELS | {"ibs": "IBS", "auc": "Mean AUC", "concordance": "Concordance"}
-ACCURACY = ["ibs", "ipa", "auc", "concordance"]
+OVER_TIME = ["ibs", "ipa", "auc", "concordance"]
 AT_HORIZON = ["brier", "ipa", "auc", "concordance_ipcw"]
 CALIBRATION = ["observed_over_expected", "calibration_slope", "hazard_slope"]
 DISTANCES = ["ici", "e50", "e90"]
@@ -16,17 +15,17 @@ BY_SUBGROUP = ["auc", "observed_over_expected", "calibration_slope", "brier"]
 _DIGITS = {"ibs": 4, "brier": 4} | dict.fromkeys(CALIBRATION, 2)
 
 
-def score_table(intervals: pd.DataFrame, metrics: list[str], headings: dict) -> pd.DataFrame:
+def score_table(intervals: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     """Write each score with its interval, a row per model."""
     rows = intervals.reset_index()
     cells = [
         with_interval(row.estimate, row.lower, row.upper, precision(row.metric))
         for row in rows.itertuples()
     ]
-    return _widen(rows.assign(cell=cells), metrics, headings)
+    return _widen(rows.assign(cell=cells), metrics)
 
 
-def contrast_text(contrasts: pd.DataFrame, metrics: list[str], headings: dict) -> pd.DataFrame:
+def contrast_text(contrasts: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
     """Write each difference with its interval, starred if that leaves out 0."""
     cells = [
         with_interval(
@@ -38,7 +37,7 @@ def contrast_text(contrasts: pd.DataFrame, metrics: list[str], headings: dict) -
         )
         for row in contrasts.itertuples()
     ]
-    return _widen(contrasts.assign(cell=cells), metrics, headings)
+    return _widen(contrasts.assign(cell=cells), metrics)
 
 
 def subgroup_table(subgroups: pd.DataFrame, model: str) -> pd.DataFrame:
@@ -47,7 +46,7 @@ def subgroup_table(subgroups: pd.DataFrame, model: str) -> pd.DataFrame:
     labels = rows.index.unique("subgroup")
     counts = {"rows": "Rows", "events_by_horizon": "Events by that time"}
     sizes = rows.xs(BY_SUBGROUP[0], level="metric")[list(counts)].map("{:,}".format)
-    scores = score_table(rows.rename_axis(["model", "metric"]), BY_SUBGROUP, HORIZON_LABELS)
+    scores = score_table(rows.rename_axis(["model", "metric"]), BY_SUBGROUP)
     return sizes.rename(columns=counts).join(scores).loc[labels]
 
 
@@ -61,6 +60,16 @@ def subgroup_notes(subgroups: pd.DataFrame, model: str) -> list[str]:
         scope = "" if len(cells) == len(BY_SUBGROUP) else f" ({which})"
         notes.append(f"{label}{scope}: {reason}.")
     return notes
+
+
+def follow_up_table(findings: Findings, table: pd.DataFrame) -> pd.DataFrame:
+    """Write the numbers at risk and the events so far, a column per time."""
+    counts = {"at_risk": "At risk", "events": "Events so far"}
+    if findings.cause is not None:
+        counts["competing"] = "Other causes so far"
+    cells = table[list(counts)].rename(columns=counts).map("{:,.0f}".format)
+    cells[f"{findings.null_kind} risk"] = table["risk"].map("{:.1%}".format)
+    return cells.rename(index=format_time).T
 
 
 def headline(findings: Findings) -> str:
@@ -94,27 +103,27 @@ def summary_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     stars = "* where the interval leaves out 0"
     if findings.has_curves:
         caption = "Scores (95% interval); a lower IBS is better, the others higher"
-        tables[caption] = score_table(findings.intervals, ACCURACY, HEADINGS)
+        tables[caption] = score_table(findings.intervals, OVER_TIME)
     only_risks = len(findings.brier.columns) < len(findings.models)
     if only_risks or not findings.study["n_folds"]:
         caption = (
             f"At time {horizon} (95% interval); a lower Brier score is better, the others higher"
         )
-        tables[caption] = score_table(findings.at_horizon, AT_HORIZON, HORIZON_LABELS)
+        tables[caption] = score_table(findings.at_horizon, AT_HORIZON)
         caption = f"Calibration at time {horizon}; 1 is ideal, and 0 for the ICI"
         calibrated = findings.at_horizon.loc[findings.informed]
-        tables[caption] = score_table(calibrated, [*CALIBRATION, "ici"], HORIZON_LABELS)
+        tables[caption] = score_table(calibrated, [*CALIBRATION, "ici"])
     else:
         metrics = ["calibration_slope", "observed_over_expected"]
         caption = f"Calibration at time {horizon}; 1 is ideal"
-        tables[caption] = score_table(findings.intervals, metrics, HEADINGS)
+        tables[caption] = score_table(findings.intervals, metrics)
     if len(findings.contrasts) and only_risks:
         metrics = ["brier", "auc", "concordance_ipcw"]
         caption = f"Difference from {findings.reference} at time {horizon}; {stars}"
-        tables[caption] = contrast_text(findings.horizon_contrasts, metrics, HORIZON_LABELS)
+        tables[caption] = contrast_text(findings.horizon_contrasts, metrics)
     elif len(findings.contrasts):
         caption = f"Difference from {findings.reference}; {stars}"
-        tables[caption] = contrast_text(findings.contrasts, ["ibs", "auc", "concordance"], HEADINGS)
+        tables[caption] = contrast_text(findings.contrasts, ["ibs", "auc", "concordance"])
     return tables
 
 
@@ -151,8 +160,10 @@ def _design(study: dict) -> str:
     return f"tested in {splits} ({untested:,} more were never tested)"
 
 
-def _widen(rows: pd.DataFrame, metrics: list[str], headings: dict) -> pd.DataFrame:
-    names = rows["model"].unique()
+def _widen(rows: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
+    names, headings = rows["model"].unique(), HORIZON_LABELS
+    if "concordance" in metrics:
+        headings = headings | {"ibs": "IBS", "auc": "Mean AUC", "concordance": "Concordance"}
     cells = dict(zip(zip(rows["model"], rows["metric"], strict=True), rows["cell"], strict=True))
     held = [metric for metric in metrics if metric in set(rows["metric"])]
     columns = {headings[key]: [cells.get((name, key), "n/a") for name in names] for key in held}

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skinterp._checks import POOLED
 from skinterp.comparison.report._content import Findings
 from skinterp.comparison.report._tables import precision
-from skinterp.plot._canvas import format_time
-from skinterp.plot._subgroups import POOLED
+from skinterp.plot import format_time
 
 
 def conclusion(findings: Findings) -> str:

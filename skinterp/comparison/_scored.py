@@ -6,8 +6,15 @@ import numpy as np
 import pandas as pd
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction
-from skinterp.metrics._intervals import Estimate, contrast_table, estimate_of, interval_table
+from skinterp.metrics import (
+    AT_HORIZON,
+    Estimate,
+    Evaluation,
+    Prediction,
+    contrast_table,
+    estimate_of,
+    interval_table,
+)
 
 OVER_TIME = ("ibs", "ipa", "auc", "concordance", "calibration_slope", "observed_over_expected")
 # The scores at the horizon that neither follow from others nor come with those over time.
@@ -53,8 +60,10 @@ def independent_units(group: Ints | None, weight: Floats) -> Ints | None:
     return np.unique(np.where(weight > 0, unit, unit[weight.argmax()]), return_inverse=True)[1]
 
 
-def tabulate(models: dict[str, Scored], null: Scored, times: Floats) -> dict[str, Any]:
-    """Return the tables of scores that a Comparison holds, by the names of its fields."""
+def tabulate(
+    models: dict[str, Scored], null: Scored, evaluation: Evaluation, fold: Ints
+) -> dict[str, Any]:
+    """Return the scores and predictions that a Comparison holds, by the names of its fields."""
     over_time = {
         name: _with_skill(model.over_time, null.over_time, "ibs", OVER_TIME)
         for name, model in models.items()
@@ -67,8 +76,9 @@ def tabulate(models: dict[str, Scored], null: Scored, times: Floats) -> dict[str
     values = [
         [row[key].value if key in row else np.nan for key in held] for row in over_time.values()
     ]
-    index = pd.Index(times, name="time")
+    index = pd.Index(evaluation.times, name="time")
     curves = {name: model for name, model in models.items() if model.brier is not None}
+    predicted = {name: model.prediction for name, model in models.items()}
     return {
         "scores": pd.DataFrame(values, pd.Index(list(models), name="model"), held),
         "intervals": interval_table(over_time),
@@ -77,6 +87,17 @@ def tabulate(models: dict[str, Scored], null: Scored, times: Floats) -> dict[str
         "horizon_contrasts": contrast_table(at_horizon, metrics=AT_HORIZON),
         "brier": pd.DataFrame({name: model.brier for name, model in curves.items()}, index),
         "auc": pd.DataFrame({name: model.auc for name, model in curves.items()}, index),
+        "predictions": {name: _by_row(predicted[name].survival, fold) for name in curves},
+        "horizon_risks": pd.DataFrame(
+            {name: _by_row(one.horizon_risk, fold) for name, one in predicted.items()}
+        ),
+        "_horizon_survival": {name: one.horizon_survival for name, one in predicted.items()},
+        "_propensity": evaluation.propensity,
+        "times": evaluation.times,
+        "horizon": evaluation.horizon,
+        "cause": evaluation.cause,
+        "censoring": evaluation.censoring,
+        "folds": fold,
     }
 
 
@@ -86,3 +107,12 @@ def _with_skill(
     if loss in scores:
         scores = scores | {"ipa": scores[loss].skill(null[loss])}
     return {name: scores[name] for name in order if name in scores}
+
+
+def _by_row(values: Any, fold: Ints) -> Any:
+    """Give values of the tested rows their places among all rows; the others are NaN."""
+    if len(values) == len(fold):
+        return values
+    placed = np.full((len(fold), *values.shape[1:]), np.nan, dtype=values.dtype)
+    placed[fold >= 0] = values
+    return placed

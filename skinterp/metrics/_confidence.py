@@ -1,14 +1,16 @@
-"""Confidence intervals of scores, of paired differences, and of scores pooled over subgroups."""
+"""Wald intervals of scores and of paired differences: ``value +- t * sqrt(sum influence ** 2)``.
+
+Source: ``Score`` of R's riskRegression, whose errors the tests hold.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import combinations, compress
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import chdtrc, expit, logit, stdtr, stdtrit
+from scipy.special import expit, logit, stdtr, stdtrit
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._clusters import FEW_CLUSTERS, cluster_df, jackknife_factors
@@ -18,9 +20,9 @@ from skinterp.metrics._score import Score
 LEVEL = 0.95
 CONTRASTED = ("ibs", "ipa", "auc", "concordance")
 # Scores lie near 1 or below; a difference or an error under this is rounding.
-_NEGLIGIBLE = 1e-12
-_LINKS: dict[str, tuple[Any, Any]] = {"logit": (logit, expit), "log": (np.log, np.exp)}
-_SCALES = {"ibs": "loss", "concordance": "logit"} | {
+NEGLIGIBLE = 1e-12
+LINKS: dict[str, tuple[Any, Any]] = {"logit": (logit, expit), "log": (np.log, np.exp)}
+SCALES = {"ibs": "loss", "concordance": "logit"} | {
     name: score.scale for name, score in HORIZON_SCORES.items()
 }
 
@@ -80,7 +82,7 @@ class Estimate:
             n_refits = len(self.refits)
             jackknife = n_refits * self.refits.var(axis=0, ddof=1).sum() if n_refits > 1 else np.nan
             variance += np.fmin(jackknife, variance)
-        return 0.0 if variance < _NEGLIGIBLE**2 else float(np.sqrt(variance))
+        return 0.0 if variance < NEGLIGIBLE**2 else float(np.sqrt(variance))
 
     def margin(self) -> float:
         """Return half the width of the interval; Student's t matters when groups are few."""
@@ -90,19 +92,8 @@ class Estimate:
         """Return the two-sided p-value of the hypothesis that the value is 0."""
         error = self.standard_error()
         if error == 0:
-            return float(abs(self.value) < _NEGLIGIBLE)
+            return float(abs(self.value) < NEGLIGIBLE)
         return float(2 * stdtr(self.df, -abs(self.value) / error))
-
-
-class Pooled(NamedTuple):
-    """The result of `pool`; `tau2` is the variance between subgroups, on the scale of pooling."""
-
-    estimate: float
-    lower: float
-    upper: float
-    standard_error: float
-    tau2: float
-    n_pooled: int
 
 
 def estimate_of(score: Score, unit: Ints | None = None, weight: Floats | None = None) -> Estimate:
@@ -170,73 +161,21 @@ def contrasts_with(contrasts: pd.DataFrame, reference: str) -> pd.DataFrame:
 
 def bounds(metric: str, score: Estimate) -> tuple[float, float]:
     """Return an interval, formed on a scale on which the score has no bounds."""
-    scale = _SCALES.get(metric, "plain")
-    low, high = _limits("logit" if scale == "loss" else scale, score.value, score.margin())
+    scale = SCALES.get(metric, "plain")
+    low, high = limits_on("logit" if scale == "loss" else scale, score.value, score.margin())
     return 0.0 if score.zero_pvalue > (1 - LEVEL) / 2 else low, high
 
 
-def pool(metric: str, estimates: Iterable[Estimate]) -> Pooled:
-    """Pool k estimates by DerSimonian and Laird's random effects, with Student's t on k - 1.
-
-    Estimates that share units have the covariance of their influences. The part of the error
-    that they share does not rest on the variance between them, so the degrees of freedom are
-    Satterthwaite's. An estimate that is undefined, or has no error to be weighed by, is left out.
-    """
-    scale = _SCALES.get(metric, "plain")
-    known = [one for one in estimates if np.isfinite([one.value, one.standard_error()]).all()]
-    values, errors = np.array([(one.value, one.standard_error()) for one in known]).reshape(-1, 2).T
-    if len(values) > 0 and not errors.any() and np.ptp(values) < _NEGLIGIBLE:
-        # The AUC of a model without covariates is exactly one half everywhere.
-        return Pooled(values[0], values[0], values[0], 0.0, 0.0, len(values))
-    usable = (errors > 0) & (_slope(scale, values) > 0)
-    if not usable.any():
-        return Pooled(np.nan, np.nan, np.nan, np.nan, np.nan, 0)
-    known, values = list(compress(known, usable)), values[usable]
-    forward, back = _LINKS.get(scale, (np.asarray, np.asarray))
-    effects, errors = forward(values), errors[usable] / _slope(scale, values)
-    correlation, n_units = _correlation(known)
-    covariance, weight, n_free = correlation * np.outer(errors, errors), errors**-2, len(known) - 1
-    # Cochran's Q is a quadratic form, whose mean is linear in the variance between subgroups.
-    form = np.diag(weight) - np.outer(weight, weight) / weight.sum()
-    by_chance = np.sum(form * covariance)
-    tau2 = max(0.0, (effects @ form @ effects - by_chance) / np.trace(form)) if n_free else 0.0
-    share = 1 / (errors**2 + tau2) / np.sum(1 / (errors**2 + tau2))
-    variance = share @ covariance @ share + tau2 * (share @ share)
-    unshared = by_chance / max(n_free, 1) * (share**2 @ errors**2) + tau2 * (share @ share)
-    df = n_units - 1.0
-    if n_free and unshared > _NEGLIGIBLE * variance:
-        df = min(df, n_free * max(1.0, variance / unshared) ** 2)
-    value = float(back(share @ effects))
-    error = float(_slope(scale, np.array(value)) * np.sqrt(variance))
-    low, high = _limits(scale, value, stdtrit(df, (1 + LEVEL) / 2) * error)
-    # A mean of distances is 0 only if each is; Fisher's method combines their tests.
-    with np.errstate(divide="ignore"):
-        evidence = -2 * np.log([one.zero_pvalue for one in known]).sum()
-    may_be_zero = chdtrc(2 * len(known), evidence) > (1 - LEVEL) / 2
-    return Pooled(value, 0.0 if may_be_zero else low, high, error, float(tau2), len(values))
-
-
-def _correlation(estimates: list[Estimate]) -> tuple[Floats, int]:
-    """Return the correlations that shared units give to some estimates, and the number of units."""
-    sizes = [len(one.influence) for one in estimates]
-    if estimates[0].unit is None:
-        return np.eye(len(sizes)), sum(sizes)
-    units: Any = [one.unit for one in estimates]
-    labels, column = np.unique(np.concatenate(units), return_inverse=True)
-    lengths = np.concatenate([one.influence / np.linalg.norm(one.influence) for one in estimates])
-    influences = sparse.csr_array((lengths, column, np.cumsum([0, *sizes])))
-    return (influences @ influences.T).toarray(), len(labels)
-
-
-def _slope(scale: str, values: Floats) -> Floats:
+def link_slope(scale: str, values: Floats) -> Floats:
     """Return the derivative of a score by its value on a scale."""
     return {"logit": values * (1 - values), "log": values}.get(scale, np.ones_like(values))
 
 
-def _limits(scale: str, value: float, margin: float) -> tuple[float, float]:
-    steps, slope = np.array([-margin, margin]), _slope(scale, np.array(value))
-    if scale in _LINKS and slope > 0:
-        forward, back = _LINKS[scale]
+def limits_on(scale: str, value: float, margin: float) -> tuple[float, float]:
+    """Return the limits of a value, whose margin the delta method carries to its scale."""
+    steps, slope = np.array([-margin, margin]), link_slope(scale, np.array(value))
+    if scale in LINKS and slope > 0:
+        forward, back = LINKS[scale]
         with np.errstate(over="ignore"):
             low, high = back(forward(value) + steps / slope)
     else:

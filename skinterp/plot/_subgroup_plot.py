@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skinterp._checks import POOLED
 from skinterp._utils._arguments import check_choice
-from skinterp.metrics._catalogue import HORIZON_LABELS
+from skinterp.metrics import HORIZON_LABELS
 from skinterp.plot._canvas import (
     GUIDE,
     Display,
@@ -16,8 +17,6 @@ from skinterp.plot._canvas import (
     wrapped,
 )
 
-POOLED = "pooled"
-LEVELS = ["subgroup", "model", "metric"]
 _IDEALLY_ONE = ("observed_over_expected", "calibration_slope", "hazard_slope")
 _MARKERS = "os^vP<X>"
 
@@ -60,7 +59,11 @@ class SubgroupDisplay(Display):
     def __init__(
         self, table: pd.DataFrame, *, metric: str = "auc", model: str | list[str] | None = None
     ) -> None:
-        if not isinstance(table, pd.DataFrame) or list(table.index.names) != LEVELS:
+        if not isinstance(table, pd.DataFrame) or list(table.index.names) != [
+            "subgroup",
+            "model",
+            "metric",
+        ]:
             raise ValueError("table must be the result of Comparison.by(labels).")
         models, metrics = (table.index.get_level_values(level) for level in ("model", "metric"))
         check_choice("metric", metric, metrics.unique())

@@ -12,17 +12,15 @@ from skinterp.plot import (
     DecisionCurveDisplay,
     SubgroupDisplay,
     TimeDependentScoreDisplay,
-)
-from skinterp.plot._calibration import frame_risks
-from skinterp.plot._canvas import (
+    frame_risks,
     literal_legend,
     literal_title,
     model_styles,
     new_figure,
     sample_line,
+    subgroups_height,
     wrapped,
 )
-from skinterp.plot._subgroups import subgroups_height
 
 _WIDE, _NARROW = 10.0, 4.4
 _PANELS_PER_ROW = 3

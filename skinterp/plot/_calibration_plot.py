@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, as_floats
-from skinterp.metrics._calibration import calibration_groups, read_horizon_risk
-from skinterp.metrics._smooth import smooth_curve
+from skinterp.metrics import calibration_groups, read_horizon_risk, smooth_curve
 from skinterp.plot._canvas import GUIDE, show_legend, style
 from skinterp.plot._fitted import HorizonDisplay
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
 from skinterp._checks import check_outcome, check_pairing, named_table, refuse_leaks
@@ -16,7 +17,7 @@ from skinterp._utils._warnings import recording, warn
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
-from skinterp.metrics._evaluation import Evaluation
+from skinterp.metrics import Evaluation
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._split import check_same_length, with_groups
 from skinterp.preprocessing import columns_as_is
@@ -26,9 +27,9 @@ _FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05
 
 
 def read_cohort(
-    who: str, X: Any, y: Any, groups: Any, sample_weight: Any
-) -> tuple[Outcome, Outcome, Floats | None]:
-    """Return the outcome as given, then with `groups` and copies as its groups, and any weights."""
+    who: str, X: Any, y: Any, groups: Any, sample_weight: Any, risks: Iterable[Any] = ()
+) -> tuple[Outcome, Floats | None, dict[str, Any]]:
+    """Return the outcome with `groups` and copies as its groups, any weights, and what to keep."""
     outcome = check_outcome(y)
     if outcome.subject is not None:
         raise ValueError(
@@ -44,7 +45,10 @@ def read_cohort(
     if X is not None:
         check_same_length(X, outcome)
         grouped = with_copies(X, grouped)
-    return outcome, grouped, weight
+    labels = (one.index for one in (X, y, *risks) if isinstance(one, pd.DataFrame | pd.Series))
+    kept = {"y": outcome.to_array(), "sample_weight": weight, "_row_labels": next(labels, None)}
+    kept |= {"groups": None if groups is None else np.array(groups), "_unit": grouped.units()}
+    return grouped, weight, kept
 
 
 def check_columns(X: Any, outcome: Outcome, as_is: Any, models: Iterable[Any]) -> set[str]:
@@ -90,13 +94,13 @@ def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
 
 
 @contextmanager
-def noting(heard: list[str], source: str | None = None) -> Iterator[None]:
+def noting_warnings(notes: list[str], source: str | None = None) -> Iterator[None]:
     """Raise the warnings of a block, each once, and keep their text for the report."""
     with recording() as caught:
         yield
     for category, text in dict.fromkeys(caught):
-        heard.append(text if source is None else f"{text} (from '{source}')")
-        warn(heard[-1], category)
+        notes.append(text if source is None else f"{text} (from '{source}')")
+        warn(notes[-1], category)
 
 
 def _only_causes(model: Any, outcome: Outcome) -> list[str]:
