@@ -15,11 +15,11 @@ from skinterp._checks._outcome import (
 )
 from skinterp._checks._probabilities import (
     check_length,
-    fits_better_reversed,
     read_probabilities,
     read_risks,
-    warn_if_falling,
-    warn_if_reversed,
+    refuse_falling_risk,
+    refuse_reversed,
+    refuse_rising_survival,
 )
 from skinterp._checks._scope import (
     current_scope,
@@ -58,7 +58,6 @@ __all__ = [
     "count_moved_rows",
     "current_scope",
     "exempt_columns",
-    "fits_better_reversed",
     "has_the_fitted_names",
     "in_scope",
     "is_outcome",
@@ -70,13 +69,14 @@ __all__ = [
     "read_subgroups",
     "refuse_conflicting_visits",
     "refuse_dates",
+    "refuse_falling_risk",
     "refuse_incomplete",
     "refuse_leaks",
     "refuse_outcome_in_visits",
+    "refuse_reversed",
+    "refuse_rising_survival",
     "refuse_unplaced_visits",
     "taken_as_is",
     "validate_features",
-    "warn_if_falling",
-    "warn_if_reversed",
     "whole_columns",
 ]

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 
 from skinterp._utils._arguments import Bools, Floats, as_floats
-from skinterp._utils._warnings import warn
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataError
 
 # Averages of probabilities in single precision can pass 1 by this much.
 _PROBABILITY_SLACK = 1e-6
-# Turned round, predictions must gain this many standard errors in the Brier score, and come
-# within this factor of the null model's.
-_ERRORS, _NEAR_NULL = 3.0, 1.25
+# Standard errors in the Brier score and in the ranking, and a factor on the null model's score.
+_ERRORS, _RANKING_ERRORS, _NEAR_NULL = 3.0, 2.0, 1.1
 
 
 def read_probabilities(given: Any, n_rows: int, n_times: int, name: str) -> Floats:
@@ -77,41 +75,47 @@ def _missing(values: Floats, name: str) -> ValueError:
     )
 
 
-def warn_if_reversed(survival: Floats, times: Floats, case: Bools, weight: Floats) -> None:
-    """Warn if an array that should be survival holds risks; the status is at the last time."""
+def refuse_rising_survival(survival: Floats, times: Floats) -> None:
+    """Refuse a matrix that should be survival, and rises with time as risks do."""
     first, last = survival[:, times.argmin()], survival[:, times.argmax()]
     if _mostly_above(last, first):
-        sign = f"{np.sum(last > first)} of its {len(last)} rows rise with time"
-    elif fits_better_reversed(1 - last, case, weight):
-        sign = f"its {len(last)} rows fit y far better when subtracted from 1"
-    else:
-        return
-    warn(
-        f"survival seems to hold risks: {sign}. Pass 1 - risk, the chance of no event.",
-        DataQualityWarning,
-    )
-
-
-def warn_if_falling(risk: Floats, times: Floats) -> None:
-    """Warn if a matrix that should be risks holds survival."""
-    first, last = risk[:, times.argmin()], risk[:, times.argmax()]
-    if last.min() >= 0 and first.max() <= 1 and _mostly_above(first, last):
-        warn(
-            f"risk seems to hold survival: {np.sum(last < first)} of its {len(last)} rows fall "
-            "with time. Pass 1 - survival, or the curves themselves.",
-            DataQualityWarning,
+        raise DataError(
+            f"survival holds risks: {np.sum(last > first)} of its {len(last)} rows rise with time. "
+            "Pass 1 - risk, the chance of no event."
         )
 
 
-def fits_better_reversed(risk: Floats, case: Bools, weight: Floats) -> bool:
-    """Whether one minus the risks is a fair prediction, and beyond doubt the better one."""
-    reversed_error = (1 - risk - case) ** 2
+def refuse_falling_risk(risk: Floats, times: Floats) -> None:
+    """Refuse a matrix of probabilities that should be risks, and falls as survival does."""
+    first, last = risk[:, times.argmin()], risk[:, times.argmax()]
+    if last.min() >= 0 and first.max() <= 1 and _mostly_above(first, last):
+        raise DataError(
+            f"risk holds survival: {np.sum(last < first)} of its {len(last)} rows fall with time. "
+            "Pass 1 - survival, or the curves themselves."
+        )
+
+
+def refuse_reversed(risk: Floats, case: Bools, weight: Floats, name: str, holds: str) -> None:
+    """Refuse chances of being a `case` that are a sound model's, subtracted from 1.
+
+    They must rank the rows backwards and lose to their complement, both beyond doubt, and that
+    complement must be about as good as the cohort's own risk. A model that is merely bad is not.
+    """
+    if risk.min() < 0 or risk.max() > 1 or not weight.any():
+        return
+    share, reversed_error = np.average(case, weights=weight), (1 - risk - case) ** 2
     gain = weight * ((risk - case) ** 2 - reversed_error)
-    if gain.sum() <= _ERRORS * np.sqrt(gain @ gain):
-        return False
-    share, mean = np.average(case, weights=weight), np.average(risk, weights=weight)
-    near_null = np.average(reversed_error, weights=weight) <= _NEAR_NULL * share * (1 - share)
-    return bool(near_null or abs(1 - mean - share) < abs(mean - share) / 4)
+    backwards = weight * (share - case) * (risk - np.average(risk, weights=weight))
+    if (
+        gain.sum() > _ERRORS * np.linalg.norm(gain)
+        and backwards.sum() > _RANKING_ERRORS * np.linalg.norm(backwards) + 1e-9 * weight.sum()
+        and np.average(reversed_error, weights=weight) <= _NEAR_NULL * share * (1 - share)
+    ):
+        raise DataError(
+            f"{name} holds {holds}: its {len(risk)} rows are ordered backwards, and fit y well "
+            "when subtracted from 1. Pass 1 minus these values. If they are meant, pass them as "
+            "curves: SurvivalCurves([time], survival[:, None])."
+        )
 
 
 def _mostly_above(values: Floats, others: Floats) -> bool:

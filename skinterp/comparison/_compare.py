@@ -13,6 +13,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
 from skinterp._utils._warnings import Raised, warn, without_counts
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
+from skinterp.comparison._blank_cells import tabulate_blanks
 from skinterp.comparison._folds import (
     FoldPlan,
     OutOfFold,
@@ -154,7 +155,7 @@ def compare(
         )
         warn_if_horizon_is_early(evaluation)
     _check_folds(outcome, splits, fold, evaluation)
-    plan = plan_folds(splits, fold, evaluation)
+    plan = plan_folds(splits, fold, evaluation, X)
 
     models, reference = dict(estimators), None
     for name, model in cox_baselines(X, outcome) if baselines else ():
@@ -189,6 +190,7 @@ def compare(
             evaluation,
             X,
             {name: describe_model(model) for name, model in models.items()},
+            tabulate_blanks(plan.blanks, {name: one.handlings for name, one in joined.items()}),
             n_folds=len(splits),
             n_untested=int(np.sum(fold < 0)),
             frozen=[name for name, result in results.items() if result.is_frozen],

@@ -78,19 +78,12 @@ def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
     rows, horizon = evaluation.follow_up[evaluation.weight > 0], evaluation.horizon
     times = rows.time[rows.event]
     n_before = np.sum(times <= horizon)
-    if n_before == 0:
-        fault = f"the first event, at {times.min():g}, so most scores at the horizon are NaN"
-    elif n_before < min(_FEWEST_EVENTS, _EARLY_SHARE * len(times)):
-        fault = (
-            f"all but {n_before} of the {len(times)} events, so neither the scores at the horizon "
-            "nor their intervals can be trusted"
+    if n_before < min(_FEWEST_EVENTS, _EARLY_SHARE * len(times)):
+        warn(
+            f"horizon={horizon:g} lies before all but {n_before} of the {len(times)} events, so "
+            "the scores at it rest on very few. Give it in the unit of the times in y.",
+            EvaluationWindowWarning,
         )
-    else:
-        return
-    warn(
-        f"horizon={horizon:g} lies before {fault}. Give it in the unit of the times in y.",
-        EvaluationWindowWarning,
-    )
 
 
 @contextmanager

@@ -77,7 +77,7 @@ class Comparison:
     null_name : str or None
         The name of the Kaplan-Meier or Aalen-Johansen baseline, if it was added.
     study : dict
-        Size, events and follow-up of the cohort; the models, the seed and library versions.
+        Size, events and follow-up of the cohort; its blanks; the models, the seed and the versions.
     """
 
     scores: pd.DataFrame

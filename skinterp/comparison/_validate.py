@@ -13,6 +13,7 @@ from skinterp._nesting import gives_curves, is_estimator, model_curves, unwrap, 
 from skinterp._utils._arguments import check_choice, check_dense_size
 from skinterp._utils._warnings import warn
 from skinterp.comparison._baselines import free_name, null_baseline
+from skinterp.comparison._blank_cells import blank_handling, count_blanks, tabulate_blanks
 from skinterp.comparison._preparation import (
     check_columns,
     choose_cause,
@@ -152,6 +153,8 @@ def validate(
     scored = {name: score(evaluation, prediction, unit) for name, prediction in predicted.items()}
     null_name = free_name(null_baseline(outcome).name, named)
     scored[null_name] = null = _score_null(evaluation, unit, over_time)
+    counts = count_blanks(X) if fitted else {}
+    blanks = tabulate_blanks(counts, {k: [blank_handling(v, counts)] for k, v in fitted.items()})
     descriptions = {name: _describe(model) for name, model in named.items()}
     return Comparison(
         **tabulate(scored, null, evaluation, np.zeros(len(outcome), dtype=np.intp)),
@@ -162,7 +165,10 @@ def validate(
         reference=list(named)[-1] if len(named) > 1 else null_name,
         null_name=null_name,
         study=describe_study(
-            evaluation, X, descriptions | {null_name: "the cohort's own estimate"}
+            evaluation,
+            X,
+            descriptions | {null_name: "the cohort's own estimate"},
+            blanks if fitted else None,
         ),
     )
 

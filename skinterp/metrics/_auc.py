@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import read_risks, warn_if_falling
+from skinterp._checks import read_risks, refuse_falling_risk, refuse_reversed
 from skinterp._utils._arguments import Floats, Ints, check_times
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import holds_curves, read_curves
@@ -81,8 +81,10 @@ def cumulative_dynamic_auc(
     rows.window(needs_pairs=True).check(grid)
     if is_survival := holds_curves(risk):
         values = survival_of(read_curves(risk, len(rows), "risk"), rows, grid)
-    elif (values := read_risks(risk, len(rows), len(grid))).ndim == 2:
-        warn_if_falling(values, grid)
+    elif (values := read_risks(risk, len(rows), len(grid))).ndim == 2 and len(grid) > 1:
+        refuse_falling_risk(values, grid)
+    else:
+        refuse_reversed(values.ravel(), *rows.status(grid.max()), "risk", "survival")
     mean, auc = auc_over_time(rows, values, grid, is_survival=is_survival)
     if mean.reason is not None:
         raise ValueError(f"The AUC is not defined, as y holds {mean.reason} in one stratum.")

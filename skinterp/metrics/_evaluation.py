@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import fits_better_reversed, read_probabilities
+from skinterp._checks import read_probabilities, refuse_reversed
 from skinterp._nesting import model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Bools, Floats, Ints, check_times
-from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
-from skinterp.exceptions import DataQualityWarning
 from skinterp.metrics._auc import auc_over_time
 from skinterp.metrics._brier import brier_over_time
 from skinterp.metrics._catalogue import HORIZON_SCORES, horizon_score
@@ -146,12 +144,7 @@ class Evaluation:
         risk = read_probabilities(risks, len(self.outcome), 1, name)[:, 0].copy()
         if self._rows is None:
             return Prediction(None, None, risk)
-        if fits_better_reversed(risk, *self.status()):
-            warn(
-                f"{name} seems to hold survival: its {len(risk)} rows fit y far better when "
-                "subtracted from 1. Pass the chance of the event by the horizon.",
-                DataQualityWarning,
-            )
+        refuse_reversed(risk, *self.status(), name, "survival")
         return Prediction(None, risk, risk, 1 - risk)
 
     def null(self) -> Prediction:

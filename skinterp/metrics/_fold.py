@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._nesting import Declared, gives_curves, model_curves
+from skinterp._nesting import gives_curves, model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats
@@ -75,6 +75,8 @@ class Fold:
 
     def _times_of_rows(self, window: Window) -> Floats:
         if self.asked_times is not None:
+            if window.start <= self.asked_times[-1] < window.first_event:
+                _warn(f"No scored event precedes time {self.asked_times[-1]:g}; check its unit.")
             return _narrow(self.asked_times, window)
         outcome = self.rows.outcome
         if not (outcome.event & (self.weight > 0) & (outcome.time < window.stop)).any():
@@ -94,8 +96,7 @@ class Fold:
 
     @property
     def _curves_if_causes(self) -> SurvivalCurves | None:
-        # Only our own models know causes, and their curves cost nothing until they are read.
-        return self.curves if self.outcome.causes and isinstance(self.model, Declared) else None
+        return self.curves if self.outcome.causes else None
 
 
 def or_chance(score: Score) -> float:

@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import check_length, check_outcome, count_moved_rows
+from skinterp._checks import check_length, check_outcome, check_pairing
 from skinterp._nesting import as_curves
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_times, check_weights
-from skinterp._utils._warnings import warn
 from skinterp.curves import CumulativeHazards, SurvivalCurves
-from skinterp.exceptions import DataQualityWarning
 
 
 def read_outcome(y: Any, sample_weight: ArrayLike | None, scored: Any) -> tuple[Outcome, Floats]:
@@ -20,8 +18,8 @@ def read_outcome(y: Any, sample_weight: ArrayLike | None, scored: Any) -> tuple[
     outcome = check_outcome(y)
     if isinstance(scored, SurvivalCurves) and scored._index is not None:
         scored = pd.DataFrame(index=scored._index)
-    _warn_if_reordered(scored, y, "y")
-    _warn_if_reordered(y if isinstance(y, pd.DataFrame) else scored, sample_weight, "sample_weight")
+    check_pairing(scored, y, "y")
+    check_pairing(y if isinstance(y, pd.DataFrame) else scored, sample_weight, "sample_weight")
     return outcome, check_weights(sample_weight, len(outcome))
 
 
@@ -54,13 +52,3 @@ def read_curves(curves: Any, n_rows: int | None, name: str) -> SurvivalCurves:
     if n_rows is not None:
         check_length(len(curves), n_rows, name)
     return as_curves(curves)
-
-
-def _warn_if_reordered(rows: Any, values: Any, name: str) -> None:
-    if moved := count_moved_rows(rows, values):
-        warn(
-            f"The scored rows and {name} hold the same row labels in different orders ({moved} of "
-            f"{len(rows)} rows differ), and rows are paired by position. Pass "
-            f"{name}.loc[X.index]; if the positions are right, reset the indexes.",
-            DataQualityWarning,
-        )

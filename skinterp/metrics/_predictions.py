@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._checks import read_probabilities, read_risks, warn_if_reversed
+from skinterp._checks import read_probabilities, read_risks, refuse_reversed, refuse_rising_survival
 from skinterp._nesting import predicts
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import TIED_TIMES, snap
@@ -29,7 +29,9 @@ def read_survival(survival: Any, rows: FollowUp, times: Floats, y: Any) -> Float
     refuse_strata(rows.outcome)
     values = read_probabilities(survival, len(rows), len(times), "survival")
     if not isinstance(y, Outcome):
-        warn_if_reversed(values, times, *rows.status(times.max()))
+        refuse_rising_survival(values, times)
+        last = 1 - values[:, times.argmax()]
+        refuse_reversed(last, *rows.status(times.max()), "survival", "risks")
     return values
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats
+from skinterp._utils._held_out import is_held_out
+from skinterp.exceptions import DataError
 
 N_DEFAULT_TIMES = 100
 DEFAULT_PERCENTILES = (0.1, 0.9)
@@ -25,6 +27,7 @@ class Window:
     last: float
     reason: str
     cut_at: float | None = None
+    first_event: float = 0.0
 
     @property
     def is_empty(self) -> bool:
@@ -34,7 +37,7 @@ class Window:
     def check(self, times: Floats, name: str = "times") -> None:
         """Refuse times outside the window, naming its nearest end."""
         if self.is_empty:
-            raise ValueError(
+            raise DataError(
                 "No time is usable: y must hold an event before the end of follow-up "
                 f"({self.reason})."
             )
@@ -42,12 +45,19 @@ class Window:
             hint = ""
             if self.cut_at is not None:
                 hint = f" If follow-up was cut at {spell(self.cut_at)}, ask for exactly that time."
-            raise ValueError(
+            raise DataError(
                 f"{name} holds {spell(times.max())}, but {self.reason}; the last usable time "
                 f"is {spell(self.last)}.{hint}"
             )
+        if self.start <= times.max() < self.first_event and not is_held_out():
+            first = f"the first is at {spell(self.first_event)}"
+            raise DataError(
+                f"No event in y precedes {name}={spell(times.max())}, so every model would seem "
+                f"perfect; {first if self.first_event < np.inf else 'y holds none'}. Give {name} "
+                "in the unit of the times in y."
+            )
         if times.min() < self.start:
-            raise ValueError(
+            raise DataError(
                 f"{name} holds {spell(times.min())}, before any event in y; the first usable "
                 f"time is {spell(self.start)}."
             )
@@ -85,23 +95,25 @@ def find_window(
     source, cut_at = "y", None if all_ended else end
     if exhausted_at < stop:
         source, stop, end, cut_at = "y_train", exhausted_at, exhausted_at, exhausted_at
-    start = outcome.time[outcome.event].min(initial=np.inf) if needs_pairs else 0.0
+    first_event = float(outcome.time[outcome.event].min(initial=np.inf))
     last = outcome.time[outcome.time < stop].max(initial=0.0)
     if cut is not None and end == np.nextafter(cut, np.inf):
         end, last, cut_at = cut, cut, None
     reason = f"follow-up in {source} ends at {spell(end)}"
-    return Window(float(start), stop, float(last), reason, cut_at)
+    return Window(
+        first_event if needs_pairs else 0.0, stop, float(last), reason, cut_at, first_event
+    )
 
 
 def default_times(outcome: Outcome, weight: Floats, window: Window) -> Floats:
     """Return even steps from the 10th to the 90th percentile of event times, inside `window`."""
     events = outcome.event & (weight > 0)
     if not events.any():
-        raise ValueError("y holds no event, so there is no default window; pass times.")
+        raise DataError("y holds no event, so there is no default window; pass times.")
     if window.is_empty:
         window.check(outcome.time)
     if outcome.time[events].min() >= window.stop:
-        raise ValueError(
+        raise DataError(
             f"y holds no event at a usable time ({window.reason}), so there is no default window."
         )
     observed = np.unique(outcome.time[weight > 0])

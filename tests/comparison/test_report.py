@@ -8,10 +8,13 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 from sksurv.nonparametric import kaplan_meier_estimator
 
 import skinterp
-from skinterp import KaplanMeier, RidgeCox, compare, make_target, validate
+from skinterp import KaplanMeier, RidgeCox, compare, make_target, tabular_pipeline, validate
 from skinterp.exceptions import ModelFailedWarning
 from skinterp.plot import ContrastDisplay
 from tests._cohorts import simulate
@@ -177,3 +180,27 @@ def test_risks_alone_print_and_plot_without_scores_over_time(validation):
     figure = result.plot()
     pyplot.close(figure)
     assert figure.axes[-2].get_xlabel().startswith("Difference in Brier score")
+
+
+def test_the_page_lists_the_blanks_and_what_each_model_made_of_them():
+    X, y = simulate(300)
+    gaps = np.arange(300) % 5 == 0
+    table = pd.DataFrame(
+        {"age": X[:, 0], "<i>lab</i>": np.where(gaps, np.nan, X[:, 0] + X[:, 1] / 2)}
+    )
+    table["smoker"] = np.where(X[:, 2] > 0.5, "x", None)
+    table["stage"] = np.where(np.roll(gaps, 1), " ", np.where(X[:, 1] > 0, "early", "late"))
+    encode = make_column_transformer((SimpleImputer(), ["age", "<i>lab</i>"]))
+    models = {"ours": tabular_pipeline(RidgeCox(1)), "own": make_pipeline(encode, RidgeCox(1))}
+    result = compare(models, table, y, times=10, cv=2, baselines=False, verbose=False)
+    blanks = result.study["blanks"]
+    counts = {"<i>lab</i>": 60, "smoker": np.sum(X[:, 2] <= 0.5), "stage": 60}
+    assert {column: blank["count"] for column, blank in blanks.items()} == counts
+    assert blanks["<i>lab</i>"]["handling"] == {
+        "Filled in from the row's other columns, with an indicator": ["ours"],
+        "Handed to the model as they are": ["own"],
+    }
+    page = Page(result.to_html())
+    assert "i" not in page.tags
+    assert {"Missing values", "<i>lab</i>", "(20.0%)"} <= set(page.text)
+    assert 'Read as "no", as in a tick box (ours)' in " ".join(page.text)

@@ -122,3 +122,19 @@ def test_the_display_draws_the_table_with_labels_and_reasons_as_typed(result, ta
         SubgroupDisplay(table, model="other")
     with pytest.raises(ValueError, match=r"Comparison\.by"):
         SubgroupDisplay(result.at_horizon)
+
+
+@pytest.mark.parametrize("library", ["pyarrow", "polars"])
+def test_labels_may_be_a_column_of_any_frame(result, table, library):
+    module = pytest.importorskip(library)
+    if library == "pyarrow":
+        columns = [module.table({"place": PLACE})["place"]]
+        columns.append(columns[0].dictionary_encode())
+        blank = module.array([None, *PLACE[1:].tolist()]).dictionary_encode()
+    else:
+        columns = [module.Series(PLACE), module.Series(PLACE).cast(module.Categorical)]
+        blank = module.Series([None, *PLACE[1:].tolist()])
+    for labels in columns:
+        assert_frame_equal(result.by(labels), table)
+    with pytest.raises(DataError, match="1 missing"):
+        result.by(blank)

@@ -12,8 +12,10 @@ from skinterp import (
     FineGray,
     RidgeCox,
     SurvivalCurves,
+    compare,
     make_target,
     metrics,
+    tabular_pipeline,
     validate,
 )
 from skinterp.exceptions import DataError, EvaluationWindowWarning
@@ -178,10 +180,16 @@ def test_nothing_is_fitted(cohort):
         validate({"new": RidgeCox()}, *cohort)
 
 
-def test_other_units_of_time_draw_a_warning(model, cohort):
+def test_other_units_of_time_are_refused_or_draw_a_warning(model, cohort):
     X, y = cohort
-    with pytest.warns(EvaluationWindowWarning, match="before the first event, at 1,"):
-        validate(model, X, y, horizon=0.1)
+    for call in (
+        lambda: validate(model, X, y, horizon=0.1),
+        lambda: compare({}, X, y, times=[0.1, 0.5]),
+        lambda: metrics.brier_score(y, model.predict_survival_function(X), 0.1),
+        lambda: metrics.calibration_curve(y, model.predict_survival_function(X), 0.1),
+    ):
+        with pytest.raises(DataError, match=r"No event in y precedes .* the first is at 1\\."):
+            call()
     time = y["time"].copy()
     time[y["event"].argmax()] = 0.05
     with pytest.warns(EvaluationWindowWarning, match=f"all but 1 of the {y['event'].sum()} events"):
@@ -221,3 +229,21 @@ def test_groups_of_the_outcome_cluster_the_errors_also_across_subgroups(model, c
     assert_allclose(result.at_horizon.loc["Model"][:6], whole)
     assert_allclose(pooled[whole.columns][1:], whole[1:])
     assert result.y["group"][1] == "P1"
+
+
+def test_survival_passed_as_a_risk_is_refused_and_a_bad_model_is_scored(gbsg2):
+    X, y = gbsg2
+    fitted = tabular_pipeline(RidgeCox(1)).fit(X[::2], y[::2])
+    survival, y = fitted.predict_survival_function(X[1::2], times=[730, 1825]), y[1::2]
+    for column, horizon in zip(survival.T, (730, 1825), strict=True):
+        with pytest.raises(DataError, match="Model 'Model' holds survival"):
+            validate(column, None, y, horizon=horizon)
+        with pytest.raises(DataError, match="risk holds survival"):
+            metrics.cumulative_dynamic_auc(y, column, horizon)
+        with pytest.raises(DataError, match="survival holds risks"):
+            metrics.brier_score(y, 1 - column, horizon)
+    risk, noise = 1 - survival[:, 0], np.random.default_rng(0).random(343)
+    bad = {"high": risk**0.2, "flat": 0 * risk + 0.8, "noise": noise, "backwards": (1 - risk) / 3}
+    bad["meant"] = SurvivalCurves([730], risk[:, None])
+    ipa = validate(bad, None, y, times=730, horizon=730).at_horizon["estimate"].unstack()["ipa"]
+    assert (ipa[list(bad)] < 0).all()

@@ -134,7 +134,6 @@ def test_the_truth_wins_and_is_calibrated_and_distorted_copies_are_flagged():
 def test_slope_is_not_invented_where_it_has_no_value():
     y = make_target([1, 2, 5, 6], [1, 1, 0, 0])
     assert np.isnan(metrics.calibration_curve(y, [0.5] * 4, 3).slope)
-    assert np.isnan(metrics.calibration_curve(y, [0.1, 0.2, 0.3, 0.4], 0.5).slope)
     assert metrics.calibration_curve(y, [0, 0.2, 0.3, 1], 3).slope == np.inf
     assert metrics.calibration_curve(y, [1, 0.3, 0.2, 0], 3).slope == -np.inf
 

@@ -18,7 +18,7 @@ from skinterp import (
     validate,
 )
 from skinterp._checks import check_outcome
-from skinterp.exceptions import DataError, DataQualityWarning, EvaluationWindowWarning
+from skinterp.exceptions import DataError, EvaluationWindowWarning
 from skinterp.metrics import make_survival_scorer
 from skinterp.metrics._calibration import calibration_groups
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, plan_evaluation
@@ -89,24 +89,24 @@ def test_times_that_miss_the_scored_time_by_round_off_are_at_it(unit):
 
 
 @pytest.mark.parametrize("time", [0.1, 0.65, 2.5])
-def test_risks_passed_as_survival_warn(time):
+def test_risks_passed_as_survival_are_refused(time):
     y, hazard = exponential_cohort(2, 300)
     risk = -np.expm1(-hazard * time)
     for metric in (metrics.brier_score, metrics.calibration_curve, metrics.net_benefit):
-        with pytest.warns(DataQualityWarning, match="survival seems to hold risks.*1 - risk"):
+        with pytest.raises(DataError, match="survival holds risks"):
             metric(y, risk, time)
         # Poor predictions are not reversed ones.
         for survival in (1 - risk, (1 - risk) ** 2, np.random.default_rng(0).random(300)):
             metric(y, survival, time)
-    with pytest.warns(DataQualityWarning, match="score seems to hold survival"):
+    with pytest.raises(DataError, match="score holds survival"):
         plan_evaluation(check_outcome(y), None, time).read_risks(1 - risk, "score")
 
 
-def test_rows_that_run_the_wrong_way_in_time_warn():
+def test_rows_that_run_the_wrong_way_in_time_are_refused():
     y, risk = make_target([1, 2, 5], [1, 1, 0]), np.array([[0.6, 0.4], [0.5, 0.1], [0.2, 0.2]])
-    with pytest.warns(DataQualityWarning, match="2 of its 3 rows rise with time"):
+    with pytest.raises(DataError, match="2 of its 3 rows rise with time"):
         metrics.integrated_brier_score(y, risk, [3, 1])
-    with pytest.warns(DataQualityWarning, match="2 of its 3 rows fall with time"):
+    with pytest.raises(DataError, match="2 of its 3 rows fall with time"):
         metrics.cumulative_dynamic_auc(y, 1 - risk, [3, 1])
 
 
@@ -213,9 +213,9 @@ def test_the_same_row_labels_in_another_order_warn():
         lambda y, w: make_survival_scorer("cumulative_auc")(model, X, y, w),
     ):
         call(table, weight)
-        with pytest.warns(DataQualityWarning, match=r"different orders \(60 of 60.*y\.loc"):
+        with pytest.raises(DataError, match=r"different orders \(60 of 60.*y\.loc"):
             call(table.set_axis(turned), None)
-        with pytest.warns(DataQualityWarning, match=r"sample_weight\.loc"):
+        with pytest.raises(DataError, match=r"sample_weight\.loc"):
             call(y, weight.set_axis(turned))
 
 
