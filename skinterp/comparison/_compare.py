@@ -55,6 +55,7 @@ def compare(
     sample_weight: ArrayLike | None = None,
     censoring: str = "auto",
     as_is: Collection[str] = (),
+    return_estimators: bool = False,
 ) -> Comparison:
     """Cross-validate several models on shared folds, with intervals and paired differences.
 
@@ -112,6 +113,8 @@ def compare(
         conditional if censoring clearly depends on those risks (p < 0.01).
     as_is : list of str, default=()
         Columns that seem to give away the outcome, but were known when follow-up began.
+    return_estimators : bool, default=False
+        Keep each fold's fitted models in ``estimators``, as to see how stable a selection is.
 
     Returns
     -------
@@ -155,7 +158,7 @@ def compare(
         )
         warn_if_horizon_is_early(evaluation)
     _check_folds(outcome, splits, fold, evaluation)
-    plan = plan_folds(splits, fold, evaluation, X)
+    plan = plan_folds(splits, fold, evaluation, X, keeps_models=return_estimators)
 
     models, reference = dict(estimators), None
     for name, model in cox_baselines(X, outcome) if baselines else ():
@@ -177,10 +180,12 @@ def compare(
     null_name = free_name(null_baseline(outcome).name, models) if baselines else None
     if null_name is not None:
         results[null_name], models[null_name] = null, null_baseline(outcome).model
+    fitted = {name: model.models for name, model in joined.items()}
 
-    return Comparison(
+    return Comparison._of(
         **tabulate(results, null, evaluation, fold),
         **as_given,
+        estimators=fitted if return_estimators else None,
         failures=failures,
         leaks={},
         fit_warnings=notes,

@@ -31,6 +31,7 @@ class FoldPlan(NamedTuple):
     # The tested rows that every fold's model predicts; None where the folds are independent.
     probe: Ints | None
     blanks: dict[str, int]  # of each column that has any
+    keeps_models: bool
 
 
 class Answer(NamedTuple):
@@ -39,6 +40,7 @@ class Answer(NamedTuple):
     prediction: Prediction
     on_probe: Scored | None
     handling: dict[str, str]  # of the blanks in each column
+    model: Any  # None unless it is kept
 
 
 class OutOfFold(NamedTuple):
@@ -47,9 +49,12 @@ class OutOfFold(NamedTuple):
     prediction: Prediction
     probes: list[Scored]
     handlings: list[dict[str, str]]
+    models: list[Any]
 
 
-def plan_folds(splits: list[Split], fold: Ints, evaluation: Evaluation, X: Any) -> FoldPlan:
+def plan_folds(
+    splits: list[Split], fold: Ints, evaluation: Evaluation, X: Any, *, keeps_models: bool
+) -> FoldPlan:
     """Find the independent units, and the rows on which the folds' models are compared."""
     unit = independent_units(evaluation.outcome.units(), evaluation.weight)
     trains_on = np.array(
@@ -57,7 +62,7 @@ def plan_folds(splits: list[Split], fold: Ints, evaluation: Evaluation, X: Any) 
     )
     # The errors of two folds are correlated only if each helps to fit the other's model.
     probe = _choose_probe(evaluation, unit) if (trains_on & trains_on.T).any() else None
-    return FoldPlan(splits, fold, evaluation, unit, probe, count_blanks(X))
+    return FoldPlan(splits, fold, evaluation, unit, probe, count_blanks(X), keeps_models)
 
 
 def question(plan: FoldPlan) -> Question:
@@ -73,13 +78,14 @@ def gather(fits: Fits, plan: FoldPlan) -> OutOfFold | str:
     fold, probes = plan.fold[plan.fold >= 0], [answer.on_probe for answer in fits.answers]
     prediction = _join([answer.prediction for answer in fits.answers], fold)
     handlings = [answer.handling for answer in fits.answers]
+    models = [answer.model for answer in fits.answers]
     fits.answers.clear()  # At a million rows, each model's parts take hundreds of megabytes.
-    return OutOfFold(prediction, [] if plan.probe is None else probes, handlings)
+    return OutOfFold(prediction, [] if plan.probe is None else probes, handlings, models)
 
 
 def score_folds(model: OutOfFold, plan: FoldPlan) -> Scored:
     """Score the joined predictions, with the dependence between folds that the probe shows."""
-    fold, (prediction, probes, _) = plan.fold[plan.fold >= 0], model
+    fold, (prediction, probes, *_) = plan.fold[plan.fold >= 0], model
     if not probes:
         return score(plan.evaluation, prediction, plan.unit, fold)
     # A frozen model is one model, whose subjects can all be ranked against each other.
@@ -110,20 +116,20 @@ def _choose_probe(evaluation: Evaluation, unit: Ints | None) -> Ints:
 def _ask(plan: FoldPlan, fitted: Any, X: Any, train: Ints, test: Ints) -> Answer:
     evaluation, probe, tested = plan.evaluation, plan.probe, np.flatnonzero(plan.fold >= 0)
     own = np.searchsorted(tested, np.sort(test))
-    handling = blank_handling(fitted, plan.blanks)
+    about = blank_handling(fitted, plan.blanks), fitted if plan.keeps_models else None
 
     def predict(rows: Ints) -> tuple[Evaluation, Prediction]:
         part = evaluation.take(rows)
         return part, part.ask(*unwrap(fitted, _safe_indexing(X, tested[rows])))
 
     if probe is None:
-        return Answer(_compact(predict(own)[1], evaluation), None, handling)
+        return Answer(_compact(predict(own)[1], evaluation), None, *about)
     # Training rows are predicted too, but only to see how far the folds' models disagree.
     part, predicted = predict(probe)
     prediction = predicted.take(own) if len(probe) == len(tested) else predict(own)[1]
     on_probe = score(part, predicted, None if plan.unit is None else plan.unit[probe])
     on_probe = on_probe._replace(prediction=predicted._replace(survival=None))
-    return Answer(_compact(prediction, evaluation), on_probe, handling)
+    return Answer(_compact(prediction, evaluation), on_probe, *about)
 
 
 def _compact(prediction: Prediction, evaluation: Evaluation) -> Prediction:

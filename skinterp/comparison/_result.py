@@ -1,9 +1,9 @@
 """The result of a comparison or a validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -78,6 +78,8 @@ class Comparison:
         The name of the Kaplan-Meier or Aalen-Johansen baseline, if it was added.
     study : dict
         Size, events and follow-up of the cohort; its blanks; the models, the seed and the versions.
+    estimators : dict of str to list of estimator, or None
+        With ``return_estimators=True``, each model but `null_name` as it was fitted for each fold.
     """
 
     scores: pd.DataFrame
@@ -103,11 +105,18 @@ class Comparison:
     censoring: str
     groups: Any
     sample_weight: Floats | None
-    _unit: Ints | None
-    # Both are of the tested rows alone.
-    _propensity: Floats | None
-    _horizon_survival: dict[str, Any]
-    _row_labels: pd.Index | None
+    estimators: dict[str, list[Any]] | None = None
+    # What `by` needs to score the rows again; the last two are of the tested rows alone.
+    _row_labels: pd.Index | None = field(init=False)
+    _unit: Ints | None = field(init=False)
+    _propensity: Floats | None = field(init=False)
+    _horizon_survival: dict[str, Any] = field(init=False)
+
+    @classmethod
+    def _of(cls, **fields: Any) -> Self:
+        result = cls(**{name: value for name, value in fields.items() if name[0] != "_"})
+        vars(result).update(fields)
+        return result
 
     def against(self, reference: str | None = None, *, at_horizon: bool = False) -> pd.DataFrame:
         """Return the contrasts of every other model with one of them.

@@ -156,7 +156,7 @@ def validate(
     counts = count_blanks(X) if fitted else {}
     blanks = tabulate_blanks(counts, {k: [blank_handling(v, counts)] for k, v in fitted.items()})
     descriptions = {name: _describe(model) for name, model in named.items()}
-    return Comparison(
+    return Comparison._of(
         **tabulate(scored, null, evaluation, np.zeros(len(outcome), dtype=np.intp)),
         **as_given,
         failures={},

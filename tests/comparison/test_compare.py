@@ -208,3 +208,16 @@ def test_the_progress_bar_counts_fits_unless_silenced(cohort, capsys):
 def test_bad_input_is_refused_before_fitting(cohort, options, message):
     with pytest.raises(ValueError, match=message):
         run(**{"models": PAIR, "X": cohort[0], "y": cohort[1]} | options)
+
+
+def test_the_folds_models_are_kept_on_request(cohort):
+    X, y = cohort
+    result = run(PAIR, X, y, baselines=True, return_estimators=True)
+    assert list(result.estimators) == list(result.scores.index)[:-1]
+    for name, models in result.estimators.items():
+        assert len(models) == 3
+        for fold, model in enumerate(models):
+            rows = result.folds == fold
+            found = model.predict_survival_function(X[rows], times=TIMES)
+            assert_allclose(found, result.predictions[name][rows])
+    assert run(PAIR, X, y).estimators is None
