@@ -121,10 +121,8 @@ class StratifiedSurvival(SurvivalWrapper):
             stratum, strata = learn_strata(cells, case_weight > 0, self.by)
         elif given is not None:
             self._codes = np.unique(given[case_weight > 0])
-            stratum, strata = (
-                pd.Index(self._codes).get_indexer(given).clip(0),
-                list(map(str, self._codes)),
-            )
+            stratum = pd.Index(self._codes).get_indexer(given).clip(0)
+            strata = list(map(str, self._codes))
         self.strata_, self._takes_unseen = np.array(strata, dtype=object), True
         outcome = replace(outcome, stratum=stratum)
         self.estimator_ = fit_rows(self._inner(), X, outcome, weight)

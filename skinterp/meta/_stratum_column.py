@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from skinterp._utils._arguments import Bools, Ints
-from skinterp._utils._frames import as_pandas, frame_columns, is_frame
+from skinterp._utils._frames import as_series, frame_columns, is_frame
 from skinterp._utils._levels import MISSING, learn_levels, match_levels, spell_cells
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
@@ -71,8 +71,7 @@ def take_out(X: Any, position: int) -> tuple[Any, Any]:
         return X.iloc[:, others], X.iloc[:, position]
     if is_frame(X):
         frame = nw.from_native(X, eager_only=True)
-        name = frame.columns[position]
-        return frame.drop(name).to_native(), as_pandas(frame.select(name).to_native())[name]
+        return frame[:, others.tolist()].to_native(), as_series(frame[:, position].to_native())
     return X.take(others, axis=1), X[:, position]
 
 

@@ -146,26 +146,18 @@ def check_same_length(X: Any, outcome: Outcome) -> None:
         raise ValueError(f"X has {n_rows} rows, but y has {len(outcome)}.")
 
 
-def read_groups(groups: Any, n_rows: int) -> Ints:
-    """Return the group of each row, counted from 0; without groups, each row is its own."""
-    if groups is None:
-        return np.arange(n_rows)
-    codes = pd.factorize(as_column(groups, "groups"))[0]
-    if len(codes) != n_rows:
-        raise ValueError(f"groups has {len(codes)} values, but there are {n_rows} rows.")
-    if codes.min() < 0:
-        raise ValueError(
-            f"groups holds {np.sum(codes < 0)} missing value(s), the first at position "
-            f"{codes.argmin()}; give every row a group."
-        )
-    return np.asarray(codes, dtype=np.intp)
-
-
 def with_groups(outcome: Outcome, groups: Any) -> Outcome:
     """Record a user's `groups` in the outcome; of these and its own, the coarser hold."""
     if groups is None:
         return outcome
-    group = read_groups(groups, len(outcome))
+    group = pd.factorize(as_column(groups, "groups"))[0]
+    if len(group) != len(outcome):
+        raise ValueError(f"groups has {len(group)} values, but there are {len(outcome)} rows.")
+    if group.min() < 0:
+        raise ValueError(
+            f"groups holds {np.sum(group < 0)} missing value(s), the first at position "
+            f"{group.argmin()}; give every row a group."
+        )
     if (unit := outcome.units()) is None or not _count_split(unit, group):
         return outcome.with_group(group)
     if outcome.group is not None and not _count_split(group, unit):
@@ -193,21 +185,18 @@ def make_folds(
     """
     check_same_length(X, outcome)
     if cv is None or isinstance(cv, Integral):
-        n_splits: Any = 5 if cv is None else cv
-        check_number("cv", n_splits, low=2, integer=True)
-        cv = SurvivalKFold(n_splits, **shuffling)
-    splits = list_splits(cv, X, outcome, groups)
-    n_tests = np.zeros(len(outcome), dtype=np.intp)
-    for _, test in splits:
-        n_tests += np.bincount(test, minlength=len(outcome))
+        check_number("cv", n_splits := 5 if cv is None else cv, low=2, integer=True)
+        cv = SurvivalKFold(int(n_splits), **shuffling)
+    # Our own splitter finds the copies itself.
+    splits = list_splits(
+        cv, X, outcome if isinstance(cv, SurvivalKFold) else with_copies(X, outcome), groups
+    )
+    n_tests = np.bincount(np.hstack([test for _, test in splits]), minlength=len(outcome))
     if not all(len(test) for _, test in splits) or n_tests.max() != 1 or n_tests.min() < every_row:
+        holdout = "" if every_row else ", or some rows once and the others never, as a holdout does"
         raise ValueError(
-            "cv must test every row exactly once, in folds that are not empty. Pass a number "
-            "of folds or a K-fold splitter, not repeated or random splits."
-            if every_row
-            else "cv must test every row exactly once, or some rows once and the others never, in "
-            "folds that are not empty. Pass a number of folds, a K-fold splitter, a single "
-            "holdout split or TimeSeriesSplit, not repeated random splits."
+            f"cv must test every row exactly once{holdout}, in folds that are not empty. Pass a "
+            "number of folds or a K-fold splitter, not repeated or random splits."
         )
     fold = np.full(len(outcome), -1, dtype=np.intp)
     for label, (train, test) in enumerate(splits):
@@ -254,9 +243,7 @@ def _run(cv: Any, X: Any, outcome: Outcome, groups: Any) -> list[Split]:
 
 
 def _noun(outcome: Outcome) -> str:
-    if outcome.group is not None:
-        return "group"
-    return "row" if outcome.subject is None else "subject"
+    return "group" if outcome.group is not None else "row" if outcome.subject is None else "subject"
 
 
 def final_rows(outcome: Outcome, unit: Ints) -> Ints:

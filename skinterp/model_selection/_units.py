@@ -3,29 +3,27 @@
 A row of weight 2 and the same row listed twice get the same draw, as in every other fit.
 """
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from skinterp._outcome._cohort import merge_rows
-from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, check_number
-from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys, with_copies
+from skinterp._outcome._cohort import feature_patterns, merge_rows
+from skinterp._outcome._record import Outcome, count_labels
+from skinterp._utils._arguments import Floats, Ints, check_number, check_weights
+from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys
 from skinterp.model_selection._split import Split, assign_folds, final_rows, make_folds
 
 
 def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> list[Split]:
     """Return a wrapper's folds over the rows of positive weight; none if there is one unit."""
-    counted = np.flatnonzero(np.ones(len(outcome)) if weight is None else weight)
+    counted = np.flatnonzero(weight := check_weights(weight, len(outcome)))
     if not isinstance(cv, Integral):
-        splits = make_folds(cv, X, with_copies(X, outcome), None, every_row=False)[0]
+        splits = make_folds(cv, X, outcome, None, every_row=False)[0]
         return [(a[np.isin(a, counted)], b[np.isin(b, counted)]) for a, b in splits]
     check_number("cv", cv, low=2, integer=True)
-    unit = outcome.units()
-    if unit is None:
-        unit = _independent_rows(X, outcome, weight)
+    stated = outcome.units()
+    unit = _independent_rows(X, outcome, weight) if stated is None else stated
     unit = np.unique(unit[counted], return_inverse=True)[1]
     if unit.max() == 0:
         return []
@@ -33,25 +31,21 @@ def inner_splits(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> li
     order = np.argsort(unit, kind="stable")
     rows, outcome, unit = counted[order], outcome[counted[order]], unit[order]
     n_splits = min(int(cv), int(unit.max()) + 1)
-    if outcome.units() is None:
+    if stated is None:
         fold = assign_folds(outcome[final_rows(outcome, unit)], n_splits)[unit]
     else:
         fold = assign_folds(outcome, n_splits)
     return [(rows[fold != label], rows[fold == label]) for label in range(n_splits)]
 
 
-def _independent_rows(X: Any, outcome: Outcome, weight: Floats | None) -> Ints:
+def _independent_rows(X: Any, outcome: Outcome, weight: Floats) -> Ints:
     """Label the rows in a fixed order, with one label for the copies of a subject.
 
     Where the same features come with other outcomes too, the table is coarse and equal rows are
     different people. Holding them all out at once would make a registry look tiny.
     """
-    weight = np.ones(len(outcome)) if weight is None else weight
     cohort = merge_rows(sort_keys(X), outcome, weight)
-    blank: dict[str, Any] = {name: np.zeros_like(v) for name, v in outcome.columns()}
-    same = replace(outcome, **blank)
-    patterns = merge_rows(cohort.X, same[: len(cohort)], np.ones(len(cohort)))
-    coarse = (patterns.count[patterns.index] > 1)[cohort.index]
+    coarse = (count_labels(feature_patterns(cohort.X)) > 1)[cohort.index]
     order = np.lexsort((weight, cohort.index))
     unit = np.empty(len(order), dtype=np.intp)
     unit[order] = np.cumsum(coarse[order] | (np.diff(cohort.index[order], prepend=-2) != 0))
