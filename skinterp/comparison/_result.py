@@ -1,6 +1,6 @@
 """The result of a comparison or a validation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -193,6 +193,7 @@ class Comparison:
         reference: str | None = None,
         title: str | None = None,
         by: Any = None,
+        time_unit: str | None = None,
     ) -> str | None:
         """Write one self-contained page: verdict, cohort, tables, figures, warnings and method.
 
@@ -209,12 +210,16 @@ class Comparison:
         by : array-like of shape (n_samples,), default=None
             Labels of subgroups to report, as for :meth:`by`. None takes the groups, if there
             are at most 20.
+        time_unit : str, default=None
+            The unit of the times in ``y``, such as "days", for the text, tables and figures.
 
         Returns
         -------
         str or None
         """
-        findings = self._findings(reference)
+        if not (time_unit is None or isinstance(time_unit, str)):
+            raise ValueError(f'time_unit must be a word, such as "days"; got {time_unit!r}.')
+        findings = replace(self._findings(reference), time_unit=time_unit and time_unit.strip())
         if by is None and (self.study["n_groups"] or np.inf) <= _MAX_GROUPS_REPORTED:
             by = check_outcome(self.y).group if self.groups is None else self.groups
         subgroups = None if by is None else self.by(by)

@@ -4,6 +4,7 @@
 from skinterp.plot._calibration_plot import CalibrationDisplay, frame_risks, spread_of
 from skinterp.plot._canvas import (
     as_svg,
+    format_moment,
     format_time,
     literal_legend,
     literal_title,

@@ -90,6 +90,14 @@ def format_time(time: float) -> str:
     return f"{time:,.0f}" if 1000 <= time < 1e9 else f"{time:.4g}"
 
 
+def format_moment(time: float, unit: str | None) -> str:
+    """Write a time with its unit, which is given in the plural, or else after the word "time"."""
+    if not unit:
+        return f"time {format_time(time)}"
+    is_singular = time == 1 and unit.lower() in ("hours", "days", "weeks", "months", "years")
+    return f"{format_time(time)} {unit[:-1] if is_singular else unit}"
+
+
 def model_styles(names: Sequence[str], null_name: str | None = None) -> dict[str, dict[str, Any]]:
     """Give each model a colour and a line that it keeps in every figure."""
     # Grey, the eighth colour, is kept for the model without covariates.

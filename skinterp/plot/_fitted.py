@@ -5,7 +5,7 @@ from typing import Any, Self
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import innermost, predict_survival_function
 from skinterp.metrics import resolve_cause
-from skinterp.plot._canvas import Display, format_time
+from skinterp.plot._canvas import Display, format_moment
 
 _LABEL_WIDTH = 44
 
@@ -16,6 +16,7 @@ class PredictionDisplay(Display):
     from_predictions: Any
     _cause: str | None = None
     _since_entry = False
+    _time_unit: str | None = None
 
     @classmethod
     def _from_fitted(
@@ -27,9 +28,9 @@ class PredictionDisplay(Display):
         display: Self = cls.from_predictions(y, curves, times, name=name, **kwargs)
         return display
 
-    def _naming(self, cause: str | None, since_entry: bool) -> Self:
+    def _naming(self, cause: str | None, since_entry: bool, time_unit: str | None = None) -> Self:
         """Have the axes say whose risk is drawn, and on which clock."""
-        self._cause, self._since_entry = cause, since_entry
+        self._cause, self._since_entry, self._time_unit = cause, since_entry, time_unit
         return self
 
     def _named_after(self, y: Any, survival: Any, cause: Any) -> Self:
@@ -39,7 +40,7 @@ class PredictionDisplay(Display):
     def _time_label(self, text: str) -> None:
         text += " since entry" * self._since_entry
         if len(text) > _LABEL_WIDTH:
-            text = "\nby time".join(text.rsplit(" by time", 1))
+            text = "\nby ".join(text.rsplit(" by ", 1))
         self.ax_.set_xlabel(text, parse_math=False)
 
 
@@ -77,4 +78,4 @@ class HorizonDisplay(PredictionDisplay):
 
     def _label_risk(self, prefix: str) -> None:
         of_cause = "" if self._cause is None else f" of {self._cause}"
-        self._time_label(f"{prefix} risk{of_cause} by time {format_time(self.time)}")
+        self._time_label(f"{prefix} risk{of_cause} by {format_moment(self.time, self._time_unit)}")

@@ -161,7 +161,7 @@ class TimeDependentScoreDisplay(PredictionDisplay):
         order = np.argsort(self.times)
         defaults = {"label": self.name, "marker": "o" if len(order) <= _MAX_MARKED_TIMES else ""}
         (self.line_,) = ax.plot(self.times[order], self.scores[order], **style(defaults, kwargs))
-        self._time_label("Time")
+        self._time_label(f"Time in {self._time_unit}" if self._time_unit else "Time")
         ax.set_ylabel(_LABELS[self.metric])
         show_legend(ax)
         return self

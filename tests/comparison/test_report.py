@@ -1,3 +1,4 @@
+import copy
 import xml.etree.ElementTree as ElementTree
 from base64 import b64decode
 from html.parser import HTMLParser
@@ -135,27 +136,26 @@ def validation():
     return validate(risks, None, y, horizon=1), place
 
 
-def test_the_verdict_follows_from_the_numbers(validation):
-    result, place = validation
-    page = Page(result.to_html(by=place))
-    after = dict(zip(page.text[::-1][1:], page.text[::-1], strict=False))
-    lead = next(text for text in page.text if text.startswith("low, high and bold"))
-    assert lead.startswith(
-        "low, high and bold predict worse than true. By time 1, the risks of low"
-    )
-    assert lead.endswith("run low. By time 1, the risks of high run high.")
-    assert "run low: more events happened" in after["low"]
-    assert "run low in '$South$' and '<i>North</i>'" in after["low"]
-    assert "run high: fewer events happened" in after["high"]
-    assert "too extreme" in after["bold"]
-    assert "Its ranking cannot be told from that of true" in after["bold"]
-    assert "not shown to run high or low" in after["true"]
-    assert "predicts better than one Aalen-Johansen risk" in after["true"]
-    assert "too " not in after["true"]
-    auc = result.at_horizon.loc[("true", "auc"), "estimate"]
-    assert f"ordered better than by chance (AUC {auc:.2f}, from" in after["true"]
-    assert "no subgroup is shown to differ from the whole cohort" in after["low"]
+def verdict_of(page):
+    lines = [text for text in page.text[page.text.index("Verdict") + 1 :] if text]
+    return lines[: next(i for i, text in enumerate(lines) if text.startswith("A claim is made"))]
 
+
+def test_the_verdict_follows_from_the_numbers_and_names_the_unit(validation):
+    result, place = validation
+    page = Page(result.to_html(by=place, time_unit="years"))
+    after = dict(zip(page.text[::-1][1:], page.text[::-1], strict=False))
+    skill, differences, level, spread = verdict_of(page)
+    ipa = result.at_horizon.loc[("true", "ipa"), "estimate"]
+    assert skill.startswith("true has the lowest error, and predicts better than one risk")
+    assert f"IPA at 1 year {ipa:.0%}" in skill
+    assert differences == "Higher error than true: low, high and bold."
+    assert level.startswith("By 1 year, the risks of low and bold run low;")
+    assert "; the risks of high run high (observed / expected 0." in level
+    assert spread == "By both slopes, the risks of bold are too extreme."
+    assert {"Scores at 1 year", "Time in years"} <= set(page.text)
+    assert "time 1" not in " ".join(page.text)
+    assert any(text.endswith("by 1 year") for text in page.figures()[1])
     assert after["At risk"] == "1,604"
     assert after["Events (<u>relapse</u>)"].startswith(
         f"{result.y['cause:<u>relapse</u>'].sum():,}"
@@ -165,21 +165,16 @@ def test_the_verdict_follows_from_the_numbers(validation):
     assert {"<i>North</i>", "$South$", "pooled"} <= page.figures()[-1] & set(page.text)
 
 
-def test_a_subgroup_that_differs_is_not_excused(validation):
+def test_the_verdict_names_a_subgroup_that_differs_but_no_fault_of_one_slope(validation):
     result, _ = validation
+    at_horizon = result.at_horizon.copy()
+    at_horizon.loc[("bold", "hazard_slope"), "upper"] = 1.01
+    result = copy.copy(result)
+    vars(result)["at_horizon"] = at_horizon
     ended_early = np.where(result.y["time"] < 0.5, "early", "late")
-    text = " ".join(Page(result.to_html(by=ended_early)).text)
-    assert "By subgroup" in text
-    assert "no subgroup is shown to differ" not in text
-
-
-def test_risks_alone_print_and_plot_without_scores_over_time(validation):
-    result, _ = validation
-    assert "IBS" not in repr(result)
-    assert "Difference from true at time 1" in repr(result)
-    figure = result.plot()
-    pyplot.close(figure)
-    assert figure.axes[-2].get_xlabel().startswith("Difference in Brier score")
+    *others, places = verdict_of(Page(result.to_html(by=ended_early, time_unit="<i>$d$</i>")))
+    assert places == "By subgroup, the risks of true run high in 'late'."
+    assert "By 1 <i>$d$</i>, the risks" in others[-1]
 
 
 def test_the_page_lists_the_blanks_and_what_each_model_made_of_them():

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from skinterp._utils._arguments import Floats
+from skinterp.plot import format_moment, format_time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,15 @@ class Findings:
     null_name: str | None
     alerts: list[str]  # what a reader must know before trusting the tables
     warnings: list[str]
+    time_unit: str | None = None
+
+    def when(self, time: float) -> str:
+        """Name a point in time: "5 years", or without a unit "time 5"."""
+        return format_moment(time, self.time_unit)
+
+    def length(self, time: float) -> str:
+        """Name a length of time: "5 years", or without a unit "5"."""
+        return self.when(time) if self.time_unit else format_time(time)
 
     @property
     def models(self) -> list[str]:

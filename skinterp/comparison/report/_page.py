@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skinterp.comparison.report import _panels, _tables, _verdict
 from skinterp.comparison.report._content import Exhibits, Findings
-from skinterp.plot import as_svg, format_time
+from skinterp.plot import as_svg
 
 
 def render_summary(findings: Findings) -> str:
@@ -37,7 +37,5 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(tables=_tables, panels=_panels, verdicts=_verdict, drawn=_drawn)
-_TEMPLATES.filters.update(
-    time=format_time, commas="{:,}".format, split_cell=lambda cell: cell.partition(" ")
-)
+_TEMPLATES.globals.update(tables=_tables, panels=_panels, verdict=_verdict.verdict, drawn=_drawn)
+_TEMPLATES.filters.update(commas="{:,}".format, split_cell=lambda cell: cell.partition(" "))

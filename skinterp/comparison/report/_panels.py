@@ -120,7 +120,7 @@ def _styles(findings: Findings) -> dict[str, dict[str, Any]]:
 
 
 def _named(findings: Findings, display: Any) -> Any:
-    return display._naming(findings.cause, findings.study["has_entry"])
+    return display._naming(findings.cause, findings.study["has_entry"], findings.time_unit)
 
 
 def _draw_scores(findings: Findings, axes: Any) -> None:

@@ -75,11 +75,11 @@ def follow_up_table(findings: Findings, table: pd.DataFrame) -> pd.DataFrame:
 def headline(findings: Findings) -> str:
     """Say what was evaluated, and when."""
     study = findings.study
-    groups = "" if study["n_groups"] is None else f" in {study['n_groups']:,} groups"
+    rows = "subjects" if study["n_groups"] is None else f"rows in {study['n_groups']:,} groups"
     events = f"{study['n_events']:,} events"
     if findings.cause is not None:
         events += f" of cause '{findings.cause}' and {study['n_competing']:,} of other causes"
-    sentences = [f"{study['n_subjects']:,} subjects{groups}, {events}, {_design(study)}."]
+    sentences = [f"{study['n_subjects']:,} {rows}, {events}, {_design(study)}."]
     if findings.has_curves:
         sentences.append(f"IBS and AUC {window(findings)}.")
     if study["has_entry"]:
@@ -93,8 +93,12 @@ def headline(findings: Findings) -> str:
 
 def window(findings: Findings) -> str:
     """Say which times the scores run over."""
-    first, last = format_time(findings.times[0]), format_time(findings.times[-1])
-    return f"at time {first}" if len(findings.times) == 1 else f"from time {first} to {last}"
+    first, last = findings.times[0], findings.times[-1]
+    if len(findings.times) == 1:
+        return f"at {findings.when(first)}"
+    return (
+        f"from {'time ' * (not findings.time_unit)}{format_time(first)} to {findings.length(last)}"
+    )
 
 
 def summary_tables(findings: Findings) -> dict[str, pd.DataFrame]:
