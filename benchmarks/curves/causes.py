@@ -10,7 +10,7 @@ from benchmarks.harness import save, time_side_by_side
 from skinterp import CauseSpecific, RidgeCox, make_target
 from skinterp.inspection import explain
 
-CAUSES, ROWS, N_CHECKED = (2, 3, 5, 10), (3000, 30_000), 60
+CAUSES, ROWS, N_CHECKED = (2, 3, 5, 10), (3000, 30_000), 40
 
 
 def cohort(n_rows: int, n_causes: int):
@@ -25,7 +25,7 @@ def cohort(n_rows: int, n_causes: int):
 def measure(n_rows: int, n_causes: int) -> dict:
     X, y = cohort(n_rows, n_causes)
     model = CauseSpecific(RidgeCox(1.0)).fit(X, y)
-    shapley = partial(explain, model, X[: n_rows // 1000], 1.0, background=X[:100])
+    shapley = partial(explain, model, X[: n_rows // 300], 1.0, background=X[:50])
     work = {"predict": partial(model.predict, X), "explain": shapley}
     seconds = time_side_by_side(work, repeats=2)
     # The rows of highest risk, where the series is worst, and some others.
@@ -33,14 +33,15 @@ def measure(n_rows: int, n_causes: int) -> dict:
     rows = np.append(np.argsort(risk)[-N_CHECKED // 2 :], np.arange(N_CHECKED // 2))
     incidence = model.predict_survival_function(X).incidence([0.1, 1.0])[rows]
     with patch("skinterp.curves._cox_shortcuts.is_large", return_value=False):
-        direct = time_side_by_side({"": partial(model.predict, X[rows])}, repeats=1)[""]
+        work = {n: partial(model.predict, X[rows[:n]]) for n in (1, N_CHECKED)}
+        one, many = time_side_by_side(work, repeats=1).values()
         curves = model.predict_survival_function(X[rows])
         errors = [model.predict(X[rows]) - risk[rows], curves.incidence([0.1, 1.0]) - incidence]
     return {
         "causes": n_causes,
         "rows": n_rows,
         **seconds,
-        "direct": direct * n_rows / N_CHECKED,
+        "direct": (many - one) * n_rows / (N_CHECKED - 1),
         "error": max(np.abs(error).max() for error in errors),
     }
 

@@ -1,7 +1,7 @@
 """Areas and incidences of Cox curves, without a term for each row and anchor.
 
 With continuous times a Cox model has an anchor per training row, so direct sums are quadratic.
-At 10,000 rows the two shortcuts here are over 20 times as fast (`benchmarks.curves.causes`).
+From 3,000 rows on, these shortcuts are over ten times as fast (`benchmarks.curves.causes`).
 """
 
 from collections.abc import Callable

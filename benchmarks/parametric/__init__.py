@@ -1,0 +1,1 @@
+"""Parametric models: truth beyond follow-up, accuracy on real cohorts, and speed."""
