@@ -11,7 +11,7 @@ from skinterp._checks import taken_as_is
 from skinterp._nesting import refuse_frozen_on_training_rows, seeded_clone
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
-from skinterp._utils._warnings import Raised, warn, without_counts
+from skinterp._utils._warnings import recording, warn
 from skinterp.comparison._baselines import cox_baselines, free_name, null_baseline
 from skinterp.comparison._blank_cells import tabulate_blanks
 from skinterp.comparison._folds import (
@@ -25,7 +25,7 @@ from skinterp.comparison._folds import (
 from skinterp.comparison._preparation import (
     check_columns,
     choose_cause,
-    noting_warnings,
+    note_warnings,
     read_cohort,
     warn_if_horizon_is_early,
 )
@@ -139,8 +139,7 @@ def compare(
     seed = random_state if isinstance(random_state, int | np.integer) else rng.randint(2**31 - 1)
     _check_estimators(estimators, baselines)
     check_choice("censoring", censoring, CENSORING)
-    notes: list[str] = []
-    with noting_warnings(notes):
+    with recording() as raised:
         outcome, weight, as_given = read_cohort("compare", X, y, groups, sample_weight)
         exempt = check_columns(X, outcome, as_is, estimators.values())
         for name, model in estimators.items():
@@ -157,6 +156,7 @@ def compare(
             spans=[_trained_for(outcome, splits)[fold >= 0]],
         )
         warn_if_horizon_is_early(evaluation)
+    notes = note_warnings({None: raised})
     _check_folds(outcome, splits, fold, evaluation)
     plan = plan_folds(splits, fold, evaluation, X, keeps_models=return_estimators)
 
@@ -167,7 +167,7 @@ def compare(
 
     with taken_as_is(exempt):
         *fits, null_fits = _fit_all(models, X, outcome, weight, plan, n_jobs, verbose)
-    notes += _warn_once({name: fit.raised for name, fit in zip(models, fits, strict=True)})
+    notes += note_warnings({name: fit.raised for name, fit in zip(models, fits, strict=True)})
     if isinstance(null_model := gather(null_fits, plan), str):
         raise DataError(f"Even {null_baseline(outcome).name} failed on these folds: {null_model}")
     named = {name: gather(fit, plan) for name, fit in zip(models, fits, strict=True)}
@@ -275,19 +275,6 @@ def _fit_all(
     )
     null_fits = run([null_job], plain, plan._replace(evaluation=since_entry))
     return [*run(jobs, outcome, plan), *null_fits]
-
-
-def _warn_once(raised: dict[str, list[Raised]]) -> list[str]:
-    """Raise each kind of warning of the folds, naming the models that it came from."""
-    kinds: dict[Raised, tuple[str, dict[str, None]]] = {}
-    for name, notes in raised.items():
-        for category, text in notes:
-            kinds.setdefault((category, without_counts(text)), (text, {}))[1][f"'{name}'"] = None
-    messages = []
-    for (category, _), (text, names) in kinds.items():
-        messages.append(f"{text} (from {', '.join(names)})")
-        warn(messages[-1], category)
-    return messages
 
 
 def _sort_out(

@@ -1,7 +1,6 @@
 """What compare and validate read alike: the cohort, the cause, and the warnings on the way."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from skinterp._nesting import descendants
 from skinterp._outcome._record import Outcome, spell_code
 from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._frames import is_frame
-from skinterp._utils._warnings import recording, warn
+from skinterp._utils._warnings import Raised, warn, without_counts
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
@@ -21,6 +20,7 @@ from skinterp.metrics import Evaluation
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._split import check_same_length, with_groups
 from skinterp.preprocessing import columns_as_is
+from skinterp.preprocessing._terms import find_columns
 
 # Fewer events than both of these by the horizon point to another unit of time.
 _FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05
@@ -55,12 +55,10 @@ def check_columns(X: Any, outcome: Outcome, as_is: Any, models: Iterable[Any]) -
     """Refuse columns that give away the outcome; return those that the call or a model exempts."""
     if issparse(X) or not (is_frame(X) or np.ndim(X) == 2):
         return set()
-    table, listed = named_table(X), [as_is] if isinstance(as_is, str) else list(as_is)
-    names = dict(enumerate(table.columns)) | {name: name for name in table.columns}
-    if unknown := [column for column in listed if column not in names]:
-        raise ValueError(f"as_is lists {unknown}, which X does not have as columns.")
-    listed += [column for model in models for column in columns_as_is(model)]
-    exempt = {names[column] for column in listed if column in names}
+    names = (table := named_table(X)).columns.tolist()
+    exempt = {names[j] for j in find_columns(as_is, names, "as_is")}
+    known = dict(enumerate(names)) | dict(zip(names, names, strict=True))
+    exempt |= {known[one] for model in models for one in columns_as_is(model) if one in known}
     refuse_leaks(table, outcome, exempt)
     return exempt
 
@@ -86,14 +84,18 @@ def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
         )
 
 
-@contextmanager
-def noting_warnings(notes: list[str], source: str | None = None) -> Iterator[None]:
-    """Raise the warnings of a block, each once, and keep their text for the report."""
-    with recording() as caught:
-        yield
-    for category, text in dict.fromkeys(caught):
-        notes.append(text if source is None else f"{text} (from '{source}')")
-        warn(notes[-1], category)
+def note_warnings(raised: Mapping[str | None, Iterable[Raised]]) -> list[str]:
+    """Raise each kind of warning once, naming the models that it came from; return the texts."""
+    kinds: dict[Raised, tuple[str, list[str]]] = {}
+    for name, own in raised.items():
+        for category, text in own:
+            names = kinds.setdefault((category, without_counts(text)), (text, []))[1]
+            names += [] if name is None or f"'{name}'" in names else [f"'{name}'"]
+    texts = []
+    for (category, _), (text, names) in kinds.items():
+        texts.append(f"{text} (from {', '.join(names)})" if names else text)
+        warn(texts[-1], category)
+    return texts
 
 
 def _only_causes(model: Any, outcome: Outcome) -> list[str]:

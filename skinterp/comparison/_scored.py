@@ -40,12 +40,11 @@ def score(
     assert prediction.horizon_risk is not None  # (start, stop] rows are refused before
     risk, survival = prediction.horizon_risk, prediction.horizon_survival
     scores = evaluation.assess_horizon(risk, fold, survival=survival, names=_HORIZON_ONLY)
-    over_time = {
-        name: estimate_of(one, unit, evaluation.weight) for name, one in assessment.scores.items()
-    }
-    at_horizon = over_time | {
-        name: estimate_of(one, unit, evaluation.weight) for name, one in scores.items()
-    }
+    over_time, own = (
+        {name: estimate_of(one, unit, evaluation.weight) for name, one in found.items()}
+        for found in (assessment.scores, scores)
+    )
+    at_horizon = over_time | own
     at_horizon = {name: at_horizon[name] for name in AT_HORIZON if name in at_horizon}
     return Scored(prediction, over_time, at_horizon, assessment.brier, assessment.auc)
 

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from skinterp._checks import check_pairing
 from skinterp._nesting import gives_curves, is_estimator, model_curves, unwrap, was_fitted_on
 from skinterp._utils._arguments import check_choice, check_dense_size
-from skinterp._utils._warnings import warn
+from skinterp._utils._warnings import Raised, recording, warn
 from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._blank_cells import blank_handling, count_blanks, tabulate_blanks
 from skinterp.comparison._preparation import (
     check_columns,
     choose_cause,
-    noting_warnings,
+    note_warnings,
     read_cohort,
     warn_if_horizon_is_early,
 )
@@ -111,23 +111,19 @@ def validate(
     named = _check_models(models, X, horizon)
     check_choice("censoring", censoring, CENSORING)
     fitted = {name: model for name, model in named.items() if _is_estimator(model)}
-    notes: list[str] = []
-    with noting_warnings(notes):
-        outcome, weight, as_given = read_cohort(
-            "validate", X, y, groups, sample_weight, named.values()
-        )
+    raised: dict[str | None, list[Raised]] = {name: [] for name in named}
+    with recording() as raised[None]:
+        given = X, y, groups, sample_weight, named.values()
+        outcome, weight, as_given = read_cohort("validate", *given)
         if fitted:
             check_columns(X, outcome, as_is, fitted.values())
-    asked = {}
-    for name, model in named.items():
-        with noting_warnings(notes, name), _naming(name):
-            asked[name] = _ask(name, model, X, len(outcome))
-    curves = [one.curves for one in asked.values() if one.curves is not None]
-    over_time = bool(curves)
-    with noting_warnings(notes):
+        asked = {}
+        for name, model in named.items():
+            with _asking(name, raised[name]):
+                asked[name] = _ask(name, model, X, len(outcome))
+        spans = [readable_for(c, outcome.entry) for *_, c in asked.values() if c is not None]
         cause = choose_cause(outcome, cause, named.values())
-        times = horizon if times is None and not over_time else times
-        spans = (readable_for(one, outcome.entry) for one in curves)
+        times = horizon if times is None and not spans else times
         evaluation = plan_evaluation(
             outcome, times, horizon, cause=cause, weight=weight, spans=spans
         )
@@ -144,15 +140,14 @@ def validate(
 
     predicted = {}
     for name, one in asked.items():
-        with noting_warnings(notes, name), _naming(name):
+        with _asking(name, raised[name]):
             predicted[name] = _predict(evaluation, name, one, y if X is None else X)
-    evaluation = evaluation.with_censoring(
-        censoring, [one.horizon_risk for one in predicted.values()]
-    )
+    risks = [one.horizon_risk for one in predicted.values()]
+    evaluation = evaluation.with_censoring(censoring, risks)
     unit = independent_units(outcome.units(), evaluation.weight)
     scored = {name: score(evaluation, prediction, unit) for name, prediction in predicted.items()}
     null_name = free_name(null_baseline(outcome).name, named)
-    scored[null_name] = null = _score_null(evaluation, unit, over_time)
+    scored[null_name] = null = _score_null(evaluation, unit, bool(spans))
     counts = count_blanks(X) if fitted else {}
     blanks = tabulate_blanks(counts, {k: [blank_handling(v, counts)] for k, v in fitted.items()})
     descriptions = {name: _describe(model) for name, model in named.items()}
@@ -161,7 +156,7 @@ def validate(
         **as_given,
         failures={},
         leaks=leaks,
-        fit_warnings=notes,
+        fit_warnings=note_warnings(raised),
         reference=list(named)[-1] if len(named) > 1 else null_name,
         null_name=null_name,
         study=describe_study(
@@ -224,9 +219,12 @@ class _Asked(NamedTuple):
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def _asking(name: str, raised: list[Raised]) -> Iterator[None]:
+    """Keep the warnings of one model, and name it in an error."""
     try:
-        yield
+        with recording() as caught:
+            yield
+        raised += caught
     except Exception as error:
         error.add_note(f"Raised by model '{name}'.")
         raise

@@ -13,7 +13,8 @@ from scipy.special import ndtri
 
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, are_counts, check_number
+from skinterp._utils._arguments import Floats, are_counts
+from skinterp.metrics._confidence import estimate_of
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._inputs import read_horizon
 from skinterp.metrics._predictions import read_survival
@@ -90,13 +91,10 @@ def calibration_curve(
     >>> round(result.observed_over_expected, 3), round(result.slope, 3)
     (1.0, 0.5)
     """
-    check_number("n_bins", n_bins, low=1, integer=True)
     time = read_horizon(time).item()
     rows, risk = _read(y, survival, time, sample_weight, cause)
-    outcome, weight, counted_risk = _counted(rows, risk)
-    groups = risk_groups(outcome, weight, counted_risk, time, n_bins)
     return CalibrationCurve(
-        *group_risks(outcome, weight, counted_risk, time, groups),
+        *calibration_groups(*_counted(rows, risk), time, n_bins)[:2],
         observed_over_expected(rows, risk, time).value,
         calibration_slope(rows, risk, time).value,
     )
@@ -134,22 +132,13 @@ def calibration_groups(
     outcome: Outcome, weight: Floats, risk: Floats, time: float, n_bins: int
 ) -> tuple[Floats, Floats, Floats]:
     """Return each group's predicted and observed risk, and the 95% limits of the latter."""
-    groups = risk_groups(outcome, weight, risk, time, n_bins)
-    predicted, observed = group_risks(outcome, weight, risk, time, groups)
-    limits = [
-        _limits(outcome[rows], weight[rows], time, value)
-        for rows, value in zip(groups, observed, strict=True)
-    ]
-    return predicted, observed, np.array(limits)
-
-
-def group_risks(
-    outcome: Outcome, weight: Floats, risk: Floats, time: float, groups: list[Ints]
-) -> tuple[Floats, Floats]:
-    """Return the mean predicted risk and the observed risk of each group."""
-    predicted = [np.average(risk[rows], weights=weight[rows]) for rows in groups]
-    observed = [observed_risk(outcome[rows], weight[rows], time) for rows in groups]
-    return np.array(predicted), np.array(observed)
+    found = []
+    for rows in risk_groups(outcome, weight, risk, time, n_bins):
+        observed = observed_risk(outcome[rows], weight[rows], time)
+        limits = _limits(outcome[rows], weight[rows], time, observed)
+        found.append([np.average(risk[rows], weights=weight[rows]), observed, *limits])
+    table = np.array(found)
+    return table[:, 0], table[:, 1], table[:, 2:]
 
 
 def _read(
@@ -158,7 +147,7 @@ def _read(
     horizon = read_horizon(time)
     rows = read_follow_up(y, sample_weight, cause, survival, horizon)
     rows.window().check(horizon, "time")
-    return rows, 1 - read_survival(survival, rows, horizon, y)[:, 0]
+    return rows, 1 - read_survival(survival, rows, horizon)[:, 0]
 
 
 def _counted(rows: FollowUp, risk: Floats) -> tuple[Outcome, Floats, Floats]:
@@ -172,6 +161,7 @@ def _limits(outcome: Outcome, weight: Floats, time: float, risk: float) -> Float
     For independent rows with counts as weights, that is Greenwood's variance.
     """
     unit, counts = outcome.units(), are_counts(weight)
+    unit = unit if unit is not None and unit.any() else None  # one hospital is a population
     # That variance is 0 where none or all had the event; the binomial limit is not.
     if risk == 0 or risk > 1 - 1e-12:
         known = weight * (outcome.ended | (outcome.time >= min(time, outcome.time.max())))
@@ -181,11 +171,10 @@ def _limits(outcome: Outcome, weight: Floats, time: float, risk: float) -> Float
         bound = 0.025 ** (1 / size)
         return np.array([0, 1 - bound] if risk == 0 else [bound, 1])
     rows, ones = FollowUp(outcome, weight, asked=np.array([time])), np.ones(len(weight))
-    influence: Any = observed_over_expected(rows, ones, time, influence=True).influence
+    score: Any = observed_over_expected(rows, ones, time, influence=True)
+    margin = ndtri(0.975) * np.linalg.norm(score.influence / np.sqrt(weight if counts else 1))
     if unit is not None:
-        influence = np.bincount(unit, influence)
-    elif counts:
-        influence = influence / np.sqrt(weight)
+        margin = estimate_of(score, unit, weight).margin()
     hazard = -np.log1p(-risk)
-    spread = np.linalg.norm(influence) / ((1 - risk) * hazard)
-    return -np.expm1(-hazard * np.exp(ndtri([0.025, 0.975]) * min(spread, 100)))
+    spread = min(margin / ((1 - risk) * hazard), 100)
+    return -np.expm1(-hazard * np.exp([-spread, spread]))

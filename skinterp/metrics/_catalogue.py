@@ -1,7 +1,6 @@
 """Which scores the scorers and `at_horizon` offer, and how each calls its one computation."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -61,19 +60,6 @@ SCORERS: dict[str, Callable[[Fold], float]] = {
 }
 
 
-class HorizonScore(NamedTuple):
-    """A score's name in plots, its computation, and the scale of its interval and its pooling.
-
-    A "loss" has its interval on the logit and is pooled as it is; a "distance" is "plain",
-    with an interval that stops at 0.
-    """
-
-    label: str
-    compute: Callable[[Horizon], Score]
-    scale: Literal["plain", "log", "logit", "loss", "distance"]
-    needs_cases: bool = True
-
-
 def _auc_at(at: Horizon) -> Score:
     return auc_over_time(at.rows, at.risk, np.array([at.time]), at.fold, influence=at.influence)[0]
 
@@ -94,26 +80,26 @@ def _hazard_slope_at(at: Horizon) -> Score:
     return hazard_slope(at.rows, at.risk, at.survival, at.time, at.fold, influence=at.influence)
 
 
-HORIZON_SCORES = {
-    "brier": HorizonScore("Brier score", lambda at: at.brier, "loss", needs_cases=False),
-    "ipa": HorizonScore("IPA", lambda at: skill(at.brier, at.null_brier), "plain"),
-    "auc": HorizonScore("AUC", _auc_at, "logit"),
-    "concordance_ipcw": HorizonScore("Uno's concordance", _uno_at, "logit"),
-    "observed_over_expected": HorizonScore("Observed / expected", _ratio_at, "log"),
-    "calibration_slope": HorizonScore("Calibration slope", _logistic_slope_at, "plain"),
-    "hazard_slope": HorizonScore("Hazard slope", _hazard_slope_at, "plain"),
-    "ici": HorizonScore("ICI", lambda at: at.errors[0], "distance"),
-    "e50": HorizonScore("E50", lambda at: at.errors[1], "distance"),
-    "e90": HorizonScore("E90", lambda at: at.errors[2], "distance"),
+# Each score's name in plots, and its computation.
+HORIZON_SCORES: dict[str, tuple[str, Callable[[Horizon], Score]]] = {
+    "brier": ("Brier score", lambda at: at.brier),
+    "ipa": ("IPA", lambda at: skill(at.brier, at.null_brier)),
+    "auc": ("AUC", _auc_at),
+    "concordance_ipcw": ("Uno's concordance", _uno_at),
+    "observed_over_expected": ("Observed / expected", _ratio_at),
+    "calibration_slope": ("Calibration slope", _logistic_slope_at),
+    "hazard_slope": ("Hazard slope", _hazard_slope_at),
+    "ici": ("ICI", lambda at: at.errors[0]),
+    "e50": ("E50", lambda at: at.errors[1]),
+    "e90": ("E90", lambda at: at.errors[2]),
 }
-HORIZON_LABELS = {name: score.label for name, score in HORIZON_SCORES.items()}
+HORIZON_LABELS = {name: label for name, (label, _) in HORIZON_SCORES.items()}
 
 
 def horizon_score(name: str, at: Horizon) -> Score:
     """Return one of `HORIZON_SCORES`."""
-    score = HORIZON_SCORES[name]
     if at.rows.censoring.exhausted_at <= at.time:
         return undefined("follow-up ends before the horizon")
-    if score.needs_cases and not at.rows.weight[at.rows.outcome.event & at.passed].any():
+    if name != "brier" and not at.rows.weight[at.rows.outcome.event & at.passed].any():
         return undefined("no event by the horizon")
-    return score.compute(at)
+    return HORIZON_SCORES[name][1](at)

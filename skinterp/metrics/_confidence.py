@@ -14,7 +14,6 @@ from scipy.special import expit, logit, stdtr, stdtrit
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._clusters import FEW_CLUSTERS, cluster_df, jackknife_factors
-from skinterp.metrics._catalogue import HORIZON_SCORES
 from skinterp.metrics._score import Score
 
 LEVEL = 0.95
@@ -22,9 +21,13 @@ CONTRASTED = ("ibs", "ipa", "auc", "concordance")
 # Scores lie near 1 or below; a difference or an error under this is rounding.
 NEGLIGIBLE = 1e-12
 LINKS: dict[str, tuple[Any, Any]] = {"logit": (logit, expit), "log": (np.log, np.exp)}
-SCALES = {"ibs": "loss", "concordance": "logit"} | {
-    name: score.scale for name, score in HORIZON_SCORES.items()
-}
+# The scale of each interval and pooling; any other is "plain". A "loss" has its interval on the
+# logit and is pooled as it is, and a "distance" has a plain interval that stops at 0.
+SCALES = (
+    {"ibs": "loss", "brier": "loss", "observed_over_expected": "log"}
+    | dict.fromkeys(("auc", "concordance", "concordance_ipcw"), "logit")
+    | dict.fromkeys(("ici", "e50", "e90"), "distance")
+)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import read_probabilities, refuse_reversed
+from skinterp._checks import check_length, read_probabilities, refuse_reversed
 from skinterp._nesting import model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
@@ -20,7 +20,7 @@ from skinterp.metrics._curve_ends import last_supported, stop_at
 from skinterp.metrics._dependent_censoring import censoring_propensity
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
 from skinterp.metrics._horizon import Horizon
-from skinterp.metrics._inputs import read_curves, read_horizon
+from skinterp.metrics._inputs import read_horizon
 from skinterp.metrics._pairs import harrell
 from skinterp.metrics._predictions import model_ranking, read_ranking, survival_of
 from skinterp.metrics._score import Score, undefined
@@ -128,7 +128,7 @@ class Evaluation:
 
     def read(self, curves: SurvivalCurves, risk: Any = None) -> Prediction:
         """Return what curves say of the cohort; without a `risk`, they also give the ranking."""
-        curves = read_curves(curves, len(self.outcome), "curves")
+        check_length(len(curves), len(self.outcome), "curves")
         focused = self.outcome.focus(self.cause)
         ranking = read_ranking(curves if risk is None else risk, focused, self.cause)
         if self.outcome.subject is not None:
@@ -142,16 +142,12 @@ class Evaluation:
     def read_risks(self, risks: ArrayLike, name: str = "risk") -> Prediction:
         """Return the prediction that consists of one risk by the horizon per row."""
         risk = read_probabilities(risks, len(self.outcome), 1, name)[:, 0].copy()
-        if self._rows is None:
-            return Prediction(None, None, risk)
         refuse_reversed(risk, *self.status(), name, "survival")
         return Prediction(None, risk, risk, 1 - risk)
 
     def null(self) -> Prediction:
         """Return the prediction of the cohort's own risk for every row."""
         n_rows = len(self.outcome)
-        if self._rows is None:
-            return Prediction(None, None, np.zeros(n_rows))
         survival = np.broadcast_to(1 - self.observed(self.times), (n_rows, len(self.times)))
         risk = np.full(n_rows, self.observed())
         return Prediction(survival, risk, np.zeros(n_rows), 1 - risk)
@@ -167,9 +163,8 @@ class Evaluation:
         scores: dict[str, Score] = {}
         brier = auc = None
         if prediction.survival is not None:
-            (scores["ibs"], brier), (scores["auc"], auc) = self._over_time(
-                prediction.survival, fold, influence
-            )
+            both = self._over_time(prediction.survival, fold, influence)
+            (scores["ibs"], brier), (scores["auc"], auc) = both
         focused = self.outcome.focus(self.cause)
         scores["concordance"] = harrell(
             focused, self.weight, prediction.risk, fold, influence=influence
@@ -192,10 +187,7 @@ class Evaluation:
     ) -> dict[str, Score]:
         """Score the risks by the horizon; the IPA is measured against the cohort's own risk."""
         if (rows := self._rows_at_horizon) is None:
-            reason = (
-                "the rows weigh nothing" if self.outcome.subject is None else "(start, stop] rows"
-            )
-            return {name: self._blanked(undefined(reason), influence) for name in names}
+            return {name: self._blanked(undefined("no row to score"), influence) for name in names}
         horizon = Horizon(rows, self.horizon, risk, fold, influence, survival)
         return {name: self._blanked(horizon_score(name, horizon), influence) for name in names}
 
@@ -213,9 +205,7 @@ class Evaluation:
     def _blanked(self, score: Score, influence: bool) -> Score:
         if score.reason is None:
             return score
-        return Score(
-            np.nan, np.full(len(self.outcome), np.nan) if influence else None, score.reason
-        )
+        return Score(np.nan, self.weight * np.nan if influence else None, score.reason)
 
 
 def plan_evaluation(

@@ -32,4 +32,4 @@ def read_over_time(
         survival = read_curves(survival, len(rows), "survival")
         grid = default_grid(survival, rows, default_times(rows.outcome, rows.weight, window))
     window.check(grid)
-    return rows, read_survival(survival, rows, grid, y), grid
+    return rows, read_survival(survival, rows, grid), grid

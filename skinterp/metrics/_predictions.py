@@ -19,19 +19,14 @@ from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._inputs import holds_curves, read_curves
 
 
-def read_survival(survival: Any, rows: FollowUp, times: Floats, y: Any) -> Floats:
-    """Return one minus the risk by each time, from curves or an array; may be the caller's array.
-
-    `y` is what the caller passed: only a user's own arrays are checked for their direction.
-    """
+def read_survival(survival: Any, rows: FollowUp, times: Floats) -> Floats:
+    """Return one minus the risk by each time, from curves or an array; may be the caller's."""
     if holds_curves(survival):
         return survival_of(read_curves(survival, len(rows), "survival"), rows, times)
     refuse_strata(rows.outcome)
     values = read_probabilities(survival, len(rows), len(times), "survival")
-    if not isinstance(y, Outcome):
-        refuse_rising_survival(values, times)
-        last = 1 - values[:, times.argmax()]
-        refuse_reversed(last, *rows.status(times.max()), "survival", "risks")
+    refuse_rising_survival(values, times)
+    refuse_reversed(1 - values[:, times.argmax()], *rows.status(times.max()), "survival", "risks")
     return values
 
 

@@ -188,7 +188,7 @@ def test_other_units_of_time_are_refused_or_draw_a_warning(model, cohort):
         lambda: metrics.brier_score(y, model.predict_survival_function(X), 0.1),
         lambda: metrics.calibration_curve(y, model.predict_survival_function(X), 0.1),
     ):
-        with pytest.raises(DataError, match=r"No event in y precedes .* the first is at 1\\."):
+        with pytest.raises(DataError, match=r"No event in y precedes .* the first is at 1\."):
             call()
     time = y["time"].copy()
     time[y["event"].argmax()] = 0.05
