@@ -172,6 +172,10 @@ CALLS = {
     "inference.plot_effect": drawing(inferring(inference.plot_effect, column=0, robust=True)),
     "inference.residuals": inferring(inference.residuals),
     "inference.survival_table": lambda X, y: inference.survival_table(y, TIMES),
+    "inference.restricted_means": lambda X, y: inference.restricted_means(y, HORIZON).estimates,
+    "inference.standardize": lambda X, y: (
+        inference.standardize(cox_for(y).fit(X, y), X, y, 3, HORIZON).estimates
+    ),
     "inference.logrank_test": lambda X, y: inference.logrank_test(y, by(X)),
     "inference.plot_cohort": drawing(lambda X, y: inference.plot_cohort(y, by=by(X))),
     "inference.plot_schoenfeld": drawing(inferring(inference.plot_schoenfeld, columns=["x0"])),
@@ -217,7 +221,7 @@ REFUSES = {
     "subject": {
         *(name for name in CALLS if name.startswith(("metrics", "scorer", "plot"))),
         *("compare", "validate", "InterpolatedSurvival.score", "inspection.HorizonRisk.score"),
-        *(FOREIGN, "stack"),
+        *("inference.standardize", FOREIGN, "stack"),
     }
     - set(RANKING),
 }

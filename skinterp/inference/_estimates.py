@@ -195,7 +195,7 @@ def estimate_causes(
     """
     check_robust(robust)
     check_number("n_imputations", n_imputations, low=2, high=_MOST_IMPUTATIONS, integer=True)
-    X, outcome, weight = _read_rows(X, y, groups, sample_weight)
+    X, outcome, weight = read_rows(X, y, groups, sample_weight)
     models = find_models(model, X, outcome)
     asked = models if only is None else [_choose(models, outcome, *only)]
     found = {
@@ -213,7 +213,8 @@ def estimate_causes(
     return {cause: replace(each, _fits=fits[cause]) for cause, each in found.items()}
 
 
-def _read_rows(X: Any, y: Any, groups: Any, sample_weight: Any) -> tuple[Any, Outcome, Floats]:
+def read_rows(X: Any, y: Any, groups: Any, sample_weight: Any) -> tuple[Any, Outcome, Floats]:
+    """Check that the arguments are of the same rows, and put the clusters in the outcome."""
     outcome, X = check_outcome(y), as_table(X)
     outcome.refuse_beyond(PUBLIC_FIELDS, "inference")
     if count_rows(X) != len(outcome):

@@ -30,10 +30,10 @@ from skinterp.meta._unpenalised import BiasedModelError, unpenalised
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._cross_fit import the_model
 from skinterp.model_selection._refit import fit_rows
-from skinterp.model_selection._resamples import Resamples
+from skinterp.model_selection._resamples import FEWEST_UNITS, Resamples
 
-# With fewer, the limits covered less than 88% in simulations.
-_EVENTS_PER_TERM, _FEWEST_UNITS = 5, 10
+# With fewer, the fit without a penalty is itself too far out.
+_EVENTS_PER_TERM = 5
 
 
 class BootstrappedSurvival(SurvivalWrapper):
@@ -215,7 +215,7 @@ class BootstrappedSurvival(SurvivalWrapper):
         parts = filter(is_regression, descendants(self.estimator_, fitted=True, thaw=False))
         self._n_terms = max((vars(part).get("n_features_in_", 0) for part in parts), default=0)
         plain = unpenalised(estimator)
-        if self._n_units < _FEWEST_UNITS:
+        if self._n_units < FEWEST_UNITS:
             raise BiasedModelError(f"{self._n_units} subjects or groups are too few to resample")
         if reason := self._too_few(counts.max()):
             raise BiasedModelError(reason)

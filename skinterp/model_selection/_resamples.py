@@ -16,6 +16,7 @@ from skinterp.model_selection._copies import sort_keys
 from skinterp.model_selection._split import Split
 
 MOST_RESAMPLES = 100_000
+FEWEST_UNITS = 10  # subjects or groups, for confidence limits
 # A time that so many rows share names nobody. The others move within runs of so many rows.
 _SHARED_ROWS, _RUN_ROWS = 5, 10
 

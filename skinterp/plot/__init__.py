@@ -18,6 +18,7 @@ from skinterp.plot._contrasts import ContrastDisplay
 from skinterp.plot._decision import DecisionCurveDisplay
 from skinterp.plot._effect_plot import EffectDisplay
 from skinterp.plot._grid import InterpolationGridDisplay
+from skinterp.plot._group_means import GroupMeansDisplay
 from skinterp.plot._hazard_ratio_plot import HazardRatioDisplay
 from skinterp.plot._risk_history import RiskHistoryDisplay
 from skinterp.plot._schoenfeld import SchoenfeldDisplay
@@ -32,6 +33,7 @@ __all__ = [
     "ContrastDisplay",
     "DecisionCurveDisplay",
     "EffectDisplay",
+    "GroupMeansDisplay",
     "HazardRatioDisplay",
     "InterpolationGridDisplay",
     "RiskHistoryDisplay",

@@ -1,0 +1,1 @@
+"""Standardised risks and restricted means."""
