@@ -79,6 +79,7 @@ def proportional_hazards_test(
         n_imputations=n_imputations,
         random_state=random_state,
         n_jobs=n_jobs,
+        cox_only=True,
     )
     return drift_tests(found)
 
@@ -143,6 +144,7 @@ def residuals(
         n_imputations=n_imputations,
         random_state=random_state,
         n_jobs=n_jobs,
+        cox_only=True,
         named=kind == "schoenfeld",
     )
     fit = next(found.fits)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._levels import RARE
 from skinterp.inference._design import Design
 
@@ -31,10 +31,13 @@ class _Step(NamedTuple):
     size: float = 1.0
 
 
-def list_contrasts(design: Design, reference: Any = None) -> list[Contrast]:
+def list_contrasts(
+    design: Design, reference: Any = None, wanted: Bools | None = None
+) -> list[Contrast]:
     """List each column per unit or against its reference level, then the interactions.
 
-    A column that interacts has its row where its partners are at their references.
+    A column that interacts has its row where its partners are at their references. If only some
+    terms are `wanted`, so are only the rows that depend on one of them.
     """
     chosen = design.read(reference, "reference")
     if idle := [j for j in chosen if not (design.columns[j].levels or design.partners(j))]:
@@ -47,7 +50,7 @@ def list_contrasts(design: Design, reference: Any = None) -> list[Contrast]:
     blanks = {term.position: k for k, term in enumerate(design.terms) if term.kind == "blank"}
     contrasts: list[Contrast] = []
     for j in sorted({*design.main, *blanks}):
-        if j in design.main:
+        if j in design.main and (wanted is None or wanted[design.involving[j]].any()):
             contrasts += _of_column(design, j, chosen)
         if j in blanks:
             term = design.terms[blanks[j]]
@@ -58,7 +61,7 @@ def list_contrasts(design: Design, reference: Any = None) -> list[Contrast]:
             contrasts.append(Contrast(name, term.column, np.array([blanks[j]]), slope))
     for pair in design.pairs:
         contrasts += _of_pair(design, *pair, chosen)
-    return contrasts
+    return [c for c in contrasts if wanted is None or c.weights[:, wanted[c.members]].any()]
 
 
 def describe_partners(

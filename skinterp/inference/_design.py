@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -167,10 +167,6 @@ class Design:
         """Write a value of a table as the user knows it."""
         levels = self.columns[j].levels
         return levels[int(value)] if levels else f"{value:.6g}"
-
-    def without_blank_terms(self) -> "Design":
-        """Return the design of the completed tables."""
-        return replace(self, terms=[term for term in self.terms if term.kind != "blank"])
 
     def _group(self, keys: Callable[[Term], Iterable[Any]]) -> dict[Any, Ints]:
         members = defaultdict(list)

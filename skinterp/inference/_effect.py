@@ -13,7 +13,9 @@ from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.inference._contrasts import describe_partners, ordered_levels
 from skinterp.inference._design import Design
 from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown
+from skinterp.inference._families import Parametric
 from skinterp.inference._hazard_ratios import ratio_table
+from skinterp.inference._pooling import Pooled
 from skinterp.inference._shared import check_level
 from skinterp.plot import EffectDisplay
 
@@ -63,7 +65,8 @@ def effect(
         ``{column: value}`` for the columns with which this one interacts. Any that is left out
         is held at its own default reference, and the table's heading says so.
     times : array-like of shape (n_times,), default=None
-        When to read a ratio that changes with time. Any other is the same at all times.
+        When to read the ratio of a `time_varying` column, which needs them. Any other ratio is
+        the same at all times.
     robust, groups, sample_weight, cause, level, n_imputations, random_state, n_jobs
         As for `hazard_ratios`.
 
@@ -134,7 +137,8 @@ def plot_effect(
         A column with which `column` interacts. The effect is drawn at each of its levels, at each
         of up to 4 distinct numbers or else at its quartiles; ``{by: values}`` chooses them.
     values, reference, at, times
-        As for `effect`.
+        As for `effect`. By default a time-varying column is drawn over the middle 98% of the
+        event times, or at their quartiles if it has many values.
     robust, groups, sample_weight, cause, level, n_imputations, random_state, n_jobs
         As for `hazard_ratios`.
     ax : matplotlib.axes.Axes, default=None
@@ -174,6 +178,15 @@ def plot_effect(
     design = found.design
     j, held = _read_columns(design, column, at)
     found.warn_if_no_errors()
+    if times is None and len(found.over_time(design.involving[j])[0]):
+        fit, n_values = (
+            next(found.fits),
+            len(_read_values(design, j, values, design.weight, "values")),
+        )
+        events = fit.outcome.time[fit.outcome.event & (fit.weight > 0) & (fit.outcome.time > 0)]
+        times = np.quantile(events, [0.25, 0.5, 0.75])
+        if n_values <= _FEW_VALUES:
+            times = np.linspace(np.quantile(events, 0.01), np.quantile(events, 0.99), _GRID)
     subgroups = {None: ({}, design.weight)} if by is None else _subgroups(design, j, by, held)
     tables, spreads = {}, {}
     for name, (own, weight) in subgroups.items():
@@ -259,8 +272,7 @@ def _tabulate(
         codes = np.union1d(codes, base)
     labels = [design.spell(j, code) for code in codes] if column.levels else codes
     index, members = pd.Index(labels, name="value"), design.involving[j]
-    terms = design.at(members, held | {j: np.append(codes, base)})
-    weights = terms[:-1] - terms[-1]
+    rows = held | {j: np.append(codes, base)}
     if times is not None:
         times = check_times(times)
         if len(codes) * len(times) > _MOST_ROWS:
@@ -268,8 +280,12 @@ def _tabulate(
                 f"values and times would make over {_MOST_ROWS:,} rows; ask for fewer."
             )
         index = pd.MultiIndex.from_product([index, times], names=["value", "time"])
-        weights = np.repeat(weights, len(times), axis=0)
-    pooled = found.combine(members, weights)
+    if len(found.over_time(members)[0]):
+        pooled = _over_time(found, column.name, rows, times)
+    else:
+        terms = design.at(members, rows)
+        weights = np.repeat(terms[:-1] - terms[-1], len(index) // len(codes), axis=0)
+        pooled = found.combine(members, weights)
     table = ratio_table(pooled, level, found).set_axis(index)
     if np.isnan(pooled.estimate).any():
         unknown = index[np.isnan(pooled.estimate)].unique("value")[:10]
@@ -280,6 +296,26 @@ def _tabulate(
     spelt = design.spell(j, base) if column.levels else base
     table.attrs |= {"column": column.name, "reference": spelt, "at": where}
     return table
+
+
+def _over_time(found: Estimates, name: str, rows: dict[int, Any], times: Any) -> Pooled:
+    """Return the ratios of a time-varying column; the last of `rows` is its reference."""
+    if times is None or not times.all():
+        raise ValueError(
+            f"The effect of {name!r} changes with time, so give positive times=[...] at which to "
+            "read it."
+        )
+    family, features = found.family, found.design.at(np.arange(len(found.terms)), rows)
+    assert isinstance(family, Parametric)
+    fit = next(found.fits)
+    if times.max() > (end := fit.outcome.time[fit.weight > 0].max()):
+        warn(
+            f"times holds {times.max():g}, and follow-up ends at {end:g}; the ratio there only "
+            "continues the model's line in log time.",
+            DataQualityWarning,
+        )
+    every = np.arange(len(fit.parameters))
+    return found.by_delta_method(every, lambda theta: family.log_ratios(features, times, theta))
 
 
 def _read_values(design: Design, j: int, values: Any, weight: Floats, argument: str) -> Floats:

@@ -1,6 +1,6 @@
 """The one result of inference, of which every table, effect and test is a function."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from skinterp._checks import check_outcome, check_pairing
-from skinterp._cox import Derivatives
+from skinterp._nesting import survival_tags
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints, check_number, check_weights, count_rows
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._design import Design
+from skinterp.inference._families import Cox, Family, read_family
 from skinterp.inference._fit import Fit
 from skinterp.inference._imputation import impute_and_refit
 from skinterp.inference._inner_models import InnerModel, find_models
@@ -34,7 +35,7 @@ _MOST_IMPUTATIONS = 10_000
 class Estimates:
     """A model's terms, its coefficients and their covariance, from its fit to each table.
 
-    A *contrast* is ``weights @ coef[members]``, with `weights` of shape (k, len(members)).
+    A *contrast* is ``weights @ parameters[members]``, with `weights` of shape (k, len(members)).
 
     Attributes
     ----------
@@ -70,6 +71,11 @@ class Estimates:
         return self._fits[0].design
 
     @property
+    def family(self) -> Family:
+        """The model's likelihood."""
+        return self._fits[0].family
+
+    @property
     def terms(self) -> list[Term]:
         """What each coefficient stands for."""
         return self.design.terms
@@ -84,15 +90,15 @@ class Estimates:
         """Their covariance by Rubin's rules; None if `why_no_errors` gives a reason."""
         if self.why_no_errors:
             return None
-        within: Floats = np.mean([fit.precision.covariance for fit in self._fits], axis=0)
+        within: Floats = self._covariances(np.arange(len(self.terms))).mean(axis=0)
         m, moved = len(self._fits), np.array([fit.coef for fit in self._fits]) - self.coef
         return within + (1 + 1 / m) * moved.T @ moved / max(m - 1, 1)
 
     @property
     def why_no_errors(self) -> str | None:
         """Why the usual errors and tests do not hold for this fit, if they do not."""
-        if self.model.alpha_ > 0:
-            return f"has a penalty (alpha={self.model.alpha_:.3g}), which shrinks its coefficients"
+        if self.family.alpha > 0:
+            return f"has a penalty (alpha={self.family.alpha:.3g}), which shrinks its coefficients"
         return self.search and f"was chosen by {self.search} on these same outcomes"
 
     @property
@@ -102,24 +108,36 @@ class Estimates:
 
     def is_known(self, members: Ints, weights: Floats) -> Bools:
         """Tell which contrasts have one finite estimate in every table."""
-        if self.model.alpha_ > 0:
+        if self.family.alpha > 0:
             return np.ones(len(weights), dtype=np.bool_)
         return np.asarray(np.all([f.precision.is_known(members, weights) for f in self._fits], 0))
 
+    def over_time(self, members: Ints) -> tuple[Ints, Ints]:
+        """Return which of some terms vary with time, and the parameters of their changes."""
+        _, which, slots = np.intersect1d(members, self.family.varying, return_indices=True)
+        return which, len(self.terms) + slots
+
     def combine(self, members: Ints, weights: Floats) -> Pooled:
         """Estimate each contrast; its error is NaN if there is none, and all of it if unknown."""
-        values = np.array([weights @ fit.coef[members] for fit in self._fits])
-        values[:, ~self.is_known(members, weights)] = np.nan
+        return self.by_delta_method(members, lambda theta: (weights @ theta[members], weights))
+
+    def by_delta_method(
+        self, members: Ints, function: Callable[[Floats], tuple[Floats, Floats]]
+    ) -> Pooled:
+        """Estimate values that `function` gives with their gradient by the parameters `members`."""
+        found = [function(fit.parameters) for fit in self._fits]
+        values, gradients = (np.array(each) for each in zip(*found, strict=True))
+        values[:, ~self.is_known(members, gradients[0])] = np.nan
         if self.why_no_errors:
             return pool(values, np.full_like(values, np.nan))
-        variances = ((weights @ self._covariances(members)) * weights).sum(axis=2)
-        return pool(values, variances.clip(0) + 0 * values, self._df(members, weights))
+        variances = ((gradients @ self._covariances(members)) * gradients).sum(axis=2)
+        return pool(values, variances.clip(0) + 0 * values, self._df(members, gradients[0]))
 
     def wald(self, members: Ints, weights: Floats) -> tuple[float, int, float]:
         """Test that all contrasts are 0: a chi-square statistic, its df and the p-value."""
         if self.why_no_errors or not self.is_known(members, weights).all():
             return np.nan, 0, np.nan
-        values = np.array([weights @ fit.coef[members] for fit in self._fits])
+        values = np.array([weights @ fit.parameters[members] for fit in self._fits])
         covariances = weights @ self._covariances(members) @ weights.T
         statistic, n_terms, pvalue = pool_wald(
             values, covariances, self._df(members, weights).min()
@@ -187,6 +205,7 @@ def estimate_causes(
     random_state: Any = 0,
     n_jobs: int | None = None,
     named: bool = True,
+    cox_only: bool = False,
 ) -> dict[str | None, Estimates]:
     """Check that `model` was fitted to these rows, and impute their blanks if it has errors.
 
@@ -198,6 +217,12 @@ def estimate_causes(
     X, outcome, weight = read_rows(X, y, groups, sample_weight)
     models = find_models(model, X, outcome)
     asked = models if only is None else [_choose(models, outcome, *only)]
+    if cox_only and any(m.model is not None and not survival_tags(m.model).cox_type for m in asked):
+        raise ValueError(
+            "Residuals and the test of proportional hazards belong to a Cox model: fit "
+            "RidgeCox(alpha=0). To test whether an effect of ParametricSurvival changes with time, "
+            "list its column in time_varying=, and call term_tests."
+        )
     found = {
         inner.cause: _read_model(inner, weight, robust, named)
         for inner in asked
@@ -206,7 +231,9 @@ def estimate_causes(
     first = next(iter(found.values()))
     if any(each.why_no_errors for each in found.values()) or not first.design.blanks.any():
         return found
-    outcomes = {inner.cause: inner.outcome for inner in models if inner.model is not None}
+    outcomes = {
+        m.cause: (m.outcome, read_family(m.model)[0]) for m in models if m.model is not None
+    }
     fits = impute_and_refit(
         next(first.fits), outcomes, list(found), n_imputations, random_state, n_jobs
     )
@@ -252,15 +279,17 @@ def _read_model(inner: InnerModel, weight: Floats, robust: bool | None, named: b
             f"{_MOST_VALUES:,} values. The log hazard ratios are in the model's coef_."
         )
     features = features.toarray() if issparse(features) else features
-    _check_training_rows(model, features, inner.outcome, weight)
-    if model.cv_results_ is not None and len(model.cv_results_["alpha"]) > 1:
+    family, parameters = read_family(model)
+    found = family.log_likelihood(features, inner.outcome, weight, parameters)
+    _check_training_rows(model, found, features, inner.outcome, weight)
+    if isinstance(family, Cox) and model.cv_results_ and len(model.cv_results_["alpha"]) > 1:
         search = "a search for its penalty"
     design, rows = find_design(inner, features, weight, named), np.arange(len(weight))
     fit = Fit(
         design,
         inner.outcome,
-        model.coef_,
-        model.ties,
+        family,
+        parameters,
         robust,
         inner.is_fine_gray,
         rows,
@@ -269,11 +298,11 @@ def _read_model(inner: InnerModel, weight: Floats, robust: bool | None, named: b
     return Estimates(model, inner.cause, search, [fit])
 
 
-def _check_training_rows(model: Any, features: Floats, outcome: Outcome, weight: Floats) -> None:
+def _check_training_rows(
+    model: Any, found: float, features: Floats, outcome: Outcome, weight: Floats
+) -> None:
     """Errors that are computed from other rows, or other weights, would belong to no fit."""
-    log_risk, share = (features - model.mean_) @ model.coef_, weight / weight.sum()
-    found = Derivatives(features[:, :0], outcome, weight, log_risk, model.ties).log_likelihood
-    stored = model.log_likelihood_
+    stored, share = model.log_likelihood_, weight / weight.sum()
     slack = 1e-9 * abs(stored) + 1e-8 * weight[outcome.event].sum()
     moved = np.abs(share @ features - model.mean_) > 1e-9 * (share @ np.abs(features))
     moved &= outcome.subject is None  # the model's means are then over subjects

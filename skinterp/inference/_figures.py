@@ -168,6 +168,7 @@ def plot_schoenfeld(
         n_imputations=n_imputations,
         random_state=random_state,
         n_jobs=n_jobs,
+        cox_only=True,
     )
     pvalues = drift_tests(found)["pvalue"].iloc[:-1]
     listed = list_contrasts(found.design, reference)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from skinterp._cox import Derivatives, fit_unpenalised
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.inference._design import Design
+from skinterp.inference._families import Family, Parametric
 from skinterp.inference._precision import Precision
 from skinterp.inference._sampling import Sampling
 
@@ -31,8 +32,8 @@ class Fit:
 
     design: Design
     outcome: Outcome
-    coef: Floats
-    ties: str
+    family: Family
+    parameters: Floats
     robust: bool | None
     is_fine_gray: bool
     rows: Ints
@@ -43,6 +44,11 @@ class Fit:
     def weight(self) -> Floats:
         """The case weight of each row."""
         return self.design.weight
+
+    @property
+    def coef(self) -> Floats:
+        """The parameters that are the effects of the terms."""
+        return self.parameters[: len(self.design.terms)]
 
     @cached_property
     def table(self) -> Floats:
@@ -61,29 +67,39 @@ class Fit:
         return replace(sampling, robust=True) if self.is_fine_gray else sampling
 
     @cached_property
-    def derivatives(self) -> Derivatives:
-        """The residuals, score and information at `coef`."""
+    def derivatives(self) -> Any:
+        """The residuals, score and information at the parameters."""
         return self._reweighted(self.weight)
 
     @cached_property
     def precision(self) -> Precision:
-        """The covariance of `coef`, which holds only without a penalty."""
+        """The covariance of the parameters, which holds only without a penalty."""
+        rows = self.features if self.weight.all() else self.features[self.weight > 0]
+        sizes = np.ones((2, len(self.parameters)))
+        terms = np.append(np.arange(rows.shape[1]), self.family.varying)
+        sizes[:, : len(terms)] = np.array([np.ptp(rows, axis=0), rows.std(axis=0)])[:, terms]
         events = self.weight[self.outcome.event].sum()
         return Precision(
-            self.features, self.weight, events, self.derivatives, self.sampling, self._reweighted
+            sizes,
+            self.weight,
+            events,
+            self.derivatives,
+            self.sampling,
+            self._reweighted,
+            constrained=isinstance(self.family, Parametric),
         )
 
     @property
     def influence(self) -> Floats:
-        """The derivative of `coef` by each row's weight, of shape (n_rows, n_terms)."""
+        """The derivative of the parameters by each row's weight, of shape (n_rows, k)."""
         return self.precision.influence(self.derivatives)
 
     def refit(self, fills: Floats) -> "Fit":
         """Maximise the likelihood of the table that `fills` completes."""
         features = self.design.features(self.design.completed(fills))
-        found = fit_unpenalised(features, self.outcome, self.weight, ties=self.ties)
-        fit = replace(self, coef=found.coef, fills=fills, given=None)
-        vars(fit).update(features=features, derivatives=found.derivatives, sampling=self.sampling)
+        parameters, derivatives = self.family.maximise(features, self.outcome, self.weight)
+        fit = replace(self, parameters=parameters, fills=fills, given=None)
+        vars(fit).update(features=features, derivatives=derivatives, sampling=self.sampling)
         return fit.light()
 
     def light(self) -> "Fit":
@@ -92,6 +108,5 @@ class Fit:
         vars(fit).update(precision=self.precision, sampling=self.sampling)
         return fit
 
-    def _reweighted(self, weight: Floats) -> Derivatives:
-        log_risk = (self.features - np.mean(self.features, axis=0)) @ self.coef
-        return Derivatives(self.features, self.outcome, weight, log_risk, self.ties)
+    def _reweighted(self, weight: Floats) -> Any:
+        return self.family.derivatives(self.features, self.outcome, weight, self.parameters)

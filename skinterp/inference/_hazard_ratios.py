@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
@@ -30,7 +31,7 @@ def hazard_ratios(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
-    """Tabulate the hazard ratios of a Cox model, in the units of your own columns.
+    """Tabulate the hazard ratios of a model, in the units of your own columns.
 
     A number has its ratio per unit, and a level its ratio against the column's reference
     level, however a Pipeline scaled and encoded them. A column with splines has one row, with
@@ -41,15 +42,17 @@ def hazard_ratios(
     If `X` has blanks, they are imputed `n_imputations` times, compatibly with the model. The
     model is fitted to each completed table, and the results are pooled by Rubin's rules.
 
-    Errors, limits and p-values hold only for ``RidgeCox(alpha=0)`` that no search has chosen;
+    Errors, limits and p-values hold only for an unpenalised model that no search has chosen;
     otherwise they are NaN, with a warning. A collinear or separated term is NaN throughout,
     and a warning names it.
 
     Parameters
     ----------
     model : fitted estimator
-        A `RidgeCox`, bare or inside Pipelines, searches, `InterpolatedSurvival`,
-        `StratifiedSurvival`, `CauseSpecific` and `FineGray`.
+        A `RidgeCox`, `LassoCox` or `ParametricSurvival`, bare or inside Pipelines, searches,
+        `InterpolatedSurvival`, `StratifiedSurvival`, `CauseSpecific` and `FineGray`. Of a
+        `LassoCox`, only the selected terms are listed. A time-varying column has no one ratio,
+        so its row is like that of a spline; see `effect`.
     X : array-like of shape (n_samples, n_features)
         The rows that it was fitted to. Other rows are refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
@@ -85,7 +88,9 @@ def hazard_ratios(
         Indexed by ``term``, with the columns ``coef`` (the log of the ratio), its
         ``standard_error``, ``hazard_ratio``, its limits ``lower`` and ``upper``, and ``pvalue``.
         After imputation, ``missing_information`` is the share of each variance that is owed to
-        the blanks.
+        the blanks. On the odds scale of `ParametricSurvival`, ``odds_ratio`` (of having had the
+        event by any time) replaces ``hazard_ratio``. On the normal scale there is no ratio, and
+        the limits are those of ``coef``, a shift in the probit of that risk.
 
     Examples
     --------
@@ -111,7 +116,7 @@ def hazard_ratios(
         random_state=random_state,
         n_jobs=n_jobs,
     )
-    contrasts = list_contrasts(found.design, reference)
+    contrasts = [_over_time(found, c) for c in list_contrasts(found.design, reference)]
     known = [found.is_known(each.members, each.weights).all() for each in contrasts]
     warn_of_unknown([each.name for each, ok in zip(contrasts, known, strict=True) if not ok])
     found.warn_if_no_errors()
@@ -128,15 +133,29 @@ def hazard_ratios(
 
 
 def ratio_table(pooled: Pooled, level: float, found: Estimates, **more: Any) -> pd.DataFrame:
-    """Tabulate log ratios, with the ratios and their limits."""
-    with np.errstate(over="ignore"):
-        ratio, lower, upper = np.exp([pooled.estimate, *pooled.limits(level)])
-    columns = {"coef": pooled.estimate, "standard_error": pooled.error, "hazard_ratio": ratio}
+    """Tabulate log ratios, with the ratios and their limits; the normal scale has no ratio."""
+    columns = {"coef": pooled.estimate, "standard_error": pooled.error}
+    lower, upper = pooled.limits(level)
+    if found.family.scale != "normal":
+        with np.errstate(over="ignore"):
+            ratio, lower, upper = np.exp([pooled.estimate, lower, upper])
+        columns[f"{found.family.scale}_ratio"] = ratio
     table = pd.DataFrame(columns | {"lower": lower, "upper": upper} | more)
     if found.is_imputed:
         table["missing_information"] = pooled.missing_information
     table.attrs = {"level": level} | found.attrs
     return table
+
+
+def _over_time(found: Estimates, contrast: Contrast) -> Contrast:
+    """Make a row joint with its change over time, if it has one: no one ratio then holds."""
+    which, changes = found.over_time(contrast.members)
+    if not contrast.weights[:, which].any():
+        return contrast
+    weights = block_diag(contrast.weights, contrast.weights[:, which])
+    return contrast._replace(
+        members=np.append(contrast.members, changes), weights=weights, joint=True
+    )
 
 
 def _row(found: Estimates, contrast: Contrast) -> list[float]:

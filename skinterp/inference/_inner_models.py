@@ -60,8 +60,8 @@ def _open(outer: InnerModel) -> Iterator[InnerModel]:
     if not (layer is None or tags.coefficients or tags.keeps_effects or is_shell(layer)):
         raise ValueError(
             f"Effects, their tests and residuals belong to a model with coefficients, and "
-            f"{type(layer).__name__} is not one. Fit RidgeCox(alpha=0), bare or inside "
-            "tabular_pipeline, StratifiedSurvival, CauseSpecific or FineGray."
+            f"{type(layer).__name__} is not one. Fit RidgeCox(alpha=0) or ParametricSurvival(), "
+            "bare or inside tabular_pipeline, StratifiedSurvival, CauseSpecific or FineGray."
         )
     if not (layer is None or isinstance(layer, FrozenEstimator)):
         check_is_fitted(layer)

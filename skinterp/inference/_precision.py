@@ -5,22 +5,24 @@ It is the inverse ``V`` of the information or, where `Sampling` says so, Lin and
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from skinterp._cox import Derivatives
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._clusters import cluster_df
 from skinterp.inference._sampling import Sampling
 
 # Information per event, in standardised columns, that cannot be told from rounding.
 _NO_INFORMATION = 1e-10
+_FLAT = 1e-6
 
 
 class Precision:
     """What the likelihood knows about the coefficients of an unpenalised fit.
 
-    `reweighted` gives the derivatives at the same coefficients under other weights.
+    `sizes` holds the range and the standard deviation of what each parameter multiplies, and
+    `reweighted` gives the derivatives at the same parameters under other weights.
 
     Attributes
     ----------
@@ -34,36 +36,40 @@ class Precision:
 
     def __init__(
         self,
-        features: Floats,
+        sizes: Floats,
         weight: Floats,
         event_weight: float,
-        derivatives: Derivatives,
+        derivatives: Any,
         sampling: Sampling,
-        reweighted: Callable[[Floats], Derivatives],
+        reweighted: Callable[[Floats], Any],
+        *,
+        constrained: bool,
     ) -> None:
         self._weight, self._sampling = weight, sampling
-        rows = features if weight.all() else features[weight > 0]
-        extent = np.ptp(rows, axis=0)
+        extent, spread = sizes
         self._varies, self._extent = extent > 0, np.where(extent > 0, extent, 1.0)
-        self.spread: Floats = np.where(extent > 0, rows.std(axis=0), 1.0)
+        self.spread: Floats = np.where(extent > 0, spread, 1.0)
         self.floor = _NO_INFORMATION * event_weight
         information = derivatives.information()
         self.inverse, self._unseen = self._invert(information)
-        self.newton_step: Floats = self.inverse @ derivatives.score()
+        score = derivatives.score()
+        self.newton_step: Floats = self.inverse @ score
+        if constrained:  # On a constraint the score is not 0, so only flat directions can tell.
+            self.newton_step -= self._invert(information, _FLAT * event_weight)[0] @ score
         # What the coefficients, in one Newton step, and the information owe to each cluster.
         self._changes: list[Floats] = []
         self._losses: list[Floats] = []
         for cluster in range(0 if sampling.shares is None else len(sampling.shares)):
             rest = reweighted(weight * (sampling.unit != cluster))
             left = rest.information()
-            self._changes.append(-self._invert(left)[0] @ rest.score())
+            self._changes.append(-self._invert(left)[0] @ (rest.score() - score))
             self._losses.append(information - left)
         self.covariance = self.inverse
         if sampling.robust:
             totals = sampling.totals(self.influence(derivatives))
             self.covariance = totals.T @ totals
 
-    def influence(self, derivatives: Derivatives) -> Floats:
+    def influence(self, derivatives: Any) -> Floats:
         """Return the derivative of the coefficients by each row's weight.
 
         With few clusters, each one's rows are shifted so that they sum to the jackknife's change.
@@ -96,11 +102,11 @@ class Precision:
         moved = _unit_rows(weights / self._extent[members]) @ step
         return np.asarray((np.abs(loading).max(axis=1, initial=0) < 1e-4) & (np.abs(moved) < 0.01))
 
-    def _invert(self, information: Floats) -> tuple[Floats, Floats]:
+    def _invert(self, information: Floats, floor: float = 0.0) -> tuple[Floats, Floats]:
         """Return the inverse where there is information, and the directions without any."""
         scale = self._varies / self.spread
         values, directions = np.linalg.eigh(information * np.outer(scale, scale))
-        seen = values > self.floor
+        seen = values > max(floor, self.floor)
         root = directions[:, seen] / np.sqrt(values[seen]) / self.spread[:, None]
         return root @ root.T, directions[:, ~seen]
 

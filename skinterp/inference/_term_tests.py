@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.linalg import block_diag
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.inference._design import Design
-from skinterp.inference._estimates import estimate, warn_of_unknown, warn_of_untested
+from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown, warn_of_untested
 
 
 def term_tests(
@@ -28,7 +28,8 @@ def term_tests(
     """Test each column as a whole, the non-linear part of each spline, and each interaction.
 
     Each is Wald's test that some coefficients are all 0, given the others. A column's tests take
-    in its interactions, so they depend on no reference level and on no scale. With blanks, the
+    in its interactions, so they depend on no reference level and on no scale. A time-varying
+    column also has a test of its change, such as ``"rx: time-varying"``. With blanks, the
     completed tables are pooled by the rule D1.
 
     Parameters
@@ -69,7 +70,7 @@ def term_tests(
         n_jobs=n_jobs,
     )
     found.require_errors("the tests of its terms")
-    names, members, weights = zip(*_hypotheses(found.design), strict=True)
+    names, members, weights = zip(*_hypotheses(found), strict=True)
     table = pd.DataFrame(
         map(found.wald, members, weights),
         pd.Index(names, name="term"),
@@ -80,17 +81,20 @@ def term_tests(
     return table
 
 
-def _hypotheses(design: Design) -> Iterator[tuple[str, Ints, Floats]]:
-    for j, own in design.main.items():
-        column, members = design.columns[j], design.involving[j]
-        weights = np.eye(len(members))
-        if len(own) == len(column.levels) > 1:  # Each level has an indicator, so only gaps count.
-            weights = np.diff(design.at(members, {j: np.arange(len(own))}), axis=0)
-        yield column.name, members, weights
-        if len(bends := design.bends(members, j)):
-            yield f"{column.name}: non-linear", bends, np.eye(len(bends))
-    for (a, b), members in design.pairs.items():
-        name = design.terms[members[0]].column
-        yield name, members, np.eye(len(members))
-        if len(bends := np.union1d(design.bends(members, a), design.bends(members, b))):
+def _hypotheses(found: Estimates) -> Iterator[tuple[str, Ints, Floats]]:
+    design = found.design
+    blocks = [((j,), design.involving[j]) for j in design.main] + list(design.pairs.items())
+    for columns, members in blocks:
+        name = " x ".join(design.columns[j].name for j in columns)
+        weights, n_levels = np.eye(len(members)), len(design.columns[columns[0]].levels)
+        if len(columns) == 1 and len(design.main[columns[0]]) == n_levels > 1:
+            # Each level has an indicator, so only their gaps count.
+            weights = np.diff(design.at(members, {columns[0]: np.arange(n_levels)}), axis=0)
+        which, changes = found.over_time(members)
+        of_changes = weights[:, which][weights[:, which].any(axis=1)]
+        yield name, np.append(members, changes), block_diag(weights, of_changes)
+        if len(bends := np.unique(np.hstack([design.bends(members, j) for j in columns]))):
+            bends = np.append(bends, found.over_time(bends)[1])
             yield f"{name}: non-linear", bends, np.eye(len(bends))
+        if len(changes):
+            yield f"{name}: time-varying", changes, of_changes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skinterp.plot._canvas import GUIDE, Display, format_time, literal_legend, style, wrapped
 from skinterp.plot._groups import group_style
-from skinterp.plot._ratios import ratio_axis, ratio_column, ratio_label
+from skinterp.plot._ratios import no_effect, ratio_axis, ratio_column, ratio_label
 
 _MARKERS = "so^DvP"
 _MOST_SERIES = 12
@@ -110,13 +110,15 @@ class EffectDisplay(Display):
         if is_curve or along == "time":
             ax = self._open(ax, (6.8, 4.4 + 0.2 * len(names)))
             with_spread = spread and along == "value" and self.spread is not None
-            ratio_axis(ax, "y", shown, limits, room=_SPREAD if with_spread else 0)
+            ratio_axis(
+                ax, "y", shown, limits, no_effect(self.table), room=_SPREAD if with_spread else 0
+            )
             self._draw_curves(list(series.values()), along, looks, bands)
             if with_spread:
                 self._draw_spread(list(series.values()), looks)
         else:
             self._draw_points(ax, rows, list(series.values()), looks, bands, spread)
-            ratio_axis(self.ax_, "x", shown, limits)
+            ratio_axis(self.ax_, "x", shown, limits, no_effect(self.table))
         self.ax_.spines[["top", "right"]].set_visible(False)
         if keys:
             labels = [wrapped(name, 50) for name in names]
@@ -151,7 +153,7 @@ class EffectDisplay(Display):
         self, series: list[pd.DataFrame], along: str, looks: list[dict[str, Any]], bands: bool
     ) -> None:
         ax = self.ax_
-        ax.axhline(1, **GUIDE)
+        ax.axhline(no_effect(self.table), **GUIDE)
         for rows, look in zip(series, looks, strict=True):
             rows = rows.sort_values(along)
             self.lines_ += ax.plot(rows[along], rows["ratio"], **look)
@@ -209,13 +211,16 @@ class EffectDisplay(Display):
         widest = max(len(line) for label in labels for line in label.split("\n"))
         row = max(0.2 * lines + 0.1, 0.2 * len(series) + 0.1)
         ax = self._open(ax, (6.4 + 0.1 * widest, 1.5 + row * len(values) + 0.3 * len(series)))
-        ax.axvline(1, **GUIDE)
+        ax.axvline(no_effect(self.table), **GUIDE)
         for i, (own, look) in enumerate(zip(series, looks, strict=True)):
             at = values.get_indexer(own["value"]) + 0.7 * ((i + 0.5) / len(series) - 0.5)
             marker = {"marker": _MARKERS[i % len(_MARKERS)]}
             self.lines_ += ax.plot(own["ratio"], at, **(marker | look | {"linestyle": "none"}))
             if bands:
-                ends = (own[end].clip(1e-300, 1e300) for end in ("lower", "upper"))
+                ends = (
+                    own[end].clip(1e-300 if no_effect(self.table) else None, 1e300)
+                    for end in ("lower", "upper")
+                )
                 self.bands_.append(ax.hlines(at, *ends, look["color"]))
         ax.set_yticks(range(len(values)), labels, parse_math=False)
         ax.set_ylim(len(values) - 0.5, -0.5)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from skinterp._utils._arguments import Floats
 from skinterp.plot._canvas import GUIDE, Display
-from skinterp.plot._ratios import ratio_axis, ratio_column, ratio_label
+from skinterp.plot._ratios import no_effect, ratio_axis, ratio_column, ratio_label
 
 _LABEL_WIDTH = 40  # characters
 _MOST_TERMS = 200
@@ -83,9 +83,11 @@ class HazardRatioDisplay(Display):
         longest = max(len(line) for name in names for line in name.split("\n"))
         ax = self._open(ax, (6.2 + 0.08 * longest, 1.0 + 0.27 * heights.sum()))
 
-        low, high = ratio_axis(ax, "x", np.concatenate([ratio, lower, upper]), limits)
+        low, high = ratio_axis(
+            ax, "x", np.concatenate([ratio, lower, upper]), limits, no_effect(self.table)
+        )
         ax.set_ylim(heights.sum() + 0.2, -0.2)
-        ax.axvline(1, linestyle="--", **GUIDE)
+        ax.axvline(no_effect(self.table), linestyle="--", **GUIDE)
         self.intervals_ = ax.hlines(rows, lower.clip(low, high), upper.clip(low, high), color)
         self.points_ = ax.scatter(ratio, rows, s=28, marker="s", color=color, zorder=3)
         for end, marker, beyond in (
@@ -107,13 +109,14 @@ class HazardRatioDisplay(Display):
         level, joint = table.attrs.get("level"), table.attrs.get("joint", {})
         coverage = "" if level is None else f"{100 * level:g}% "
         ratios = [
-            _interval(*values, note=joint.get(term))
+            _interval(*values, null=no_effect(table), note=joint.get(term))
             for term, values in zip(
                 table.index, table[_columns(table)].to_numpy(float), strict=True
             )
         ]
         has_limits = table["lower"].notna().any()
-        columns = [(f"Ratio ({coverage}CI)" if has_limits else "Ratio", ratios)]
+        what = "Ratio" if no_effect(table) else "Shift"
+        columns = [(f"{what} ({coverage}CI)" if has_limits else what, ratios)]
         if table["pvalue"].notna().any():
             columns.append(("P", [format_pvalue(p) for p in table["pvalue"]]))
 
@@ -153,14 +156,16 @@ def _width(text: Any) -> float:
     return float(text_to_path.get_text_width_height_descent(text.get_text(), font, False)[0])
 
 
-def _interval(ratio: float, lower: float, upper: float, pvalue: float, *, note: str | None) -> str:
+def _interval(
+    ratio: float, lower: float, upper: float, pvalue: float, *, null: float, note: str | None
+) -> str:
     if np.isnan(ratio):
         return note or ("not estimable" if np.isnan(pvalue) else "no single ratio")
     # A ratio per small unit lies close to 1, and needs more decimals to say anything.
-    gap = np.nanmax(np.abs(np.array([ratio, lower, upper]) - 1))
+    gap = np.nanmax(np.abs(np.array([ratio, lower, upper]) - null))
     digits = int(np.clip(1 - np.floor(np.log10(gap)), 2, 8)) if gap > 0 else 2
 
     def write(value: float) -> str:
-        return f"{value:.{digits}f}" if 0.01 <= value < 1000 else f"{value:.2g}"
+        return f"{value:.{digits}f}" if not null or 0.01 <= value < 1000 else f"{value:.2g}"
 
     return write(ratio) + ("" if np.isnan(lower) else f" ({write(lower)} to {write(upper)})")

@@ -12,6 +12,7 @@ the manual of R's smcfcs; the draws here are by importance resampling, not by re
 import copy
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from skinterp._utils._arguments import Floats, Ints, are_counts, check_seed
 from skinterp._utils._warnings import warn_once
 from skinterp.exceptions import DataError
 from skinterp.inference._design import Design
+from skinterp.inference._families import Cox, Family
 from skinterp.inference._fit import Fit
 from skinterp.inference._imputation._blanks import (
     BlankColumn,
@@ -30,7 +32,7 @@ from skinterp.inference._imputation._blanks import (
     share_within_units,
 )
 from skinterp.inference._imputation._noise import Noise
-from skinterp.inference._imputation._outcome_models import CoxOutcome
+from skinterp.inference._imputation._outcome_models import CoxOutcome, ParametricOutcome
 from skinterp.model_selection._workers import run_tasks
 
 # Tables from one chain, which share its burn-in. It is fixed, so that n_jobs changes no number.
@@ -41,7 +43,7 @@ _MOST_COPIES = 5_000_000
 
 def impute_and_refit(
     fit: Fit,
-    outcomes: dict[str | None, Outcome],
+    outcomes: dict[str | None, tuple[Outcome, Family]],
     causes: list[str | None],
     n_imputations: int,
     random_state: Any,
@@ -57,14 +59,16 @@ def impute_and_refit(
         )
     counts = are_counts(fit.weight) and not fit.robust
     design, rows = _one_row_per_patient(fit) if counts else (fit.design, fit.rows)
-    design = design.without_blank_terms()
-    outcomes = {cause: outcome[rows] for cause, outcome in outcomes.items()}
-    fits = [replace(fit, design=design, outcome=outcomes[c], rows=rows, given=None) for c in causes]
+    kept = np.array([term.kind != "blank" for term in design.terms])
+    design = replace(design, terms=list(compress(design.terms, kept)))
+    outcomes = {c: (own[rows], family.on_terms(kept)) for c, (own, family) in outcomes.items()}
+    fit = replace(fit, design=design, rows=rows, given=None)
+    fits = [replace(fit, outcome=outcomes[c][0], family=outcomes[c][1]) for c in causes]
     for each in fits:
         _ = each.sampling  # Rows that have no error are refused before the long part.
 
     seed = int(check_seed(random_state).randint(2**31))
-    sampler = _Sampler(design, list(outcomes.values()), fit.ties, counts, seed)
+    sampler = _Sampler(design, list(outcomes.values()), counts, seed)
     tasks = [
         (sampler, fits, seed, start, n_imputations) for start in range(0, n_imputations, _CHAIN)
     ]
@@ -112,7 +116,7 @@ class _Sampler:
     """The state of a chain: a completed table, its features, and the models' last modes."""
 
     def __init__(
-        self, design: Design, outcomes: list[Outcome], ties: str, counts: bool, seed: Any
+        self, design: Design, outcomes: list[tuple[Outcome, Family]], counts: bool, seed: Any
     ) -> None:
         self.design, weight, rng = design, design.weight, np.random.default_rng(seed)
         positions = np.flatnonzero(design.blanks.any(axis=0)).tolist()
@@ -120,21 +124,25 @@ class _Sampler:
             refuse_if_nearly_empty(design, j, weight if counts else np.sign(weight))
         if not counts:  # Kish's effective number of rows sets the spread of the parameters.
             weight = weight * weight.sum() / (weight @ weight)
-        self.table, units = share_within_units(design, outcomes[0])
+        self.table, units = share_within_units(design, outcomes[0][0])
         blanks = np.isnan(self.table) & design.blanks
         for j in positions:
             unit = units.get(j, np.arange(len(weight)))
             donors = rng.choice(design.observed(j)[0], unit.max() + 1)
             np.copyto(self.table[:, j], donors[unit], where=blanks[:, j])
         self.features = design.features(self.table)
-        state = self.table, self.features, outcomes[0], weight
+        state = self.table, self.features, outcomes[0][0], weight
         self.columns = [
             plan_column(design, j, blanks[:, j], *state, units.get(j))
             for j in positions
             if blanks[:, j].any()
         ]
-        ties = resolve_ties(ties, counts)
-        self.outcomes = [CoxOutcome(outcome, weight, ties, self.features) for outcome in outcomes]
+        self.outcomes: list[CoxOutcome | ParametricOutcome] = [
+            CoxOutcome(outcome, weight, resolve_ties(family.ties, counts), self.features)
+            if isinstance(family, Cox)
+            else ParametricOutcome(outcome, weight, family, self.features)
+            for outcome, family in outcomes
+        ]
         # A chain forgets at the rate of the missing information, which can exceed this share.
         share = (weight @ blanks).max() / weight.sum()
         self.spacing = math.ceil(math.log(0.1) / math.log(min(share + 0.25, (1 + share) / 2)))

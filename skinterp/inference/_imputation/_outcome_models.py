@@ -15,10 +15,12 @@ from skinterp._cox import PartialLikelihood
 from skinterp._outcome._product_limit import censoring_survival, step_values
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
+from skinterp.inference._families import Parametric
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._posterior import draw_parameters, spans
 
-_PRIOR_SD = 5.0
+_PRIOR_SD, _FLAT_PRIOR_SD = 5.0, 100.0
+_MOST_HALVINGS = 20
 
 
 class CoxOutcome:
@@ -66,6 +68,56 @@ class CoxOutcome:
         )
         found = self.event[rows, None] * change
         return np.asarray(found - self.expected[rows, None] * np.exp(np.minimum(change, 200)))
+
+
+class ParametricOutcome:
+    """One cause's parametric model, under which each row has a likelihood of its own."""
+
+    def __init__(
+        self, outcome: Outcome, weight: Floats, family: Parametric, features: Floats
+    ) -> None:
+        self.outcome, self.weight, self.family = outcome, weight, family
+        self.mode = self.parameters = family.maximise(features, outcome, weight)[0]
+        effects = _PRIOR_SD / spans(features)
+        self.prior_sd = np.full(len(self.mode), _FLAT_PRIOR_SD)
+        self.prior_sd[: len(effects) + len(family.varying)] = [*effects, *effects[family.varying]]
+
+    def renew(self, rng: np.random.Generator) -> None:
+        """Begin the sweeps that lead to one completed table; there is nothing to draw."""
+
+    def draw(self, features: Floats, noise: Noise) -> None:
+        """Draw the parameters, given the completed table."""
+        likelihood = self.family.model._likelihood(features, self.outcome, self.weight)
+
+        def objective(parameters: Floats) -> tuple[float, Floats, Floats]:
+            point = likelihood.at(parameters)
+            if not np.isfinite(point.log_likelihood):
+                return np.inf, np.zeros(len(parameters)), np.eye(len(parameters))
+            return -point.log_likelihood, -point.score, point.information
+
+        def possible(parameters: Floats) -> Floats:
+            """Move towards the last draw, which made the table, until no hazard is negative."""
+            for _ in range(_MOST_HALVINGS):
+                if np.isfinite(likelihood.at(parameters).log_likelihood):
+                    return parameters
+                parameters = (parameters + self.parameters) / 2
+            return self.parameters
+
+        self.mode, drawn = draw_parameters(objective, possible(self.mode), self.prior_sd, noise)
+        self.parameters = possible(drawn)
+
+    def log_likelihood(
+        self, rows: Ints, features: Floats, members: Ints, candidates: Iterable[Floats]
+    ) -> Floats:
+        """Return that of some `rows`, if the terms `members` of their `features` were others."""
+        terms = np.stack(np.broadcast_arrays(*candidates), axis=2)
+        copies, features = rows.repeat(terms.shape[1]), features.repeat(terms.shape[1], axis=0)
+        features[:, members] = terms.reshape(len(copies), -1)
+        weight = self.weight[copies]
+        point = self.family.model._derivatives(
+            features, self.outcome[copies], weight, self.parameters
+        )
+        return np.where(weight > 0, point.row_log_likelihood, 0.0).reshape(len(rows), -1)
 
 
 def _with_censoring_times(outcome: Outcome, weight: Floats, rng: np.random.Generator) -> Outcome:

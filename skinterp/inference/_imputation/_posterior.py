@@ -29,7 +29,10 @@ def draw_parameters(
 
     mode, (loss, gradient, hessian) = start, with_prior(start)
     for _ in range(_MOST_STEPS):
-        factor, step, _ = dposv(hessian, gradient)
+        factor, step, is_indefinite = dposv(hessian, gradient)
+        if is_indefinite:  # Late entry can do that to a parametric model, away from its mode.
+            values, vectors = np.linalg.eigh(hessian)
+            factor, step, _ = dposv(vectors * np.abs(values) @ vectors.T, gradient)
         if gradient @ step < len(mode) + 2 and np.abs(step / prior_sd).max() < 0.3:
             mode = mode - step
             break
