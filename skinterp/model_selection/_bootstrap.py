@@ -11,9 +11,9 @@ from skinterp.model_selection._resamples import Resamples
 
 def is_regression(model: Any) -> bool:
     """Tell whether a model has a coefficient per column, and a penalty ``alpha`` on them."""
-    return (
-        survival_tags(model).coefficients or type(model).__module__ == "sksurv.linear_model.coxph"
-    )
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    return survival_tags(model).coefficients or isinstance(model, CoxPHSurvivalAnalysis)
 
 
 def refit_resamples(
