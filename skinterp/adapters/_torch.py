@@ -17,6 +17,7 @@ from skinterp.neural._cause_losses import curves_of, with_causes
 from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes
 from skinterp.neural._losses import make_loss
 from skinterp.neural._splits import heavy_row_pieces, split_units
+from skinterp.neural._stopping import check_schedule
 from skinterp.neural._weights import Weights, column_scaling, standardise, training_inputs
 
 
@@ -210,13 +211,8 @@ class TorchSurvival(DiscreteTimeModel):
     def _check_arguments(self) -> None:
         make_loss(self.loss)
         self._check_anchor_count()
-        check_number("learning_rate", self.learning_rate, low=0, high=1e30, closed="right")
+        check_schedule(self.learning_rate, self.max_epochs, self.patience, self.validation_fraction)
         check_number("batch_size", self.batch_size, low=1, integer=True)
-        check_number("max_epochs", self.max_epochs, low=1, integer=True)
-        check_number("patience", self.patience, low=1, integer=True)
-        if self.validation_fraction is not None:
-            name = "validation_fraction, unless None,"
-            check_number(name, self.validation_fraction, low=0, high=1, closed="neither")
         if self.module is None and self.module_params:
             raise ValueError("module_params are arguments of module, which is None.")
 

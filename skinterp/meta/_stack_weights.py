@@ -14,20 +14,20 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import optimize, sparse
+from scipy import optimize
 from sklearn.utils import _safe_indexing
 
 from skinterp._cox import assign_folds, count_subjects
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
-from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics import FollowUp, default_times, survival_of
+from skinterp.model_selection._copies import sort_keys
 from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves
-from skinterp.model_selection._split import Split, make_folds
+from skinterp.model_selection._split import Split
+from skinterp.model_selection._units import inner_splits
 
 _N_TIMES = 20
 # Divided by the number of subjects, the penalty on the squared distance from equal weights,
@@ -58,14 +58,14 @@ def cross_validated_weights(
     The score is summed over `causes`, those that the members predict. `running` goes to
     `cross_fit`.
     """
-    cohort = merge_rows(_sortable(X), outcome, check_weights(weight, len(outcome)))
+    cohort = merge_rows(sort_keys(X), outcome, check_weights(weight, len(outcome)))
     if isinstance(cv, Integral):
         sample = _assign_folds(X, cohort, int(cv), weighted=weight is not None)
     else:
-        sample = Sample(X, outcome, weight, make_folds(cv, X, outcome, None, every_row=False)[0])
+        sample = Sample(X, outcome, weight, inner_splits(cv, X, outcome, weight))
     X, outcome, weight, splits = sample
     counted = check_weights(weight, len(outcome))
-    splits = [(a, b) for a, b in splits if (counted * outcome.event)[a].any() and counted[b].any()]
+    splits = [(a, b) for a, b in splits if (counted * outcome.event)[a].any() and len(b)]
     times = _scored_times(outcome, counted)
     if not splits or times is None:
         return np.full(len(members), 1 / len(members))
@@ -75,7 +75,7 @@ def cross_validated_weights(
     jobs = [(member, X) for member in members.values()]
     # The fits to all rows have spoken of the data. A fold only adds its own gaps.
     with ignoring(DataQualityWarning, EvaluationWindowWarning):
-        fits = cross_fit(jobs, outcome, weight, splits, ask, keep_going=True, **running)
+        fits = cross_fit(jobs, outcome, weight, splits, ask, **running)
         warn_once(one for member in fits for one in member.raised)
     rows, survival = _shared_folds(dict(zip(members, fits, strict=True)), len(splits))
     follow_ups = [FollowUp(outcome, counted, cause) for cause in scored]
@@ -97,17 +97,6 @@ def simplex_weights(products: Floats, n_subjects: float) -> Floats:
     system = np.vstack([np.linalg.cholesky(penalised).T, np.ones(size)])
     solution: Floats = optimize.nnls(system, np.append(np.zeros(size), 1))[0]
     return solution / np.sum(solution)
-
-
-def _sortable(X: Any) -> Any:
-    """Return numbers that order and equate the rows of any table as its own values do."""
-    if sparse.issparse(X):
-        return X
-    table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
-    columns = (
-        column if column.dtype.kind in "biuf" else column.astype(str) for _, column in table.items()
-    )
-    return np.column_stack([pd.factorize(column, sort=True)[0] for column in columns])
 
 
 def _assign_folds(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:

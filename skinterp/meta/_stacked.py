@@ -137,7 +137,7 @@ class StackedSurvival(SurvivalWrapper):
         self.named_estimators_ = self._fit_members(members, X, outcome, weight)
         first = mix(self._member_curves(_safe_indexing(X, [0])), np.ones(len(members)))
         if fixed is None:
-            running = {"n_jobs": self.n_jobs, "progress": self._title("Choosing weights")}
+            running = self._running("Choosing weights")
             if self.estimators is None:
                 members = self._seeded(_default_members(light=True))
             fixed = cross_validated_weights(
@@ -265,13 +265,8 @@ class StackedSurvival(SurvivalWrapper):
     ) -> dict[str, Any]:
         rows = np.arange(len(outcome))
         jobs = [(member, X) for member in members.values()]
-        running: dict[str, Any] = {
-            "n_jobs": self.n_jobs,
-            "progress": self._title("Fitting members"),
-        }
-        fits = cross_fit(
-            jobs, outcome, weight, [(rows, rows)], the_model, keep_going=True, **running
-        )
+        running = self._running("Fitting members")
+        fits = cross_fit(jobs, outcome, weight, [(rows, rows)], the_model, **running)
         warn_once(one for fit in fits for one in fit.raised)
         for name, fit in zip(members, fits, strict=True):
             if fit.failures:
@@ -279,8 +274,9 @@ class StackedSurvival(SurvivalWrapper):
                 raise kind(f"The member {name!r} could not be fitted. {fit.failures[0]}")
         return {name: fit.answers[0] for name, fit in zip(members, fits, strict=True)}
 
-    def _title(self, title: str) -> str | None:
-        return title if self.verbose else None
+    def _running(self, title: str) -> dict[str, Any]:
+        progress = title if self.verbose else None
+        return {"n_jobs": self.n_jobs, "progress": progress, "keep_going": True}
 
     def _curves(self, X: Any) -> SurvivalCurves:
         return mix(self._member_curves(self._wrapped_rows(X)), self.weights_)

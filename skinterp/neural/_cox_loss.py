@@ -16,7 +16,7 @@ from torch import Tensor
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._risk_sets import EventSets
 from skinterp._utils._arguments import Floats
-from skinterp.neural._network import OutputLoss
+from skinterp.neural._network import Objective
 
 _TINY = 1e-300
 # Log risks further than this below the largest would leave a risk set empty in float64.
@@ -64,7 +64,7 @@ def slot_labels(outcome: Outcome, weight: Floats, count: Floats | None) -> Slots
     return slots._replace(until=until, log_observed=log_observed)
 
 
-class CoxLoss(OutputLoss):
+class CoxLoss(Objective):
     """Minus the log partial likelihood, with Breslow's or Efron's rule for ties.
 
     The rows of a batch must come by ascending `stop`, and are each other's risk sets.

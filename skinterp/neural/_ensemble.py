@@ -15,6 +15,7 @@ from skinterp._utils._arguments import Floats, Ints, check_choice, check_number,
 from skinterp.base import SurvivalEstimator
 from skinterp.neural._labels import map_columns
 from skinterp.neural._splits import split_units
+from skinterp.neural._stopping import check_schedule
 from skinterp.neural._weights import (
     Weights,
     column_scaling,
@@ -57,15 +58,10 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
             check_number("Each of hidden_layer_sizes", size, low=1, integer=True)
         check_number("dropout", self.dropout, low=0, high=1, closed="left")
         check_number("alpha", self.alpha, low=0)
-        check_number("learning_rate", self.learning_rate, low=0, high=1e30, closed="right")
+        check_schedule(self.learning_rate, self.max_epochs, self.patience, self.validation_fraction)
         check_number("n_estimators", self.n_estimators, low=1, integer=True)
-        check_number("max_epochs", self.max_epochs, low=1, integer=True)
-        check_number("patience", self.patience, low=1, integer=True)
         if not (isinstance(self.batch_size, str) and self.batch_size == "auto"):
             check_number("batch_size, unless 'auto',", self.batch_size, low=1, integer=True)
-        if self.validation_fraction is not None:
-            name = "validation_fraction, unless None,"
-            check_number(name, self.validation_fraction, low=0, high=1, closed="neither")
         if not isinstance(self.linear_path, bool | np.bool_):
             raise ValueError(f"linear_path must be True or False; got {self.linear_path!r}.")
         check_choice("init", self.init, ("null", "random"))

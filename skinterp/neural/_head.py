@@ -10,10 +10,10 @@ from skinterp._utils._arguments import Floats
 from skinterp._utils._blocks import row_blocks
 from skinterp.neural._labels import Labels, map_columns
 from skinterp.neural._losses import DiscreteLoss, Loss
-from skinterp.neural._network import OutputLoss
+from skinterp.neural._network import Objective
 
 
-class Head(OutputLoss):
+class Head(Objective):
     """The loss of ``offset + outputs @ basis``, or of ``offset + outputs`` without a basis."""
 
     def __init__(

@@ -78,22 +78,6 @@ class Objective(ABC):
     """What the trainer minimises."""
 
     @abstractmethod
-    def evaluate(
-        self,
-        networks: "Networks",
-        inputs: Tensor,
-        labels: Any,
-        dropout: Dropout | None,
-        *,
-        learn: bool,
-    ) -> Tensor:
-        """Return each member's weighted sum of losses; to `learn`, fill ``networks.gradient``."""
-
-
-class OutputLoss(Objective):
-    """An objective that sees the outputs alone."""
-
-    @abstractmethod
     def loss_gradient(self, outputs: Tensor, labels: Any) -> tuple[Tensor, Tensor]:
         """Return each member's weighted sum of losses, and its gradient in `outputs`."""
 
@@ -106,6 +90,7 @@ class OutputLoss(Objective):
         *,
         learn: bool,
     ) -> Tensor:
+        """Return each member's weighted sum of losses; to `learn`, fill ``networks.gradient``."""
         loss, slope = self.loss_gradient(networks.forward(inputs, dropout), labels)
         if learn:
             networks.backward(slope)

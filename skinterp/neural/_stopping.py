@@ -2,10 +2,22 @@
 
 import numpy as np
 
-from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints, check_number
 
 # A model without covariates loses at most about 10 per subject, at the most anchors allowed.
 ABSURD_LOSS = 25.0
+
+
+def check_schedule(
+    learning_rate: float, max_epochs: int, patience: int, validation_fraction: float | None
+) -> None:
+    """Check the arguments that every training loop has."""
+    check_number("learning_rate", learning_rate, low=0, high=1e30, closed="right")
+    check_number("max_epochs", max_epochs, low=1, integer=True)
+    check_number("patience", patience, low=1, integer=True)
+    if validation_fraction is not None:
+        name = "validation_fraction, unless None,"
+        check_number(name, validation_fraction, low=0, high=1, closed="neither")
 
 
 class Progress:
