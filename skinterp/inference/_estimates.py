@@ -33,7 +33,7 @@ _MOST_IMPUTATIONS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """A model's terms, its coefficients and their covariance, from its fit to each table.
+    """A model's terms, and its coefficients with their covariance in the fit to each table.
 
     A *contrast* is ``weights @ parameters[members]``, with `weights` of shape (k, len(members)).
 
@@ -84,15 +84,6 @@ class Estimates:
     def coef(self) -> Floats:
         """The coefficients, averaged over the tables."""
         return np.asarray(np.mean([fit.coef for fit in self._fits], axis=0))
-
-    @property
-    def covariance(self) -> Floats | None:
-        """Their covariance by Rubin's rules; None if `why_no_errors` gives a reason."""
-        if self.why_no_errors:
-            return None
-        within: Floats = self._covariances(np.arange(len(self.terms))).mean(axis=0)
-        m, moved = len(self._fits), np.array([fit.coef for fit in self._fits]) - self.coef
-        return within + (1 + 1 / m) * moved.T @ moved / max(m - 1, 1)
 
     @property
     def why_no_errors(self) -> str | None:

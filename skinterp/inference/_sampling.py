@@ -65,10 +65,6 @@ class Sampling:
         """Sum influences of shape (n_rows, k) by unit; ``totals.T @ totals`` is the covariance."""
         return self.sum_by_unit(influence * self.multiplier[:, None])
 
-    def variance(self, influence: Floats) -> tuple[Floats, float]:
-        """Return the variance of each of k estimates, and its degrees of freedom."""
-        return np.square(self.totals(influence)).sum(axis=0), self.df
-
     def sum_by_unit(self, values: Floats) -> Floats:
         """Sum values of shape (n_rows, k) over the rows of each unit."""
         if self.unit is None:

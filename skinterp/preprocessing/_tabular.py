@@ -171,15 +171,6 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         """Return the names of the columns of X, or x0, x1, ... if it had none."""
         return [self._name(j) for j in range(self.n_features_in_)]
 
-    def without_blanks(self) -> Self:
-        """Return a copy, for completed tables, with the same terms but those of blanks."""
-        other, terms = copy.copy(self), list(self._all_terms())
-        other.kept_ = self.kept_ & [t.kind != "blank" and t.level != MISSING for t in terms]
-        # Where a stored model had its blanks as the reference, the first level takes their place.
-        for j in {term.position for term in terms if term.reference == MISSING}:
-            other.kept_[np.argmax(other.kept_ & [term.position == j for term in terms])] = False
-        return other
-
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name each number after its column, and each indicator ``<column>_<level>``."""
         named = self

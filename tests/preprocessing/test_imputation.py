@@ -56,4 +56,3 @@ def test_columns_that_are_missing_together_share_an_indicator():
     table.loc[195:, "d"] = np.nan
     prepare = tabular_pipeline(None)["prepare"].fit(table)
     assert [term.column for term in prepare.terms() if term.kind == "blank"] == ["a", "c"]
-    assert list(prepare.without_blanks().get_feature_names_out()) == list("abcd")

@@ -62,7 +62,7 @@ def test_the_unit_changes_no_term_and_a_blank_lies_on_the_curve():
     fitted = preparer(True).fit(table)
     j, crp = next((j, t) for j, t in enumerate(fitted.terms()) if t.column == "crp")
     filled = table[:1].assign(crp=crp.center + crp.scale * terms[0, j])
-    assert_allclose(fitted.without_blanks().transform(filled), terms[:1, :-1])
+    assert_allclose(fitted.transform(filled)[:, :-1], terms[:1, :-1])
 
 
 @pytest.mark.parametrize(
