@@ -1,7 +1,8 @@
 """The tables and tests of a paper: who survives, what matters, and whether the model holds."""
 
 from skinterp.inference._assumption import proportional_hazards_test, residuals
-from skinterp.inference._effect import effect, plot_effect
+from skinterp.inference._effect import effect
+from skinterp.inference._effect_figure import plot_effect
 from skinterp.inference._figures import plot_cohort, plot_schoenfeld
 from skinterp.inference._hazard_ratios import hazard_ratios
 from skinterp.inference._logrank import logrank_test

@@ -50,8 +50,9 @@ class InnerModel:
 
 def find_models(model: Any, X: Any, outcome: Outcome) -> list[InnerModel]:
     """Follow the rows through `model`, to one model or to one for each cause."""
-    width = np.shape(X)[1]
-    names = [str(name) for name in X.columns] if is_frame(X) else [f"x{j}" for j in range(width)]
+    if len(shape := np.shape(X)) != 2:
+        raise ValueError(f"X must be the table that the model was fitted to; got shape {shape}.")
+    names = [str(name) for name in X.columns] if is_frame(X) else [f"x{j}" for j in range(shape[1])]
     return list(_open(InnerModel(model, X, outcome, X, names)))
 
 

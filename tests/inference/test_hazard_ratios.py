@@ -253,6 +253,7 @@ def test_a_column_that_never_varied_keeps_its_row():
         (X[:300], Y[:300], {}, "not what the model was fitted to"),
         (X, Y[::-1], {}, "not what the model was fitted to"),
         (X, Y, {"sample_weight": np.full(len(Y), 2)}, "not what the model was fitted to"),
+        (X["age"], Y, {}, "must be the table"),
         (X, Y[:5], {}, "686 rows, but y has 5"),
         (X, make_target(Y["time"], Y["cens"] * X["age"].gt(50).add(1), causes=[1, 2]), {}, "Fine"),
         (X, Y, {"cause": 1}, "one kind of event"),
