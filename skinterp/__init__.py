@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from skinterp.comparison import validate as validate
     from skinterp.curves import CumulativeHazards as CumulativeHazards
     from skinterp.curves import SurvivalCurves as SurvivalCurves
+    from skinterp.linear import LassoCox as LassoCox
     from skinterp.linear import RandomProjectionCox as RandomProjectionCox
     from skinterp.linear import RidgeCox as RidgeCox
     from skinterp.meta._bootstrapped import BootstrappedSurvival as BootstrappedSurvival
@@ -58,6 +59,7 @@ _HOMES = {
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric",
     "ParametricSurvival": "parametric",
+    "LassoCox": "linear",
     "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural",
     "RandomNonlinearProjection": "preprocessing._projection",

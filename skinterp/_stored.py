@@ -20,6 +20,7 @@ _HOMES = {
     "HorizonRisk": "inspection._horizon_risk",
     "InterpolatedSurvival": "meta._interpolated",
     "KaplanMeier": "nonparametric._kaplan_meier",
+    "LassoCox": "linear._lasso_cox",
     "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural._discrete",
     "ParametricSurvival": "parametric._parametric",

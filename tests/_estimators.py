@@ -19,6 +19,7 @@ from skinterp import (
     FineGray,
     InterpolatedSurvival,
     KaplanMeier,
+    LassoCox,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
     ParametricSurvival,
@@ -45,6 +46,7 @@ OWN = {
     "stratified": StratifiedSurvival(RidgeCox(1.0)),
     "recalibrated": RecalibratedSurvival(RidgeCox(1.0), cv=3),
     "bootstrapped": BootstrappedSurvival(RidgeCox(1.0), n_resamples=2, random_state=0),
+    "lasso_cox": LassoCox([10, 1], cv=3),
     "projection_cox": RandomProjectionCox(30, cv=3, random_state=0),
     **{
         loss: NeuralDiscreteSurvival(loss, n_anchors=6, **SMALL)

@@ -18,6 +18,7 @@ from skinterp import (
     FineGray,
     InterpolatedSurvival,
     KaplanMeier,
+    LassoCox,
     LifelinesSurvival,
     ParametricSurvival,
     RandomProjectionCox,
@@ -35,7 +36,7 @@ any_model = each_of(WITH_LIFELINES | FOREIGN)
 
 X, Y = simulate()
 TIMES = np.array([0, 1, 4.5, 10, 30, 55])
-COX_TYPES = RidgeCox | RandomProjectionCox | DeepSurv | LifelinesSurvival | FineGray
+COX_TYPES = RidgeCox | LassoCox | RandomProjectionCox | DeepSurv | LifelinesSurvival | FineGray
 
 
 def outputs(model, X=X, times=TIMES):

@@ -206,6 +206,7 @@ ONE_EVENT = [
     "kaplan_meier",
     "parametric",
     "ridge_cox",
+    "lasso_cox",
     "projection_cox",
     "deepsurv",
     "lifelines",

@@ -64,7 +64,7 @@ def path_skinterp(Z, y, alphas, splits, tol):
     weight = np.ones(len(y))
     cohort = merge_rows(Z, check_outcome(y), weight)
     problem = RidgeProblem(cohort, "breslow", tol, RidgeCox().max_iter)
-    fits = problem.fold_fits(follow_splits(cohort, weight, splits), penalised=True)
+    fits = problem.fold_fits(follow_splits(cohort, weight, splits))
     coefs = []
     for alpha in alphas:
         fits.fit(alpha)

@@ -19,7 +19,8 @@ from skinterp._cox._matrices import (
     in_double,
     sparse_squares,
 )
-from skinterp._cox._preconditioner import FEW_COLUMNS
+from skinterp._cox._penalty import Penalty
+from skinterp._cox._preconditioner import FEW_COLUMNS, Ridge
 from skinterp._utils._arguments import Floats, Ints
 
 _ROWS_SAMPLED = 33
@@ -36,11 +37,13 @@ _SIZES_COPIED = range(1 << 19, 1 << 26)
 class Design(NamedTuple):
     """Columns to solve on, and the map from their coefficients to those of the input.
 
-    `single` holds the same columns in single precision, where that is worth having.
+    `ridge` gives their penalty at an ``alpha``. `single` holds the same columns in single
+    precision, where that is worth having.
     """
 
     columns: Columns
     expand: Callable[[Floats], Floats]
+    ridge: Callable[[float], Ridge] = float
     single: SingleColumns | None = None
 
 
@@ -96,35 +99,45 @@ def _check_size(values: Floats) -> None:
         )
 
 
-def penalised_design(X: Floats) -> Design:
+def penalised_design(X: Floats, penalty: Penalty) -> Design:
     """Keep a tall matrix, and rotate a wide one into its row space.
 
     A ridge solution lies in that space and a rotation leaves the penalty alone, so the
-    answer is the same with as many unknowns as rows.
+    answer is the same with as many unknowns as rows. Exempt columns stay as they are.
     """
+    exempt = penalty.exempt
+    ridge: Callable[[float], Ridge] = penalty.ridge if exempt.any() else float
     if sparse.issparse(X):
-        return Design(SparseColumns(X), lambda coef: coef)
-    if X.shape[1] <= len(X):
-        return _dense_design(X, lambda coef: coef)
+        return Design(SparseColumns(X), lambda coef: coef, ridge)
+    if np.count_nonzero(~exempt) <= len(X):
+        return _dense_design(X, lambda coef: coef, ridge)
     # With the longest first, Householder's method keeps small columns accurate beside large
     # ones. A Gram matrix would be quicker, and would lose them.
     order = np.argsort(-np.einsum("ij,ij->j", X, X), kind="stable")
+    order = order[~exempt[order]]
     (reflectors, scales), triangle = linalg.qr(
         X.take(order, axis=1).T, mode="raw", overwrite_a=True, check_finite=False
     )
 
     def expand(coef: Floats) -> Floats:
         padded = np.zeros((len(order), 1))
-        padded[: len(coef), 0] = coef
-        rotated = linalg.lapack.dormqr("L", "N", reflectors, scales, padded, 1)[0]
-        return rotated[np.argsort(order), 0]
+        padded[: len(X), 0] = coef[: len(X)]
+        expanded = np.empty(len(exempt))
+        expanded[order] = linalg.lapack.dormqr("L", "N", reflectors, scales, padded, 1)[0][:, 0]
+        expanded[exempt] = coef[len(X) :]
+        return expanded
 
-    return _dense_design(np.ascontiguousarray(triangle.T), expand)
+    if exempt.any():
+        like = np.append(order[: len(X)], np.flatnonzero(exempt))
+        ridge = lambda alpha: penalty.ridge(alpha)[like]  # noqa: E731
+    return _dense_design(np.ascontiguousarray(np.hstack([triangle.T, X[:, exempt]])), expand, ridge)
 
 
-def _dense_design(X: Floats, expand: Callable[[Floats], Floats]) -> Design:
+def _dense_design(
+    X: Floats, expand: Callable[[Floats], Floats], ridge: Callable[[float], Ridge]
+) -> Design:
     pays = X.shape[1] > FEW_COLUMNS and (X.size in _SIZES_COPIED or X.dtype == np.float32)
-    return Design(DenseColumns(X), expand, SingleColumns(X) if pays else None)
+    return Design(DenseColumns(X), expand, ridge, SingleColumns(X) if pays else None)
 
 
 def unpenalised_design(X: Floats, component: Ints) -> Design:

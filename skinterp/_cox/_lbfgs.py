@@ -22,7 +22,7 @@ _ORTHOGONAL = 1e-50
 
 
 class LimitedMemory:
-    """The latest `n_steps` steps of each problem; arrays have a row for each."""
+    """The latest `n_steps` steps of each problem; arrays have a row for each, or are one row."""
 
     def __init__(self, n_steps: int) -> None:
         self._pairs: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=n_steps)
@@ -34,16 +34,16 @@ class LimitedMemory:
         """Remember the step to `coef`, and return ``-K @ gradient``; `solve` is ``K`` as it was."""
         if self._last is not None:
             s, y = coef - self._last[0], gradient - self._last[1]
-            curvature, size = np.vecdot(s, y), np.abs(s).max(axis=1) * np.abs(y).max(axis=1)
-            rho_s = s / np.where(curvature > _ORTHOGONAL * size, curvature, np.inf)[:, None]
+            curvature, size = np.vecdot(s, y), np.abs(s).max(axis=-1) * np.abs(y).max(axis=-1)
+            rho_s = s / np.where(curvature > _ORTHOGONAL * size, curvature, np.inf)[..., None]
             self._pairs.append((s, y, rho_s))
         self._last = coef, gradient
 
         direction, multiples = -gradient, []
         for _, y, rho_s in reversed(self._pairs):
-            multiples.append(np.vecdot(rho_s, direction)[:, None])
+            multiples.append(np.vecdot(rho_s, direction)[..., None])
             direction -= multiples[-1] * y
         direction = solve(direction)
         for s, y, rho_s in self._pairs:
-            direction += multiples.pop() * s - np.vecdot(y, direction)[:, None] * rho_s
+            direction += multiples.pop() * s - np.vecdot(y, direction)[..., None] * rho_s
         return direction

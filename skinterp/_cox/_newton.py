@@ -1,7 +1,7 @@
 """Newton's method for the ridge-penalised Cox likelihood.
 
 It minimises ``F(b) = loss(offset + X @ b) + alpha / 2 * ||b||^2``, where `loss` is minus the log
-partial likelihood. `F` is convex. One iteration has four steps:
+partial likelihood. `alpha` may differ by column. `F` is convex. One iteration has four steps:
 
 1. Direction: ``d = -inverse(B) @ g``, for the gradient ``g``. ``B`` is the Hessian ``H`` itself,
    or a cheaper matrix (`_preconditioner`) that the latest steps correct (`_lbfgs`).
@@ -26,7 +26,7 @@ import numpy as np
 from skinterp._cox._lbfgs import LimitedMemory
 from skinterp._cox._likelihood import LikelihoodPoint, PartialLikelihood
 from skinterp._cox._matrices import Columns
-from skinterp._cox._preconditioner import choose_preconditioner
+from skinterp._cox._preconditioner import Ridge, choose_preconditioner
 from skinterp._utils._arguments import Bools, Floats
 
 # The share of the predicted decrease that a step must achieve, and how often it may be halved.
@@ -44,7 +44,6 @@ class Step(NamedTuple):
     coef: Floats  # the change of the coefficients
     predictor: Floats  # the change of the predictor that this causes
     decrement: Floats  # minus the objective's slope along the whole step
-    largest_change: Floats  # of any row's log-risk
 
 
 class NewtonSolver:
@@ -76,7 +75,7 @@ class NewtonSolver:
         self.preconditioner = choose_preconditioner(X, len(self.coef), exact=exact)
         self.n_iter = 0
 
-    def solve(self, alpha: float, tol: float, max_iter: int) -> bool:
+    def solve(self, alpha: Ridge, tol: float, max_iter: int) -> bool:
         """Iterate until every problem has converged, and return whether that happened."""
         memory = LimitedMemory(0 if self.preconditioner.exact else 8)
         unsolved = self.n_events > 0
@@ -90,18 +89,22 @@ class NewtonSolver:
             descent = -np.vecdot(gradient, direction)
 
             step = self._step_along(direction, descent, alpha)
-            self.coef, self.point = line_search(self.coef, self.point, step, _ridge(alpha))
+            largest = largest_size(step.predictor)
+            safe = _SHORT_STEP / np.maximum(largest, _SHORT_STEP)
+            self.coef, self.point = line_search(self.coef, self.point, step, _ridge(alpha), safe)
             self.preconditioner.record(step.decrement.sum())
 
-            unsolved &= ~self._has_converged(step, descent, tol)
-            n_diverging = (n_diverging + 1) * self._is_diverging(step)
+            is_long = largest > _LONG_STEP
+            unsolved &= is_long | ~self._is_within(tol, step, descent)
+            is_diverging = is_long & (step.decrement <= _NO_DECREASE * self.n_events)
+            n_diverging = (n_diverging + 1) * is_diverging
             if not unsolved.any():
                 return True
-            if alpha == 0 and n_diverging[unsolved].min() >= _DIVERGING_STEPS:
+            if not np.any(alpha) and n_diverging[unsolved].min() >= _DIVERGING_STEPS:
                 break
         return False
 
-    def try_start(self, coef: Floats, alpha: float) -> None:
+    def try_start(self, coef: Floats, alpha: Ridge) -> None:
         """Move to guessed coefficients, if the objective is lower there."""
         point, penalty = self.likelihood.at(self.offset + self.X.forward(coef)), _ridge(alpha)
         if (point.loss + penalty(coef)).sum() < (self.point.loss + penalty(self.coef)).sum():
@@ -113,7 +116,7 @@ class NewtonSolver:
             self.point = self.likelihood.at(self.offset + X.forward(self.coef))
         self.X = X
 
-    def _step_along(self, direction: Floats, descent: Floats, alpha: float) -> Step:
+    def _step_along(self, direction: Floats, descent: Floats, alpha: Ridge) -> Step:
         """Return the step to the lowest point of the parabola; `descent` is ``-g @ d``."""
         change = self.X.forward(direction)
         # The step does not depend on the direction's length, whose square could overflow.
@@ -128,33 +131,35 @@ class NewtonSolver:
         curvature = np.maximum(curvature, np.abs(descent) * largest / farthest)
         length = descent / np.where(curvature > 0, curvature, np.inf)
         change *= length[:, None]
-        return Step(length[:, None] * direction, change, length * descent, np.abs(length) * largest)
+        return Step(length[:, None] * direction, change, length * descent)
 
-    def _has_converged(self, step: Step, descent: Floats, tol: float) -> Bools:
+    def _is_within(self, tol: float, step: Step, descent: Floats) -> Bools:
         """Tell whether the step changed the log-risks by less than `tol`.
 
         The decrement per event is the mean square of that change within risk sets. A poor
         direction has a small decrement too, so `descent`, the decrement by ``B``, must agree.
         """
-        is_small = np.maximum(step.decrement, np.abs(descent)) <= tol**2 * self.n_events
-        return is_small & (step.largest_change <= _LONG_STEP)
-
-    def _is_diverging(self, step: Step) -> Bools:
-        """Tell whether a long step gained nothing, as on the way to an infinite coefficient."""
-        return (step.largest_change > _LONG_STEP) & (step.decrement <= _NO_DECREASE * self.n_events)
+        return np.maximum(step.decrement, np.abs(descent)) <= tol**2 * self.n_events
 
 
 def line_search(
-    coef: Floats, point: LikelihoodPoint, step: Step, penalty: Callable[[Floats], Floats]
+    coef: Floats,
+    point: LikelihoodPoint,
+    step: Step,
+    penalty: Callable[[Floats], Floats],
+    safe_length: Floats,
 ) -> tuple[Floats, LikelihoodPoint]:
-    """Halve each problem's step until its decrease is sufficient; return where that leads."""
+    """Halve each problem's step until its decrease is sufficient; return where that leads.
+
+    A step of at most `safe_length` is known to descend, and is taken without a comparison.
+    """
     start = point.loss + penalty(coef)
     length = np.ones(len(start))
     for _ in range(_MAX_HALVINGS):
         moved = coef + length[:, None] * step.coef
         trial = point.likelihood.at(point.predictor + length[:, None] * step.predictor)
         accepted = start - trial.loss - penalty(moved) >= _ARMIJO * length * step.decrement
-        accepted |= length * step.largest_change <= _SHORT_STEP
+        accepted |= length <= safe_length
         if accepted.all():
             return moved, trial
         length[~accepted] /= 2
@@ -166,5 +171,5 @@ def largest_size(values: Floats) -> Floats:
     return np.maximum(values.max(axis=1), -values.min(axis=1))
 
 
-def _ridge(alpha: float) -> Callable[[Floats], Floats]:
+def _ridge(alpha: Ridge) -> Callable[[Floats], Floats]:
     return lambda coef: np.vecdot(alpha / 2 * coef, coef)

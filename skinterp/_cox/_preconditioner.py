@@ -21,6 +21,9 @@ from skinterp._cox._likelihood import LikelihoodPoint
 from skinterp._cox._matrices import Columns, SparseColumns
 from skinterp._utils._arguments import Floats
 
+# The factor of ``b**2 / 2``, for all columns or for each.
+Ridge = float | Floats
+
 # Up to here an exact Hessian costs little more than the iterations that it saves.
 FEW_COLUMNS = 64
 # Past this many sparse columns, a square matrix of them costs more than it saves.
@@ -41,7 +44,7 @@ class Preconditioner(ABC):
     exact = False
 
     @abstractmethod
-    def update(self, X: Columns, point: LikelihoodPoint, alpha: float) -> None:
+    def update(self, X: Columns, point: LikelihoodPoint, alpha: Ridge) -> None:
         """Prepare for an iteration from `point`."""
 
     def solve(self, vectors: Floats) -> Floats:
@@ -60,7 +63,7 @@ class ExactHessian(Preconditioner):
     exact = True
     _built_at: Floats | float = np.inf
 
-    def update(self, X: Columns, point: LikelihoodPoint, alpha: float) -> None:
+    def update(self, X: Columns, point: LikelihoodPoint, alpha: Ridge) -> None:
         if np.abs(point.predictor - self._built_at).max() > _SAME_HESSIAN:
             self._hessian, self._built_at = X.hessian(point), point.predictor
         self._factor = cholesky(self._hessian, alpha)
@@ -78,15 +81,15 @@ class SampledHessian(Preconditioner):
         # Costs are in iterations.
         self._wasted = self._rebuild_after = 1.0
         self._used_all_rows = False
-        self._alpha: float | None = None
+        self._alpha: Ridge | None = None
         self._decrement = np.inf
 
-    def update(self, X: Columns, point: LikelihoodPoint, alpha: float) -> None:
-        if alpha != self._alpha:
+    def update(self, X: Columns, point: LikelihoodPoint, alpha: Ridge) -> None:
+        if is_new := self._alpha is None or np.any(alpha != self._alpha):
             self._decrement = np.inf
         if self._wasted >= self._rebuild_after:
             self._rebuild(X, point)
-        elif alpha == self._alpha:
+        elif not is_new:
             return
         self._alpha, self._factor = alpha, cholesky(self._hessian, alpha)
 
@@ -114,7 +117,7 @@ class DiagonalHessian(Preconditioner):
     def __init__(self, X: SparseColumns) -> None:
         self._X, self._n_updates = X, 0
 
-    def update(self, X: Columns, point: LikelihoodPoint, alpha: float) -> None:
+    def update(self, X: Columns, point: LikelihoodPoint, alpha: Ridge) -> None:
         if self._n_updates % _ITERATIONS_PER_DIAGONAL == 0:
             self._curvature = self._X.diagonal(_expected_events(point)).clip(0)
         self._diagonal, self._n_updates = self._curvature + alpha, self._n_updates + 1
@@ -132,7 +135,7 @@ def choose_preconditioner(X: Columns, n_problems: int, *, exact: bool) -> Precon
     return SampledHessian()
 
 
-def cholesky(hessian: Floats, alpha: float) -> Floats:
+def cholesky(hessian: Floats, alpha: Ridge) -> Floats:
     """Factor ``hessian + alpha * I``, adding to the diagonal what rounding has taken from it."""
     diagonal = hessian.diagonal().clip(0) + alpha
     diagonal[diagonal == 0] = 1.0

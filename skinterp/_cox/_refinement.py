@@ -1,5 +1,7 @@
 """Iterative refinement: the first digits of a fit in single precision, and the rest in double."""
 
+import numpy as np
+
 from skinterp._cox._design import Design
 from skinterp._cox._newton import NewtonSolver
 
@@ -11,11 +13,11 @@ def solve_in_mixed_precision(
     solver: NewtonSolver, design: Design, alpha: float, tol: float, max_iter: int
 ) -> bool:
     """Do what ``solver.solve`` does, and leave the solver on whichever columns it ended on."""
-    last = solver.n_iter + max_iter
-    if design.single is not None and design.single.suffices(alpha, solver.n_events.max()):
+    last, ridge = solver.n_iter + max_iter, design.ridge(alpha)
+    if design.single and design.single.suffices(np.min(ridge), solver.n_events.max()):
         solver.switch_to(design.single)
-        converged = solver.solve(alpha, max(tol, _SINGLE_TOL), min(max_iter, _SINGLE_ITERATIONS))
+        converged = solver.solve(ridge, max(tol, _SINGLE_TOL), min(max_iter, _SINGLE_ITERATIONS))
         if converged and tol >= _SINGLE_TOL:
             return True
     solver.switch_to(design.columns)
-    return solver.solve(alpha, tol, last - solver.n_iter)
+    return solver.solve(ridge, tol, last - solver.n_iter)

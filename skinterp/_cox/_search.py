@@ -7,21 +7,21 @@ risk sets, so a fold may be as small as one row. The idea is Verweij and van Hou
 Source: ``grouped = TRUE`` in the vignette ``Coxnet`` of R's glmnet.
 """
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from skinterp._cox._design import Design
 from skinterp._cox._inner_folds import count_subjects
+from skinterp._cox._lasso import LassoPath
 from skinterp._cox._likelihood import PartialLikelihood
-from skinterp._cox._matrices import in_double
 from skinterp._cox._newton import NewtonSolver
+from skinterp._cox._penalty import Penalty
 from skinterp._cox._refinement import solve_in_mixed_precision
-from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats
 
+_LASSO_STEPS = 100
 _STEPS_PER_DECADE = 3
 # A fall of the log-likelihood, at unit weights, that marks overfitting.
 _CLEAR_FALL = 10.0
@@ -38,7 +38,7 @@ class Trial(NamedTuple):
     converged: bool
 
 
-class FoldFits:
+class RidgeFolds:
     """The fits of all folds, which move together from one penalty to the next."""
 
     def __init__(
@@ -51,9 +51,7 @@ class FoldFits:
     ) -> None:
         self.design, self.whole = design, whole
         self.solver = NewtonSolver(design.columns, train)
-        # Ranking penalties needs half the digits that reporting coefficients does.
-        self.tol = max(tol, np.sqrt(tol))
-        self.max_iter = max_iter
+        self.tol, self.max_iter = tol, max_iter
 
     def fit(self, alpha: float) -> Trial:
         """Solve every fold at a penalty below the last one."""
@@ -63,23 +61,55 @@ class FoldFits:
         return Trial(alpha, scores, solver.coef.mean(axis=0), converged)
 
 
-def search_path(fits: FoldFits, cohort: Cohort) -> Iterator[Trial]:
-    """Try ever smaller penalties, until the score has clearly fallen or has settled.
+class LassoFolds(NamedTuple):
+    """The same for the lasso."""
 
-    The path starts where the penalty dwarfs the curvature of all columns together, so it
-    follows the scale of the columns, of the weights and of the cohort.
+    path: LassoPath
+    whole: PartialLikelihood
+
+    def fit(self, alpha: float) -> Trial:
+        """Solve every fold at a penalty below the last one."""
+        converged, solvers = self.path.move_to(alpha), self.path.solvers
+        together = self.whole.at(np.vstack([solver.point.predictor for solver in solvers]))
+        scores = np.hstack([solver.point.loss for solver in solvers]) - together.loss
+        return Trial(alpha, scores, np.mean([solver.coef for solver in solvers], axis=0), converged)
+
+
+def ridge_alphas(penalty: Penalty) -> tuple[Floats, float]:
+    """Return penalties to try, and the one below which every column has come into play.
+
+    They start where the penalty dwarfs the curvature of all columns together, so they follow
+    the scale of the columns, of the weights and of the cohort.
     """
-    curvature = _column_curvature(cohort)
+    curvature = penalty.n_events * penalty.penalised_variances()
     highest, lowest = 10 * curvature.sum(), curvature.min()
-    event = cohort.outcome.event
-    clear_fall = _CLEAR_FALL / count_subjects(cohort)[event].sum()
+    steps = np.arange(int(_STEPS_PER_DECADE * (np.log10(highest) - np.log10(lowest) + 6)))
+    return highest * 10 ** (-steps / _STEPS_PER_DECADE), lowest / 100
+
+
+def lasso_alphas(penalty: Penalty, highest: float) -> Floats:
+    """Return penalties from `highest`, the smallest that selects no column, down.
+
+    As in glmnet they span two decades for a wide table and four for a tall one. They go further
+    where the ridge part, or a column on a much smaller scale, would not yet have given way.
+    """
+    n_rows, n_columns = penalty.cohort.X.shape
+    variance = penalty.penalised_variances()
+    share = (1e-2 if n_rows < n_columns else 1e-4) * penalty.l1_ratio
+    share *= min(1, 100 * np.sqrt(variance.min() / variance.max()))
+    return (highest or 1.0) * np.geomspace(1, share, _LASSO_STEPS)
+
+
+def try_until_worse(
+    fit: Callable[[float], Trial], alphas: Iterable[float], penalty: Penalty, settles_below: float
+) -> Iterator[Trial]:
+    """Try ever smaller penalties, until the score has clearly fallen or has settled."""
+    clear_fall = _CLEAR_FALL / count_subjects(penalty.cohort)[penalty.cohort.outcome.event].sum()
     best = last = -np.inf
-    for step in range(int(_STEPS_PER_DECADE * (np.log10(highest) - np.log10(lowest) + 6))):
-        trial = fits.fit(highest * 10 ** (-step / _STEPS_PER_DECADE))
+    for trial in map(fit, alphas):
         yield trial
-        score = trial.scores.sum() / cohort.weight[event].sum()
-        # Above that bound, a column on a small scale may not have come into play yet.
-        settled = trial.alpha < lowest / 100 and abs(score - last) < _NO_CHANGE
+        score = trial.scores.sum() / penalty.n_events
+        settled = trial.alpha < settles_below and abs(score - last) < _NO_CHANGE
         if score < best - clear_fall or settled or not trial.converged:
             return
         best, last = max(best, score), score
@@ -89,24 +119,3 @@ def best_trial(trials: list[Trial]) -> Trial:
     """Return the best of trials in descending order; the larger penalty wins a tie."""
     totals = np.array([trial.scores.sum() for trial in trials])
     return trials[int(np.argmax(totals >= totals.max() - 1e-10 * abs(totals.max())))]
-
-
-def _column_curvature(cohort: Cohort) -> Floats:
-    """Return events times variance, about the Hessian's diagonal, of the columns that vary."""
-    X: Any = cohort.X
-    share = cohort.subject_weight()
-    share = share / share.sum()
-    if sparse.issparse(X):
-        variance = share @ X.power(2) - np.square(share @ X)
-    else:
-        mean, square = np.zeros((2, X.shape[1]))
-        for rows, block in in_double(X):
-            mean += share[rows] @ block
-            square += share[rows] @ np.square(block)
-        variance = square - np.square(mean)
-    curvature = variance[variance > 1e-200] * cohort.weight[cohort.outcome.event].sum()
-    if curvature.size == 0 and (X.max() or X.min()):
-        raise ValueError(
-            "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale X."
-        )
-    return curvature if curvature.size else np.ones(1)

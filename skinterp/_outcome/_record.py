@@ -43,12 +43,13 @@ _REMEDIES = {
     ),
     "stratum": (
         "strata",
-        "StratifiedSurvival needs a Cox-type model: RidgeCox, RandomProjectionCox or DeepSurv.",
+        "StratifiedSurvival needs a Cox-type model: RidgeCox, LassoCox, RandomProjectionCox "
+        "or DeepSurv.",
     ),
     "competing": (
         "Fine and Gray's risk sets",
-        "FineGray needs a Cox-type model: RidgeCox, RandomProjectionCox or DeepSurv. Wrap other "
-        "models in CauseSpecific(...).",
+        "FineGray needs a Cox-type model: RidgeCox, LassoCox, RandomProjectionCox or DeepSurv. "
+        "Wrap other models in CauseSpecific(...).",
     ),
 }
 # Any other field is refused until a model or a score lists it. The last three only describe one.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._cox import Folds, assign_folds, follow_splits
+from skinterp._nesting import is_splitter
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_non_negative, check_number
@@ -18,7 +19,7 @@ COX_FIELDS = frozenset({"entry", "subject", "stratum", "competing"})
 
 
 def read_alpha(alpha: Any) -> float | Floats | None:
-    """Return the penalty, the penalties to search, or None for the automatic path."""
+    """Return the penalty, those to search in descending order, or None for the automatic path."""
     if isinstance(alpha, str) and alpha == "auto":
         return None
     if isinstance(alpha, str | bool) or alpha is None or np.size(alpha) == 0:
@@ -28,14 +29,14 @@ def read_alpha(alpha: Any) -> float | Floats | None:
     if np.isscalar(alpha):
         check_number("alpha", alpha, low=0)
     values = check_non_negative(alpha, "alpha")
-    return float(values[0]) if np.ndim(alpha) == 0 else values
+    return float(values[0]) if np.ndim(alpha) == 0 else np.unique(values)[::-1]
 
 
 def check_folds(cv: Any) -> None:
     """Refuse a `cv` that is no number of folds, splitter or list of splits."""
     if isinstance(cv, Integral):
         check_number("cv", cv, low=2, integer=True)
-    elif isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
+    elif isinstance(cv, str) or not (is_splitter(cv) or np.iterable(cv)):
         raise ValueError(
             "cv must be a number of folds, a scikit-learn splitter or a list of (train, test) "
             f"indices; got {cv!r}."

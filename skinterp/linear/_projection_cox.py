@@ -135,7 +135,8 @@ class RandomProjectionCox(SurvivalEstimator):
         self.projection_ = projection._fit_rows(cohort.X, cohort.subject_weight())
         large = len(cohort) * self.n_components > _MOST_DOUBLES and len(cohort) > self.n_components
         projected = projection._project(cohort.X, np.float32 if large else np.float64)
-        self.cox_ = cox._fit_cohort(replace(cohort, X=projected), make_folds)
+        exempt = np.zeros(self.n_components, dtype=np.bool_)
+        self.cox_ = cox._fit_cohort(replace(cohort, X=projected), make_folds, exempt)
         if hasattr(self, "feature_names_in_"):
             projection.feature_names_in_ = self.feature_names_in_
         self.alpha_, self.cv_results_, self.n_iter_ = cox.alpha_, cox.cv_results_, cox.n_iter_

@@ -7,7 +7,7 @@ from sklearn.frozen import FrozenEstimator
 from skinterp._nesting import final_models, survival_tags
 from skinterp.meta._base import SurvivalWrapper
 
-_COX_TYPES = "a Cox-type model (RidgeCox, RandomProjectionCox or DeepSurv)"
+_COX_TYPES = "a Cox-type model (RidgeCox, LassoCox, RandomProjectionCox or DeepSurv)"
 
 
 def check_cox_type(estimator: Any, who: str, field: str) -> None:

@@ -73,3 +73,36 @@ def distance_from_optimum(X, y, weight, alpha, coef):
     scale = np.sqrt(hessian.diagonal())
     step = np.linalg.solve(hessian / np.outer(scale, scale), (gradient + alpha * coef) / scale)
     return np.ptp(X @ (step / scale))
+
+
+def fine_gray_weight(outcome, weight, start, stop):
+    """K(stop) / K(start), as the product of the censoring curve and the entry curve."""
+    time, ratio = outcome.time, 1.0
+    entry = -np.ones(len(time)) if outcome.entry is None else outcome.entry
+    for v in np.arange(start, stop):
+        staying = weight @ ((entry < v) & (time > v))
+        ratio *= staying / (staying + weight @ ((time == v) & ~outcome.ended))
+        ratio /= 1 - weight @ (entry == v) / (weight @ ((entry <= v) & (v < time)))
+    return ratio
+
+
+def literal(outcome, weight, log_risk, ties):
+    """Return the loss, its gradient and its Hessian, one term at a time."""
+    n_rows, time = len(outcome), outcome.time
+    stratum = np.zeros(n_rows) if outcome.stratum is None else outcome.stratum
+    entry = -np.ones(n_rows) if outcome.entry is None else outcome.entry
+    failed = weight * outcome.event
+    loss, gradient, hessian = -failed @ log_risk, -failed, np.zeros((n_rows, n_rows))
+    for s, t in set(zip(stratum[failed > 0], time[failed > 0], strict=True)):
+        own = weight * (stratum == s)
+        share = own * (entry < t) * (t <= time)
+        for i in np.flatnonzero(own * outcome.ended * ~outcome.event * (time < t)):
+            share[i] = own[i] * fine_gray_weight(outcome, own, time[i], t)
+        tied = (own > 0) & outcome.event & (time == t)
+        for rank in range(tied.sum()):
+            with np.errstate(divide="ignore"):
+                logs = log_risk + np.log(share * (1 - tied * rank / tied.sum() * (ties == "efron")))
+            term, chance = weight[tied].mean(), np.exp(logs - logsumexp(logs))
+            loss, gradient = loss + term * logsumexp(logs), gradient + term * chance
+            hessian += term * (np.diag(chance) - np.outer(chance, chance))
+    return loss, gradient, hessian

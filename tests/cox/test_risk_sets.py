@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import logsumexp
 
 from skinterp._cox import PartialLikelihood, fit_unpenalised
 from skinterp._cox._sums import RunningSums, TreeSums
 from skinterp._outcome._product_limit import cumulative_incidence
 from skinterp._outcome._record import Outcome
+from tests.cox._oracles import literal
 
 FIELDS = ["entry", "stratum", "competing", "entry stratum", "entry stratum competing"]
 
@@ -23,39 +23,6 @@ def cohort(fields, n_rows=90, seed=0):
     time = entry + rng.integers(1, 7, n_rows)
     outcome = Outcome(time, status == 1, **{name: held[name] for name in fields.split()})
     return outcome, rng.uniform(0.2, 3, n_rows), rng.normal(size=n_rows)
-
-
-def fine_gray_weight(outcome, weight, start, stop):
-    """K(stop) / K(start), as the product of the censoring curve and the entry curve."""
-    time, ratio = outcome.time, 1.0
-    entry = -np.ones(len(time)) if outcome.entry is None else outcome.entry
-    for v in np.arange(start, stop):
-        staying = weight @ ((entry < v) & (time > v))
-        ratio *= staying / (staying + weight @ ((time == v) & ~outcome.ended))
-        ratio /= 1 - weight @ (entry == v) / (weight @ ((entry <= v) & (v < time)))
-    return ratio
-
-
-def literal(outcome, weight, log_risk, ties):
-    """Return the loss, its gradient and its Hessian, one term at a time."""
-    n_rows, time = len(outcome), outcome.time
-    stratum = np.zeros(n_rows) if outcome.stratum is None else outcome.stratum
-    entry = -np.ones(n_rows) if outcome.entry is None else outcome.entry
-    failed = weight * outcome.event
-    loss, gradient, hessian = -failed @ log_risk, -failed, np.zeros((n_rows, n_rows))
-    for s, t in set(zip(stratum[failed > 0], time[failed > 0], strict=True)):
-        own = weight * (stratum == s)
-        share = own * (entry < t) * (t <= time)
-        for i in np.flatnonzero(own * outcome.ended * ~outcome.event * (time < t)):
-            share[i] = own[i] * fine_gray_weight(outcome, own, time[i], t)
-        tied = (own > 0) & outcome.event & (time == t)
-        for rank in range(tied.sum()):
-            with np.errstate(divide="ignore"):
-                logs = log_risk + np.log(share * (1 - tied * rank / tied.sum() * (ties == "efron")))
-            term, chance = weight[tied].mean(), np.exp(logs - logsumexp(logs))
-            loss, gradient = loss + term * logsumexp(logs), gradient + term * chance
-            hessian += term * (np.diag(chance) - np.outer(chance, chance))
-    return loss, gradient, hessian
 
 
 def evaluate(outcome, weight, log_risk, ties):

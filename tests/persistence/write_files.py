@@ -25,6 +25,7 @@ from skinterp import (
     FineGray,
     InterpolatedSurvival,
     KaplanMeier,
+    LassoCox,
     NeuralDiscreteSurvival,
     ParametricSurvival,
     RandomNonlinearProjection,
@@ -85,6 +86,7 @@ def models():
         "kaplan_meier": KaplanMeier(),
         "parametric": ParametricSurvival(n_knots=1, time_varying=["dose"]),
         "ridge_cox": RidgeCox(),
+        "lasso_cox": LassoCox([10, 1], cv=3),
         "projection_cox": RandomProjectionCox(30, cv=3, random_state=0),
         "projection": make_pipeline(RandomNonlinearProjection(5, random_state=0), cox),
         **{
