@@ -22,6 +22,7 @@ from skinterp._cox._matrices import (
 from skinterp._cox._penalty import Penalty
 from skinterp._cox._preconditioner import FEW_COLUMNS, Ridge
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._blocks import row_blocks
 
 _ROWS_SAMPLED = 33
 _LARGEST_SUM_OF_SQUARES = 1e200
@@ -29,6 +30,8 @@ _LARGEST_SUM_OF_SQUARES = 1e200
 _RANK_TOLERANCE = 1e-8
 # The same for sparse columns, of which only the squared lengths are known.
 _SQUARED_RANK_TOLERANCE = 1e-12
+# Standardised columns whose squares have no smaller eigenvalue need no other coordinates.
+_WELL_CONDITIONED = 1e-4
 _MOST_UNPENALISED_SPARSE = 5000
 # Numbers of values at which a copy in single precision saves time, and is worth its memory.
 _SIZES_COPIED = range(1 << 19, 1 << 26)
@@ -141,7 +144,7 @@ def _dense_design(
 
 
 def unpenalised_design(X: Floats, component: Ints) -> Design:
-    """Return orthonormal columns that span what the likelihood can see.
+    """Return independent columns that span what the likelihood can see.
 
     Of the equally good solutions on collinear columns, this gives the shortest in
     standardised units: duplicates share their effect, and a constant gets none. So does a
@@ -150,12 +153,28 @@ def unpenalised_design(X: Floats, component: Ints) -> Design:
     rows = np.flatnonzero(component >= 0)
     _, leader, label = np.unique(component[rows], return_index=True, return_inverse=True)
     leaders = rows[leader[label]]
+    if not sparse.issparse(X) and _is_well_conditioned(X, rows, leaders):
+        return Design(DenseColumns(X), lambda coef: coef)
     find_basis = _sparse_basis if sparse.issparse(X) else _dense_basis
     basis = find_basis(X, rows, leaders) if rows.size else np.zeros((X.shape[1], 0))
     if not basis.size:
         return Design(DenseColumns(np.zeros((X.shape[0], 1))), lambda coef: np.zeros(X.shape[1]))
     columns = SparseColumns(X, basis) if sparse.issparse(X) else DenseColumns(X @ basis)
     return Design(columns, lambda coef: basis @ coef)
+
+
+def _is_well_conditioned(X: Floats, rows: Ints, leaders: Ints) -> bool:
+    """Tell whether the columns can serve as they are, which spares a QR and two copies of X."""
+    if not 0 < X.shape[1] < len(rows):
+        return False
+    squares = np.zeros((X.shape[1], X.shape[1]))
+    for block in row_blocks(len(rows), X.shape[1]):
+        seen = np.subtract(X.take(rows[block], axis=0), X.take(leaders[block], axis=0), dtype=float)
+        squares += seen.T @ seen
+    length = np.sqrt(squares.diagonal())
+    if not ((length > 1e-50) & (length < 1e50)).all():
+        return False
+    return bool(linalg.eigvalsh(squares / np.outer(length, length))[0] > _WELL_CONDITIONED)
 
 
 def _dense_basis(X: Floats, rows: Ints, leaders: Ints) -> Floats:

@@ -31,15 +31,12 @@ class Columns(ABC):
         They need only be as good as a sample of `n_rows` rows makes them.
         """
 
+    @abstractmethod
     def hessian(self, point: LikelihoodPoint) -> Floats:
         """Return the Hessian of a single problem's loss with respect to the coefficients."""
-        n_rows, n_columns = self.shape
-        step = max(8, BLOCK_VALUES // n_rows)
-        blocks = (self._block(at, min(at + step, n_columns)) for at in range(0, n_columns, step))
-        return np.vstack([self.backward(point.hessian_dot(block)) for block in blocks])
 
-    def _block(self, start: int, stop: int) -> Floats:
-        return self.forward(np.eye(stop - start, self.shape[1], start))
+    def _column_blocks(self) -> Iterator[slice]:
+        return row_blocks(self.shape[1], min(self.shape[0], BLOCK_VALUES // 8))
 
 
 class DenseColumns(Columns):
@@ -77,8 +74,17 @@ class DenseColumns(Columns):
         squares *= total
         return squares
 
-    def _block(self, start: int, stop: int) -> Floats:
-        return np.ascontiguousarray(self.X[:, start:stop].T, dtype=np.float64)
+    def hessian(self, point: LikelihoodPoint) -> Floats:
+        # The variance within risk sets is that of all rows, less that between the sets' means.
+        weight, expected = point.likelihood.term_weight[0], point.expected[0].clip(0)
+        if not expected.any():
+            return np.zeros((self.shape[1], self.shape[1]))
+        means = np.empty((self.shape[1], len(weight)))
+        for block in self._column_blocks():
+            means[block] = point.means(np.ascontiguousarray(self.X[:, block].T, dtype=np.float64))
+        means -= (means @ weight / weight.sum())[:, None]
+        means *= np.sqrt(weight)
+        return self.squares(expected, self.shape[0]) - means @ means.T
 
 
 class SingleColumns(DenseColumns):
@@ -97,6 +103,10 @@ class SingleColumns(DenseColumns):
     def suffices(self, alpha: float, n_events: float) -> bool:
         """Tell whether the penalty outweighs the rounding of a Hessian of these columns."""
         return 1e-20 < self._mean_square < min(1e20, 1e6 * alpha / n_events)
+
+    def hessian(self, point: LikelihoodPoint) -> Floats:
+        # A difference of sums needs all its digits.
+        return DenseColumns(self.X).hessian(point)
 
     def forward(self, coef: Floats) -> Floats:
         return _single_product(coef, self.X.T)
@@ -125,6 +135,11 @@ class SparseColumns(Columns):
     def squares(self, weight: Floats, n_rows: int) -> Floats:
         squares = sparse_squares(self.X, weight)
         return squares if self.basis is None else self.basis.T @ squares @ self.basis
+
+    def hessian(self, point: LikelihoodPoint) -> Floats:
+        # The means of the risk sets would be dense, so the columns go a few at a time.
+        units = (np.eye(b.stop - b.start, self.shape[1], b.start) for b in self._column_blocks())
+        return np.vstack([self.backward(point.hessian_dot(self.forward(unit))) for unit in units])
 
     def diagonal(self, weight: Floats) -> Floats:
         """Return the diagonal of `squares`, without a basis."""
