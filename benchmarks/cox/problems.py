@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.cohorts import load_cohort
-from skinterp import RandomNonlinearProjection, RandomProjectionCox, RidgeCox, tabular_pipeline
+from skinterp import (
+    RandomNonlinearProjection,
+    RandomProjectionCox,
+    RidgeCox,
+    make_target,
+    tabular_pipeline,
+)
 from skinterp.exceptions import DataQualityWarning
 from skinterp.model_selection import SurvivalKFold
 
@@ -40,6 +46,15 @@ def projected_flchain() -> tuple[np.ndarray, np.ndarray]:
     X, y = load_cohort(FLCHAIN)
     projection = RandomNonlinearProjection(500, projection="uniform", random_state=0)
     return projection.fit_transform(prepare(X)[0]), y
+
+
+def sparse_truth(n_rows: int, n_columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Simulate independent normal columns, of which the first ten have effects of ±0.5."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, n_columns))
+    time = rng.exponential(np.exp(-X[:, :10] @ np.resize([0.5, -0.5], 10)))
+    end = rng.exponential(3, n_rows)
+    return X, make_target(np.minimum(time, end), time <= end)
 
 
 def cohort_splits(name: str, seed: int = 0) -> Iterator[Split]:
