@@ -26,9 +26,6 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._risk_sets import EventSets
 from skinterp._utils._arguments import Bools, Floats
 
-# On correlated columns, log-risks can be far less accurate than the lasso's optimality conditions.
-_VIOLATION_PER_TOL = 1e-3
-
 
 class Solution(NamedTuple):
     """The coefficients of the cohort's columns, and the likelihood there."""
@@ -131,14 +128,13 @@ class LassoProblem(RidgeProblem):
     ) -> None:
         self.l1_ratio = l1_ratio
         super().__init__(cohort, ties, tol, max_iter, exempt)
-        self._violation = tol * _VIOLATION_PER_TOL
 
     def automatic_alphas(self) -> tuple[Floats, float]:
         return lasso_alphas(self.penalty, self._path.alpha), 0.0
 
     def fold_fits(self, folds: Folds) -> LassoFolds:
         train = list(map(self._likelihood, *folds.train))
-        path = LassoPath(self._columns, train, self.penalty, self._violation**0.5, self.max_iter)
+        path = LassoPath(self._columns, train, self.penalty, 5 * self.tol**0.5, self.max_iter)
         return LassoFolds(path, self._likelihood(*folds.whole))
 
     def solve(self, alpha: float, guess: Floats | None = None) -> Solution:
@@ -154,5 +150,6 @@ class LassoProblem(RidgeProblem):
 
     @cached_property
     def _path(self) -> LassoPath:
-        alone = [self.likelihood]
-        return LassoPath(self._columns, alone, self.penalty, self._violation, self.max_iter)
+        # On correlated columns the log-risks are far less accurate than the optimality conditions.
+        tol = self.tol / 100
+        return LassoPath(self._columns, [self.likelihood], self.penalty, tol, self.max_iter)

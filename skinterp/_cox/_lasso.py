@@ -29,7 +29,7 @@ from skinterp._cox._penalty import Penalty
 from skinterp._utils._arguments import Floats, Ints
 
 # A penalty below this share of the last is reached by way of others, solved to a loose tolerance.
-_LONGEST_MOVE, _LOOSE_TOL = 0.7, 1e-4
+_LONGEST_MOVE, _LOOSE_TOL = 0.7, 0.01
 _FEW_ENTERING = 10
 # Past this many free columns, a factor of their Hessian costs more than it saves.
 _MOST_FACTORED = 1000
@@ -98,7 +98,7 @@ class LassoSolver:
 class LassoPath:
     """Problems on the same columns, which move together from one penalty to a smaller one.
 
-    `tol` bounds each column's violation of its condition, per event and standard deviation.
+    `tol` bounds each column's violation of its condition, in standard errors of its gradient.
 
     Attributes
     ----------
@@ -116,8 +116,7 @@ class LassoPath:
         max_iter: int,
     ) -> None:
         self.columns, self.penalty, self.tol, self.max_iter = columns, penalty, tol, max_iter
-        variance = penalty.variance
-        self._scale = np.where(variance > 0, penalty.n_events * np.sqrt(variance), np.inf)
+        self._scale = penalty.gradient_errors()
         self.solvers = [LassoSolver(columns, one, self._scale) for one in likelihoods]
         self._update_gradients(self.solvers)
         if (exempt := np.flatnonzero(penalty.exempt)).size:
@@ -125,7 +124,7 @@ class LassoPath:
                 solver.solve(exempt, penalty.lasso(0), penalty.ridge(0), tol, max_iter)
             self._update_gradients(self.solvers)
         sizes = np.abs([solver.gradient for solver in self.solvers]).max(axis=0)
-        varies = ~penalty.exempt & (sizes > 1e-12 * self._scale)
+        varies = ~penalty.exempt & (sizes > 1e-10 * self._scale)
         self.alpha = float(sizes[varies].max(initial=0)) / penalty.l1_ratio
 
     def move_to(self, alpha: float) -> bool:

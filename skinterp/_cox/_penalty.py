@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skinterp._cox._inner_folds import count_subjects
 from skinterp._cox._matrices import in_double
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Bools, Floats
@@ -18,6 +19,8 @@ from skinterp._utils._arguments import Bools, Floats
 # An exempt column keeps a ridge of this share of its curvature. That is below any tolerance, yet
 # leaves one finite optimum where exempt columns are collinear, or a fold has no event in a level.
 _VAGUE = 1e-11
+# Past this many events, a tolerance that went on shrinking would be lost in rounding.
+_MOST_FAILING = 1e6
 
 
 class Penalty:
@@ -54,6 +57,16 @@ class Penalty:
                 "X holds values that differ by 1e-100 at most, too little to tune alpha. Scale X."
             )
         return np.where(variance > 1e-200, variance, 0.0)
+
+    def gradient_errors(self) -> Floats:
+        """Return about the standard error of each column's gradient; inf if it is constant."""
+        per_deviation = self.n_events / np.sqrt(min(self.n_failing, _MOST_FAILING))
+        return np.where(self.variance > 0, per_deviation * np.sqrt(self.variance), np.inf)
+
+    @cached_property
+    def n_failing(self) -> int:
+        """The number of subjects with an event, whatever their weights sum to."""
+        return int(count_subjects(self.cohort)[self.cohort.outcome.event].sum())
 
     def penalised_variances(self) -> Floats:
         """Return those of the penalised columns that vary; a lone 1 if there is none."""

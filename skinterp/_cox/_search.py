@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skinterp._cox._design import Design
-from skinterp._cox._inner_folds import count_subjects
 from skinterp._cox._lasso import LassoPath
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
@@ -104,7 +103,7 @@ def try_until_worse(
     fit: Callable[[float], Trial], alphas: Iterable[float], penalty: Penalty, settles_below: float
 ) -> Iterator[Trial]:
     """Try ever smaller penalties, until the score has clearly fallen or has settled."""
-    clear_fall = _CLEAR_FALL / count_subjects(penalty.cohort)[penalty.cohort.outcome.event].sum()
+    clear_fall = _CLEAR_FALL / penalty.n_failing
     best = last = -np.inf
     for trial in map(fit, alphas):
         yield trial

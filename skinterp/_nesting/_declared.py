@@ -22,6 +22,8 @@ class SurvivalTags:
         It maximises a Cox likelihood with the rule ``ties``, and gives ``_log_risks(X)``.
     coefficients : bool
         Its ``coef_`` holds the effects of the columns that it was given.
+    selects : bool
+        Its penalty sets coefficients to 0, along ``alphas_`` and ``coef_path_``.
     keeps_effects : bool
         A wrapper whose hazard ratios are those of the model inside.
     reads_raw_columns : bool
@@ -32,6 +34,7 @@ class SurvivalTags:
     discrete: bool = False
     cox_type: bool = False
     coefficients: bool = False
+    selects: bool = False
     keeps_effects: bool = False
     reads_raw_columns: bool = False
 

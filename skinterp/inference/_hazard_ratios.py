@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag
 
+from skinterp._nesting import survival_tags
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
 from skinterp.inference._contrasts import Contrast, list_contrasts
@@ -116,11 +117,13 @@ def hazard_ratios(
         random_state=random_state,
         n_jobs=n_jobs,
     )
-    contrasts = [_over_time(found, c) for c in list_contrasts(found.design, reference)]
+    selects = survival_tags(found.model).selects and found.model.alpha_ > 0
+    listed = list_contrasts(found.design, reference, found.coef != 0 if selects else None)
+    contrasts = [_over_time(found, each) for each in listed]
     known = [found.is_known(each.members, each.weights).all() for each in contrasts]
     warn_of_unknown([each.name for each, ok in zip(contrasts, known, strict=True) if not ok])
     found.warn_if_no_errors()
-    unused = _left_out(found)
+    unused = [] if selects else _left_out(found)
     rows = [_row(found, each) for each in contrasts] + [[np.nan] * 5] * len(unused)
     *numbers, pvalue = np.reshape(rows, (-1, 5)).T
     table = ratio_table(Pooled(*numbers), level, found, pvalue=pvalue)

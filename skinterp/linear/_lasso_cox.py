@@ -1,6 +1,7 @@
 """The Cox model with a lasso or elastic-net penalty."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,8 +40,8 @@ class LassoCox(PenalisedCox):
         Folds of the search; see `RidgeCox`. None fits the path of a sequence `alpha` without
         a search, and keeps its smallest penalty.
     tol : float, default=1e-6
-        Each column's optimality condition holds within ``tol / 1000``, per event and standard
-        deviation of the column. The folds use the square root of that.
+        Each column's optimality condition holds within ``tol / 100`` standard errors of its
+        gradient; in the folds, within ``5 * sqrt(tol)``.
     max_iter : int, default=1000
         Most steps of the solver per penalty.
 
@@ -81,6 +82,8 @@ class LassoCox(PenalisedCox):
     >>> np.flatnonzero(LassoCox(40, unpenalized=[7]).fit(X, y).coef_)
     array([0, 1, 7])
     """
+
+    _survival_tags = replace(PenalisedCox._survival_tags, selects=True)
 
     def __init__(
         self,

@@ -20,6 +20,7 @@ from skinterp.plot._effect_plot import EffectDisplay
 from skinterp.plot._grid import InterpolationGridDisplay
 from skinterp.plot._group_means import GroupMeansDisplay
 from skinterp.plot._hazard_ratio_plot import HazardRatioDisplay
+from skinterp.plot._lasso_path import LassoPathDisplay
 from skinterp.plot._risk_history import RiskHistoryDisplay
 from skinterp.plot._schoenfeld import SchoenfeldDisplay
 from skinterp.plot._scores import TimeDependentScoreDisplay
@@ -36,6 +37,7 @@ __all__ = [
     "GroupMeansDisplay",
     "HazardRatioDisplay",
     "InterpolationGridDisplay",
+    "LassoPathDisplay",
     "RiskHistoryDisplay",
     "SchoenfeldDisplay",
     "SubgroupDisplay",

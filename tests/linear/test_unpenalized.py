@@ -21,6 +21,7 @@ from skinterp import (
     tabular_pipeline,
 )
 from skinterp._nesting import descendants
+from skinterp.inference import hazard_ratios
 from tests.cox._oracles import derivatives, tied_cohort
 
 both_models = pytest.mark.parametrize("model", [RidgeCox, LassoCox])
@@ -117,3 +118,17 @@ def test_an_unknown_name_is_refused_and_a_saved_model_refits_alike(model, tmp_pa
     fitted = tabular_pipeline(model(9, unpenalized=["stage"])).fit(X, y)
     save(fitted, tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").fit(X, y).predict(X), fitted.predict(X))
+
+
+def test_hazard_ratios_list_the_selected_terms_in_the_users_units():
+    X, y = clinic()
+    X["gene"] *= 10
+    model = tabular_pipeline(LassoCox(20, unpenalized=["stage"])).fit(X, y)
+    with pytest.warns(UserWarning, match="has a penalty"):
+        table = hazard_ratios(model, X, y)
+    assert [name[:5] for name in table.index] == ["gene", "stage", "stage"]
+    per_unit = model.predict(X.assign(gene=X["gene"] + 1)) - model.predict(X)
+    assert_allclose(per_unit, table.loc["gene", "coef"])
+    assert table[["lower", "upper", "pvalue"]].isna().all(axis=None)
+    with pytest.warns(UserWarning, match="has a penalty"):
+        assert hazard_ratios(tabular_pipeline(LassoCox(1e6)).fit(X, y), X, y).empty
