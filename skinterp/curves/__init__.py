@@ -33,7 +33,7 @@ from skinterp.curves._support import (
     thin_risk_sets_by_stratum,
 )
 from skinterp.curves._survival_curves import SurvivalCurves
-from skinterp.curves._trace import Trace, trace
+from skinterp.curves._trace import trace
 from skinterp.curves._views import CumulativeHazards, SubjectCurve
 
 __all__ = [
@@ -50,7 +50,6 @@ __all__ = [
     "Source",
     "SubjectCurve",
     "SurvivalCurves",
-    "Trace",
     "censored_at",
     "check_anchor_times",
     "check_shape",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._blocks import BLOCK_VALUES
 from skinterp.curves._clock import Clock
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows, Source, as_shares, blocks_of, rises
@@ -33,9 +34,8 @@ class Batch(ABC):
     """
 
     n_rows: int
-    n_members: int
-    n_causes: int
-    rows_per_load: int
+    n_members = n_causes = 1
+    rows_per_load = BLOCK_VALUES
     times: Floats
     method: str
     extrapolation: str
@@ -45,25 +45,21 @@ class Batch(ABC):
     def take(self, rows: Rows) -> "Batch":
         """Return some of the rows."""
 
-    @abstractmethod
     def member(self, index: int) -> "Batch":
         """Return the curves of one member of an ensemble."""
+        return self
 
     @abstractmethod
     def reshaped(self, method: str | None, extrapolation: str | None) -> "Batch":
         """Return curves of another shape; None keeps the present one."""
 
-    @abstractmethod
     def regridded(self, change: Callable[[Grid], Grid]) -> "Batch":
         """Return the curves with a change to each of their grids."""
+        return self
 
-    @abstractmethod
     def pieces(self) -> Iterator[Piece]:
         """Yield the curves on anchors that these are made of; a closed form has none."""
-
-    def clocked(self, clock: Clock) -> "Batch":
-        """Return the same curves with a clock for ``"kaplan_meier"``."""
-        return self.regridded(lambda grid: grid.but(clock=clock))
+        return iter(())
 
     @abstractmethod
     def survival(self, times: Floats) -> Floats:

@@ -10,19 +10,17 @@ a panel is known, being the drop of S, so a panel is halved until the rule repro
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
 from skinterp._outcome._times import ROUNDING
 from skinterp._utils._arguments import Floats, Ints
-from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
-from skinterp.curves._batch import Batch, Piece
-from skinterp.curves._clock import Clock
-from skinterp.curves._continued import Continued, as_steps
+from skinterp._utils._blocks import row_blocks
+from skinterp.curves._batch import Batch
+from skinterp.curves._continued import Continued, Endless
 from skinterp.curves._cox_shortcuts import falling_in_risk
-from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows, as_shares
 
 _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -96,47 +94,18 @@ class HazardOf(Formula):
             return np.abs(np.log(self.batch.survival(np.exp(log_time))))
 
 
-class ClosedForm(Batch):
-    """The curves of a formula for each cause; None has no hazard. `times` are for defaults only."""
+class ClosedForm(Endless):
+    """The curves of a formula for each cause; None has no hazard."""
 
-    n_members, rows_per_load = 1, BLOCK_VALUES
-    method = extrapolation = "exact"
-
-    def __init__(
-        self,
-        formulas: Sequence[Formula | None],
-        n_rows: int,
-        times: Floats,
-        clock: Clock | None = None,
-    ) -> None:
-        self.formulas, self.n_rows, self.times, self.clock = formulas, n_rows, times, clock
+    def __init__(self, formulas: Sequence[Formula | None], n_rows: int, times: Floats) -> None:
+        self.formulas, self.n_rows, self.times = formulas, n_rows, times
         self.present = [formula for formula in formulas if formula is not None]
         self.n_causes = len(formulas)
 
     def take(self, rows: Rows) -> "ClosedForm":
         n_rows = len(range(self.n_rows)[rows]) if isinstance(rows, slice) else len(rows)
         formulas = [formula and formula.take(rows) for formula in self.formulas]
-        return ClosedForm(formulas, n_rows, self.times, self.clock)
-
-    def member(self, index: int) -> Batch:
-        return self
-
-    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
-        if method is None and extrapolation is None:
-            return self
-        return self.resampled(self.times, self.times[-1]).reshaped(method or "pwe", extrapolation)
-
-    def resampled(self, times: Floats, end: float) -> Batch:
-        return as_steps(self, times, end)
-
-    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
-        return self
-
-    def pieces(self) -> Iterator[Piece]:
-        yield from ()
-
-    def clocked(self, clock: Clock) -> Batch:
-        return ClosedForm(self.formulas, self.n_rows, self.times, clock)
+        return ClosedForm(formulas, n_rows, self.times)
 
     def survival(self, times: Floats) -> Floats:
         values = np.empty((self.n_rows, times.shape[-1]))

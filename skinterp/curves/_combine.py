@@ -53,8 +53,6 @@ def join_rows(
     are strata have `names`, and the `pooled_hazard` of all strata.
     """
     order = np.asarray(row_order, dtype=np.intp)
-    if not np.array_equal(np.sort(order), np.arange(sum(map(len, parts)))):
-        raise ValueError("row_order must name each row of the result exactly once.")
     batches = [part._batch for part in parts]
     if names is not None:
         batches = [_as_stratum(*each, pooled) for each in zip(batches, names, strict=True)]

@@ -120,11 +120,10 @@ class Joined(Composite):
 class Mixed(Composite):
     """The mean of the parts' curves for the same rows, with positive weights that sum to 1."""
 
-    n_members = 1
-
     def __init__(self, parts: Sequence[Batch], weights: Floats, times: Floats) -> None:
         super().__init__(parts, times)
-        self.weights, self.n_rows, self.clock = weights, parts[0].n_rows, parts[0].clock
+        self.weights, self.n_rows = weights, parts[0].n_rows
+        self.clock = next((part.clock for part in parts if part.clock), None)
 
     def take(self, rows: Rows) -> Batch:
         return self._with(lambda part: part.take(rows))

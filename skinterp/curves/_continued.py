@@ -1,12 +1,12 @@
 """Curves on anchors that go on, past the last, as a closed form does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from skinterp._utils._arguments import Floats
 from skinterp.curves._anchored import steps_through
-from skinterp.curves._batch import Batch, Piece
+from skinterp.curves._batch import Batch
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Rows
 
@@ -19,14 +19,11 @@ class Continued(Batch):
     def __init__(self, inside: Batch, tail: Batch) -> None:
         self.inside, self.tail, self.joint = inside, tail, float(inside.times[-1])
         self.n_rows, self.rows_per_load = inside.n_rows, inside.rows_per_load
-        self.n_members, self.n_causes = 1, inside.n_causes
+        self.n_causes = inside.n_causes
         self.times, self.clock, self.method = inside.times, inside.clock, inside.method
 
     def take(self, rows: Rows) -> Batch:
         return Continued(self.inside.take(rows), self.tail.take(rows))
-
-    def member(self, index: int) -> Batch:
-        return self
 
     def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
         inside = self.inside.reshaped(method, extrapolation)
@@ -34,9 +31,6 @@ class Continued(Batch):
 
     def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
         return Continued(self.inside.regridded(change), self.tail)
-
-    def pieces(self) -> Iterator[Piece]:
-        yield from ()
 
     def resampled(self, times: Floats, end: float) -> Batch:
         return as_steps(self, times, end)
@@ -87,6 +81,20 @@ class Continued(Batch):
 
     def _late(self, start: Floats | None) -> Floats:
         return np.maximum(np.zeros((self.n_rows, 1)) if start is None else start, self.joint)
+
+
+class Endless(Batch):
+    """Curves with a value at every time; their `times` are for defaults only."""
+
+    method = extrapolation = "exact"
+
+    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
+        if method is None and extrapolation is None:
+            return self
+        return self.resampled(self.times, self.times[-1]).reshaped(method or "pwe", extrapolation)
+
+    def resampled(self, times: Floats, end: float) -> Batch:
+        return as_steps(self, times, end)
 
 
 def as_steps(batch: Batch, times: Floats, end: float) -> Batch:

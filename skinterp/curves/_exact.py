@@ -1,6 +1,6 @@
 """Curves that another library gives at any time, as those of its parametric models."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,8 @@ import numpy as np
 from skinterp._utils._arguments import Floats
 from skinterp._utils._blocks import BLOCK_VALUES, row_blocks
 from skinterp.curves._anchored import Anchored
-from skinterp.curves._batch import Batch, Piece
-from skinterp.curves._clock import Clock
-from skinterp.curves._continued import as_steps
+from skinterp.curves._batch import Batch
+from skinterp.curves._continued import Endless
 from skinterp.curves._piecewise import Grid
 from skinterp.curves._sources import Computed, Dense, Rows, Source
 from skinterp.exceptions import DataError
@@ -24,39 +23,15 @@ _OWN_TIMES = 256
 _RELATIVE_STEP = 1e-5
 
 
-class Exact(Batch):
+class Exact(Endless):
     """Survival is the formula's own. Areas and quantiles come from a fine grid of its values."""
 
-    n_members = n_causes = 1
-    rows_per_load = BLOCK_VALUES
-    method = extrapolation = "exact"
-
-    def __init__(self, formula: Evaluate, rows: Any, times: Floats, clock: Clock | None = None):
+    def __init__(self, formula: Evaluate, rows: Any, times: Floats) -> None:
         self.formula, self.rows, self.n_rows = formula, rows, len(rows)
-        self.times, self.end, self.clock = times, times[-1], clock
+        self.times, self.end = times, times[-1]
 
     def take(self, rows: Rows) -> Batch:
-        return Exact(self.formula, self.rows[rows], self.times, self.clock)
-
-    def member(self, index: int) -> Batch:
-        return self
-
-    def reshaped(self, method: str | None, extrapolation: str | None) -> Batch:
-        if method is None and extrapolation is None:
-            return self
-        return self.resampled(self.times, self.end).reshaped(method or "pwe", extrapolation)
-
-    def resampled(self, times: Floats, end: float) -> Batch:
-        return as_steps(self, times, end)
-
-    def regridded(self, change: Callable[[Grid], Grid]) -> Batch:
-        return self
-
-    def pieces(self) -> Iterator[Piece]:
-        yield from ()
-
-    def clocked(self, clock: Clock) -> Batch:
-        return Exact(self.formula, self.rows, self.times, clock)
+        return Exact(self.formula, self.rows[rows], self.times)
 
     def survival(self, times: Floats) -> Floats:
         values = np.empty((self.n_rows, times.shape[-1]))
@@ -76,7 +51,7 @@ class Exact(Batch):
             return np.where(late > 0, np.log(early / late) / (after - before), np.inf)
 
     def time_at(self, level: Floats) -> Floats:
-        return self._through(self.end * np.geomspace(1e-6, 1e4, 4000), "spline").time_at(level)
+        return self._through(self.end * np.geomspace(1e-6, 1e4, 4000)).time_at(level)
 
     def area(self, start: Floats | None, end: float) -> Floats:
         if end == np.inf:
@@ -86,7 +61,7 @@ class Exact(Batch):
             )
         # Closer together near 0, where a falling hazard is steepest.
         fine = (end or self.end) * np.linspace(0, 1, 1001)[1:] ** 2
-        return self._through(fine, "spline").area(start, end)
+        return self._through(fine).area(start, end)
 
     def incidence(self, cause: int, start: Floats | None, times: Floats) -> Floats:
         raise NotImplementedError("A formula has one kind of event.")
@@ -94,9 +69,9 @@ class Exact(Batch):
     def time_lost(self, cause: int, start: Floats | None, end: float) -> Floats:
         raise NotImplementedError("A formula has one kind of event.")
 
-    def _through(self, times: Floats, method: str) -> Batch:
+    def _through(self, times: Floats) -> Batch:
         source = Computed(partial(_read, self.formula, times), self.rows, len(times))
-        return Anchored(Grid(times, method, "hold", self.clock), source)
+        return Anchored(Grid(times, "spline", "hold"), source)
 
 
 def _read(formula: Evaluate, times: Floats, rows: Any) -> Source:

@@ -29,7 +29,6 @@ from skinterp.curves._piecewise import Grid, check_shape
 from skinterp.curves._readings import Readings
 from skinterp.curves._sources import Dense, Source, blocks_of
 from skinterp.curves._support import Support
-from skinterp.curves._trace import TRACE_OPTIONS, trace
 from skinterp.curves._views import SubjectCurve, is_one_row
 
 
@@ -277,9 +276,7 @@ class SurvivalCurves(Readings):
         """
         from skinterp.plot import SurvivalCurveDisplay
 
-        display = SurvivalCurveDisplay(self, labels=kwargs.pop("labels", None))
-        asked = {name: kwargs.pop(name) for name in TRACE_OPTIONS if name in kwargs}
-        return display._draw(trace(self, **asked), ax, **kwargs)
+        return SurvivalCurveDisplay.from_predictions(self, ax=ax, **kwargs)
 
     def __getitem__(self, rows: Any) -> Any:
         batch = self._take(rows)
@@ -313,13 +310,11 @@ class SurvivalCurves(Readings):
 
     def _with_index(self, labels: Any) -> "SurvivalCurves":
         """Label the rows, for `to_frame`."""
-        if labels is not None and len(labels) != len(self):
-            raise ValueError(f"There are {len(labels)} row labels for {len(self)} curves.")
         is_ready = labels is None or isinstance(labels, pd.Index)
         return self._replace(_index=labels if is_ready else pd.Index(labels))
 
     def _with_clock(self, clock: Clock) -> "SurvivalCurves":
-        return self._replace(_batch=self._batch.clocked(clock))
+        return self._replace(_batch=self._batch.regridded(lambda grid: grid.but(clock=clock)))
 
     def _resample(self, times: Floats, end: float | None = None) -> "SurvivalCurves":
         """Read the curves at `times`, which become the anchors, and end them by `end`."""

@@ -8,7 +8,6 @@ from skinterp._outcome._times import TIED_TIMES
 from skinterp._utils._arguments import Floats, Ints, check_number
 from skinterp.curves._ends import followed_until, refuse_across_gap
 
-TRACE_OPTIONS = ("spread", "max_time", "cause", "stacked")
 _SURVIVAL = "Survival probability"
 _N_POINTS = 400
 _N_MEAN_POINTS = 40

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from skinterp._utils._arguments import Floats, check_seed, import_extra
+from skinterp._utils._blocks import BLOCK_VALUES
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._warnings import ignoring
 from skinterp.exceptions import DataQualityWarning
@@ -18,7 +19,6 @@ _DEFAULT_BACKGROUND, _MOST_BACKGROUND = 100, 1000
 _MOST_EXACT = 10  # columns
 _EVALUATIONS = 500
 _ROUND_OFF = 1e-15
-_BATCH_VALUES = 1 << 22
 
 
 def explain(
@@ -98,7 +98,7 @@ def explain(
         else:
             explainer = shap.PermutationExplainer(predict, masker, seed=rng.randint(2**31))
             budget = max(_EVALUATIONS, 2 * n_columns + 1)
-        batch_size = max(1, _BATCH_VALUES // table.background.size)
+        batch_size = max(1, 16 * BLOCK_VALUES // table.background.size)
         found = explainer(table.rows, max_evals=budget, batch_size=batch_size, silent=True)
     data, display_data = table.for_plots()
     return shap.Explanation(

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skinterp._checks import check_outcome, check_pairing
@@ -95,7 +95,6 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
         check_pairing(X, y)
         weight = None if sample_weight is None else check_weights(sample_weight, len(outcome))
         self.estimator_ = fit_rows(self.estimator, X, outcome, weight)
-        self._risk(_safe_indexing(X, [int(outcome.time.argmax())]))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -110,7 +109,10 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._risk(X)[0]
+        check_is_fitted(self)
+        curves = predict_survival_function(self._model, X)
+        risk: Floats = curves.incidence(read_horizon(self.time), self.cause)[:, 0]
+        return risk
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the Brier score at `time`, as R² has no meaning under censoring.
@@ -136,21 +138,16 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
                 "make_survival_scorer or brier_score."
             )
         check_pairing(X, y)
+        check_is_fitted(self)
         with scoring_held_out():
-            risk, cause = self._risk(X)
-        cause = cause if outcome.causes else None
-        scores = brier_score(outcome, 1 - risk, self.time, sample_weight=sample_weight, cause=cause)
+            curves, horizon = predict_survival_function(self._model, X), read_horizon(self.time)
+            cause = next(iter(curves.causes), None) if self.cause is None else self.cause
+            cause = cause if outcome.causes else None
+            scores = brier_score(outcome, curves, horizon, sample_weight=sample_weight, cause=cause)
         return -float(scores[0])
 
     def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
         yield InnerFit(self._model, X, outcome)
-
-    def _risk(self, X: Any) -> tuple[Floats, Any]:
-        """Return the risks, and the cause that they are about."""
-        check_is_fitted(self)
-        horizon, curves = read_horizon(self.time), predict_survival_function(self._model, X)
-        cause = next(iter(curves.causes), None) if self.cause is None else self.cause
-        return curves.incidence(horizon, cause)[:, 0], cause
 
     @property
     def n_features_in_(self) -> int:
@@ -164,7 +161,7 @@ class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):
 
     @property
     def _model(self) -> Any:
-        return getattr(self, "estimator_", self.estimator)
+        return vars(self).get("estimator_", self.estimator)
 
     def __sklearn_is_fitted__(self) -> bool:
         try:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from skinterp._nesting import as_curves, predict_survival_function
-from skinterp.curves import CumulativeHazards, SubjectCurve, SurvivalCurves, Trace, trace
+from skinterp.curves import CumulativeHazards, SubjectCurve, SurvivalCurves, trace
 from skinterp.plot._canvas import Display, literal_legend, show_legend, style
 
 # More markers than this run together into a thick line.
@@ -152,10 +152,6 @@ class SurvivalCurveDisplay(Display):
         SurvivalCurveDisplay
         """
         traced = trace(self.curves, spread=spread, max_time=max_time, cause=cause, stacked=stacked)
-        return self._draw(traced, ax, anchors=anchors, **kwargs)
-
-    def _draw(self, traced: Trace, ax: Any, *, anchors: bool | None = None, **kwargs: Any) -> Self:
-        """Draw arrays; nothing from here on asks the curves anything."""
         times, knots, widths = traced.times, traced.knots, traced.widths
         marked = len(knots) <= _MAX_MARKED_ANCHORS if anchors is None else anchors
         ax = self._open(ax)

@@ -64,6 +64,7 @@ def test_tools_that_read_one_horizon_refuse_it_too():
     model = BootstrappedSurvival(COX, n_resamples=40, random_state=0).fit(X, y)
     for ask in (
         lambda: HorizonRisk(model, 10).predict(X),
+        lambda: HorizonRisk(model, 10).score(*cut_at(12)),
         lambda: model.predict_interval(X, 10),
     ):
         with pytest.raises(DataError, match="past the end"):
