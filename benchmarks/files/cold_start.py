@@ -1,63 +1,59 @@
-"""A new process loads a saved network and predicts one row, today and in the first release."""
+"""A new process loads a saved network and predicts one row."""
 
-import io
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.harness import save, time_side_by_side
+from benchmarks.harness import save
 
-FIRST_RELEASE = "c2d05a2"
 ROOT = Path(__file__).parents[2]
 TRAIN = """
-import os, sys, skinterp
+import sys, skinterp
+from sklearn.model_selection import GridSearchCV
 from sksurv.datasets import load_gbsg2
-assert os.path.samefile(os.path.dirname(skinterp.__file__), "skinterp")
 X, y = load_gbsg2()
 network = skinterp.NeuralDiscreteSurvival(max_epochs=5, random_state=0)
-skinterp.save(skinterp.tabular_pipeline(network).fit(X, y), sys.argv[1])
+search = GridSearchCV(skinterp.tabular_pipeline(network), {}, cv=2).fit(X, y)
+skinterp.save(search.best_estimator_, sys.argv[1])
+skinterp.save(search, sys.argv[2])
 """
 SERVE = """
 import sys, pandas, skinterp
 row = dict(age=60, estrec=30, horTh="yes", menostat="Post", pnodes=3, progrec=20, tgrade="II")
 row = pandas.DataFrame([row | {"tsize": 25}])
-print(skinterp.load(sys.argv[1]).predict_survival_function(row, times=[1825]).item())
+print(skinterp.predict_survival_function(skinterp.load(sys.argv[1]), row, times=[1825]).item())
 """
 
 
-def run(code: str, package: Path, file: Path) -> str:
-    """Run code on one thread, in a process that finds skinterp in the folder `package`."""
+def run(code: str, *files: Path) -> str:
+    """Run code on one thread, in a new process."""
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
     cached = {"PYTHONDONTWRITEBYTECODE": ""}  # or every import would be compiled anew
-    command = [sys.executable, "-W", "ignore", "-c", code, str(file)]
-    return subprocess.check_output(
-        command, cwd=package, env=os.environ | threads | cached, text=True
-    )
+    command = [sys.executable, "-W", "ignore", "-c", code, *map(str, files)]
+    return subprocess.check_output(command, cwd=ROOT, env=os.environ | threads | cached, text=True)
+
+
+def cpu_seconds(code: str, *files: Path) -> float:
+    before = os.times()
+    run(code, *files)
+    return sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def main() -> None:
-    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "skinterp"], cwd=ROOT)
-    with tempfile.TemporaryDirectory() as name, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        first = Path(name)
-        tar.extractall(first, filter="data")
-        old, new = first / "old.skops", first / "new.skops"
-        run(TRAIN, first, old)
-        run(TRAIN, ROOT, new)
+    with tempfile.TemporaryDirectory() as name:
+        model, search = Path(name) / "model.skops", Path(name) / "search.skops"
+        run(TRAIN, model, search)
         work = {
-            "The first release, its own file": partial(run, SERVE, first, old),
-            "Today, today's file": partial(run, SERVE, ROOT, new),
-            "Today, the first release's file": partial(run, SERVE, ROOT, old),
-            "Importing pandas and `sklearn.pipeline` alone": partial(
-                run, "import pandas, sklearn.pipeline", ROOT, new
-            ),
+            "Importing pandas and `sklearn.pipeline` alone": ("import pandas, sklearn.pipeline",),
+            "The model's file": (SERVE, model),
+            "The file of a search around it": (SERVE, search),
         }
-        seconds = time_side_by_side(work, elapsed=True)
+        turns = [{label: cpu_seconds(*task) for label, task in work.items()} for _ in range(3)]
+    seconds = pd.DataFrame(turns).min().to_dict()
     table = pd.DataFrame({"process": list(seconds), "seconds": list(seconds.values())})
     save(table, "files_cold_start")
     print(table)

@@ -14,8 +14,8 @@ def page(_folder: Path) -> str:
     started = pd.DataFrame(
         {
             "Process": cold["process"],
-            "Seconds": cold["seconds"].map("{:.2f}".format),
-            "Share of the first": (cold["seconds"] / cold["seconds"][0]).map("{:.0%}".format),
+            "CPU seconds": cold["seconds"].map("{:.2f}".format),
+            "Times the imports": (cold["seconds"] / cold["seconds"][0]).round(1),
         }
     )
     return f"""# Saved files
@@ -31,13 +31,12 @@ scores, survival and incidences. {provenance("files_environments")}
 ## How soon does a new process answer?
 
 A process starts, imports skinterp, loads `tabular_pipeline(NeuralDiscreteSurvival())` for GBSG2,
-predicts one row and ends. Each time is the best of three turns on one thread, and the first release
-is taken from the git history. {provenance("files_cold_start")}
+predicts one row and ends. Each time is the best of three turns on one thread.
+{provenance("files_cold_start")}
 
 {markdown_table(started)}
 
 A file that holds only skinterp's classes and Pipelines is read without importing skops or torch.
-One that holds a search or a step of scikit-learn's, as the first release's table preparer did,
-needs skops. For a quick start, save a search's `best_estimator_`, and
-[save an old file again](../saving-and-clusters.md).
+One that holds a search or a step of scikit-learn's needs skops.
+For a quick start, save a search's `best_estimator_`.
 """
