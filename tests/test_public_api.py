@@ -13,6 +13,7 @@ MODULES = [
     ".comparison",
     ".datasets",
     ".exceptions",
+    ".export",
     ".inference",
     ".inspection",
     ".metrics",

@@ -32,7 +32,7 @@ from skinterp._checks._scope import (
 )
 from skinterp._checks._subgroup_labels import POOLED, read_subgroups
 from skinterp._checks._table import check_table
-from skinterp._checks._unfamiliar import Unfamiliar
+from skinterp._checks._unfamiliar import Unfamiliar, refused_numbers
 from skinterp._checks._visits import (
     check_outcome_of_visits,
     check_rows_of_landmarks,
@@ -76,6 +76,7 @@ __all__ = [
     "refuse_reversed",
     "refuse_rising_survival",
     "refuse_unplaced_visits",
+    "refused_numbers",
     "taken_as_is",
     "validate_features",
     "whole_columns",

@@ -16,7 +16,7 @@ _BLOCKS = _NINES[1:, None] - np.arange(10)
 _POSITIVE = np.concatenate(
     [[97, 98, 99, 99.9, 99.99, 999.9, 999.99], *_BLOCKS, _NINES // 9 * 8, _NINES // 9 * 7]
 )
-_CODES = np.concatenate([_POSITIVE, -_POSITIVE, [9, -9, -8, -7, 2**31 - 1, -(2**31)]])
+USUAL_CODES = np.concatenate([_POSITIVE, -_POSITIVE, [9, -9, -8, -7, 2**31 - 1, -(2**31)]])
 _FEWEST_ROWS = 20  # fewer say too little about what is usual
 _REPEATED = 3
 _MOST_CODES = 3  # at one end of a column, unless each is a usual one
@@ -26,7 +26,7 @@ _SPIKE, _NEIGHBOURS = 4, 5
 
 def is_usual_code(values: Floats) -> Bools:
     """Tell the numbers that code books use for a missing value."""
-    return np.isin(values, _CODES)
+    return np.isin(values, USUAL_CODES)
 
 
 def coded_columns(X: Floats, limits: Floats) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 import numpy as np
 from scipy.special import bdtrc
 
-from skinterp._checks._codes import is_usual_code
+from skinterp._checks._codes import USUAL_CODES, is_usual_code
 from skinterp._checks._scope import raise_faults
 from skinterp._checks._table import shown
 from skinterp._utils._arguments import Bools, Floats, Ints
@@ -108,14 +108,25 @@ class Unfamiliar:
             warn(f"{fault} {then}".strip(), DataQualityWarning)
 
 
-def _are_far(values: Floats, low: float, high: float) -> Bools:
-    """Tell values in another unit: a larger number is ranges away, and a smaller a fraction."""
+def refused_numbers(low: float, high: float) -> tuple[list[tuple[float, float]], list[float]]:
+    """Return the open ranges that are far from a training range, and the codes outside it."""
+    codes = np.append(USUAL_CODES, -1)
+    outside = codes[(codes < low) | (codes > high)]
+    return _far_ranges(low, high), outside[_are_codes(outside, low, high)].tolist()
+
+
+def _far_ranges(low: float, high: float) -> list[tuple[float, float]]:
+    """Return where values are in another unit: a larger is ranges away, a smaller a fraction."""
     margin = _FAR * (high - low)
-    far: Bools = (values < low - margin) | (values > high + margin)
+    ranges = [(-np.inf, low - margin), (high + margin, np.inf)]
     if low > 0:
         # A count that starts at 1 or 2 may well be 0.
-        far |= (values < low / max(_FAR_RATIO, (high / low) ** 0.5)) & ((values > 0) | (low >= 5))
-    return far
+        ranges.append((-np.inf if low >= 5 else 0, low / max(_FAR_RATIO, (high / low) ** 0.5)))
+    return ranges
+
+
+def _are_far(values: Floats, low: float, high: float) -> Bools:
+    return np.any([(a < values) & (values < b) for a, b in _far_ranges(low, high)], axis=0)
 
 
 def _are_codes(values: Floats, low: float, high: float) -> Bools:

@@ -23,7 +23,7 @@ from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._units import inner_splits
 
 _DECILES = np.arange(1, 10) / 10
-_LEAST_HAZARD = 1e-6
+LEAST_HAZARD = 1e-6
 
 
 class RecalibratedSurvival(SurvivalWrapper):
@@ -121,7 +121,7 @@ class RecalibratedSurvival(SurvivalWrapper):
         self._deciles = np.minimum([_deciles(view, case_weight) for view in views], reached)
         self._gaps = thin_risk_sets(outcome, case_weight)
         scores = _scores(curves, self._causes, self._deciles)
-        if (scores <= np.log(_LEAST_HAZARD)).all():
+        if (scores <= np.log(LEAST_HAZARD)).all():
             raise DataError(
                 f"The model gives none of the {len(outcome):,} rows any risk by time "
                 f"{self._deciles.max():g}, when nine tenths of the events in y have happened, so "
@@ -224,8 +224,8 @@ def _scores(curves: SurvivalCurves, causes: list[str | None], deciles: Floats) -
         hazard = curves.cumulative_hazard(times) if whole else curves._cause_hazard(times, cause)
         # A forest can reach a survival of 0, and one infinite score would decide the fit.
         certain = np.isinf(hazard)
-        hazard = np.maximum.accumulate(np.where(certain, -np.log(_LEAST_HAZARD), hazard), axis=1)
-        z[:] = np.log(np.maximum(hazard.mean(axis=1), _LEAST_HAZARD))
+        hazard = np.maximum.accumulate(np.where(certain, -np.log(LEAST_HAZARD), hazard), axis=1)
+        z[:] = np.log(np.maximum(hazard.mean(axis=1), LEAST_HAZARD))
     return scores
 
 
