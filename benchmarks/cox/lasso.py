@@ -84,9 +84,9 @@ def race(r: R, X, y) -> Iterator[dict]:
     r.use(X, y)
     r.assign(**{"lambda": alphas / len(y)})
     solvers = {
-        "skinterp": (partial(ours, X, y, alphas), [0.9, 0.3, 0.1, 0.03, 0.01]),
+        "skinterp": (partial(ours, X, y, alphas), [0.9, 0.3, 0.1]),
         AT_DEFAULT: (partial(ours, X, y, alphas), [DEFAULT_TOL]),
-        "glmnet": (partial(glmnet, r), np.logspace(-5, -12, 8)),
+        "glmnet": (partial(glmnet, r), np.logspace(-4, -12, 9)),
         "Coxnet": (partial(coxnet, X, y, alphas), np.logspace(-5, -12, 8)),
     }
     best = objectives(X, y, alphas, ours(X, y, alphas, 1e-8)[0])
@@ -109,16 +109,11 @@ def race(r: R, X, y) -> Iterator[dict]:
 
     splits = list(SurvivalKFold(N_FOLDS, shuffle=True, random_state=0).split(X, y))
     r.assign(fold=sum(np.isin(np.arange(len(y)), b) * k for k, (_, b) in enumerate(splits, 1)))
-    # The folds of the default are solved as a path is at this tolerance.
-    fold_gap = gap(ours(X, y, alphas, 1000 * np.sqrt(DEFAULT_TOL / 1000))[0])
-    seconds = ours(X, y, alphas, DEFAULT_TOL, splits)[1]
-    yield {
-        "work": "cv",
-        "solver": "skinterp",
-        "tol": DEFAULT_TOL,
-        "gap": fold_gap,
-        "seconds": seconds,
-    }
+    # The folds are solved as a path is at 100 * sqrt(tol); the fit to all rows is far closer.
+    for name, tol in ("skinterp", (found["skinterp"]["tol"] / 100) ** 2), (AT_DEFAULT, DEFAULT_TOL):
+        fold_gap = gap(ours(X, y, alphas, 100 * np.sqrt(tol))[0])
+        seconds = ours(X, y, alphas, tol, splits)[1]
+        yield {"work": "cv", "solver": name, "tol": tol, "gap": fold_gap, "seconds": seconds}
     tol, rival_gap = found["glmnet"]["tol"], found["glmnet"]["gap"]
     seconds = r.run(f"cv.glmnet({GLMNET.format(tol)}, lambda = lambda, foldid = fold)$cvm")[1]
     yield {"work": "cv", "solver": "glmnet", "tol": tol, "gap": rival_gap, "seconds": seconds}

@@ -134,7 +134,7 @@ class LassoProblem(RidgeProblem):
 
     def fold_fits(self, folds: Folds) -> LassoFolds:
         train = list(map(self._likelihood, *folds.train))
-        path = LassoPath(self._columns, train, self.penalty, 5 * self.tol**0.5, self.max_iter)
+        path = LassoPath(self._columns, train, self.penalty, self.tol**0.5, self.max_iter)
         return LassoFolds(path, self._likelihood(*folds.whole))
 
     def solve(self, alpha: float, guess: Floats | None = None) -> Solution:

@@ -41,7 +41,7 @@ class LassoCox(PenalisedCox):
         a search, and keeps its smallest penalty.
     tol : float, default=1e-6
         Each column's optimality condition holds within ``tol / 100`` standard errors of its
-        gradient; in the folds, within ``5 * sqrt(tol)``.
+        gradient; in the folds, within ``sqrt(tol)``.
     max_iter : int, default=1000
         Most steps of the solver per penalty.
 

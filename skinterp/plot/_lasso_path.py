@@ -122,9 +122,17 @@ class LassoPathDisplay(Display):
         self.score_ax_ = axes[1] if len(axes) == 2 else None
         if self.score_ax_ is not None and self.scores is not None:
             _draw_gain(self.score_ax_, self.scores[self.scores.index > 0])
-        alphas = self.coefficients.index[self.coefficients.index > 0]
+        path = self.coefficients[self.coefficients.index > 0]
+        top = self.ax_.twiny()
+        for panel in *axes, top:
+            panel.set(xscale="log", xlim=(path.index.max() * 1.02, path.index.min() / 1.02))
+        marked = path.iloc[np.unique(np.linspace(0, len(path) - 1, 7).astype(int))]
+        top.set_xticks(marked.index, np.count_nonzero(marked, axis=1))
+        top.set_xlabel("Terms in the model")
+        top.minorticks_off()
         for panel in axes:
-            panel.set(xscale="log", xlim=(alphas.max() * 1.02, alphas.min() / 1.02))
+            panel.set_xticks(marked.index, [f"{alpha:.3g}" for alpha in marked.index])
+            panel.minorticks_off()
             if self.alpha:
                 panel.axvline(self.alpha, linestyle="--", **GUIDE)
         axes[-1].set_xlabel("Penalty (alpha)")
@@ -145,11 +153,6 @@ class LassoPathDisplay(Display):
             literal_legend(ax, lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
         ax.axhline(0, **GUIDE)
         ax.set_ylabel("Coefficient")
-        marks = np.unique(np.linspace(0, len(alphas) - 1, 7).astype(int))
-        top = ax.secondary_xaxis("top", xlabel="Terms in the model")
-        ax.set_xscale("log")
-        top.set_xticks(alphas[marks], np.count_nonzero(values[marks], axis=1))
-        top.minorticks_off()
 
 
 def _draw_gain(ax: Any, scores: pd.DataFrame) -> None:

@@ -30,7 +30,9 @@ def test_lines_are_the_path_and_the_summed_gain_under_the_users_names(cohort, wr
     total, chosen = display.scores.sum(axis=1), display.score_ax_.lines[1]
     assert_allclose(display.score_ax_.lines[0].get_ydata(), total - total.iloc[0])
     assert chosen.get_xdata()[0] == total.idxmax()
-    assert b"Terms in the model" in as_svg(display.figure_)
+    as_svg(display.figure_)
+    counts = [label.get_text() for label in display.figure_.axes[-1].get_xticklabels()]
+    assert counts == [str(n) for n in np.count_nonzero(display.coefficients, axis=1)]
 
 
 def test_a_path_without_a_search_or_a_selection_has_one_panel(cohort):
