@@ -115,10 +115,19 @@ class ClosedForm(Endless):
         return values
 
     def hazard(self, times: Floats) -> Floats:
-        log_time = _log(times)
-        rate = reduce(np.add, (formula.hazards(log_time)[1] for formula in self.present))
-        with np.errstate(over="ignore"):
-            return np.asarray(rate * np.exp(-log_time))
+        def at(log_time: Floats) -> Floats:
+            rate = reduce(np.add, (formula.hazards(log_time)[1] for formula in self.present))
+            with np.errstate(over="ignore"):
+                return np.asarray(rate * np.exp(-log_time))
+
+        if times.all():
+            return at(_log(times))
+        # Towards time 0 the hazard is constant, or it goes to 0 or to infinity.
+        earliest, early = np.hsplit(at(_EARLIEST + np.array([0.0, 100.0])), 2)
+        limit = np.select(
+            [earliest > early * 1.000001, earliest < early / 1.000001], [np.inf, 0], early
+        )
+        return np.where(times > 0, at(_log(times)), limit)
 
     def cause_hazard(self, cause: int, times: Floats) -> Floats:
         formula = self.formulas[cause]
@@ -139,7 +148,7 @@ class ClosedForm(Endless):
 
     def area(self, start: Floats | None, end: float) -> Floats:
         (first, *others), log_risk = self.present, self.present[0].log_risk
-        if start is not None or others or log_risk is None or end == np.inf:
+        if start is not None or others or log_risk is None or end == np.inf or not self.n_rows:
             return self._area(start, end)
 
         def exact(log_risk: Floats) -> Floats:

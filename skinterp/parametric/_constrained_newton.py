@@ -69,9 +69,11 @@ def maximise(
 
     parameters, point = start, likelihood.at(start)
     negligible, n_drifts = _TOL * likelihood.weight[likelihood.events].sum(), 0
+    rank = 0
     for n_iter in range(1, _MAX_ITER + 1):
         score = point.score - penalty * parameters
         root = _inverse_root(point.information, penalty)
+        rank = max(rank, root.shape[1])
         step = falling.step(parameters, root, score)
         gain, before = float(score @ step), point
         least = objective(point, parameters) - 1e-3 * negligible  # allows for rounding
@@ -81,12 +83,14 @@ def maximise(
             if objective(point, trial) >= least + 1e-4 * gain / 2**halvings:
                 break
         else:
-            return Maximum(parameters, before.log_likelihood, root.shape[1], n_iter, False)
+            return Maximum(parameters, before.log_likelihood, rank, n_iter, False)
         parameters, n_drifts = trial, n_drifts + 1 if gain <= negligible else 0
         is_still = n_drifts > 0 and np.abs(point.eta - before.eta).max() < _STILL
         if is_still or n_drifts == _MOST_DRIFTS:
             break
-    return Maximum(parameters, point.log_likelihood, root.shape[1], n_iter, bool(is_still))
+    # The information about a parameter that has run off vanishes, and so does its step.
+    converged = bool(is_still) and root.shape[1] == rank
+    return Maximum(parameters, point.log_likelihood, rank, n_iter, converged)
 
 
 def _inverse_root(information: Floats, penalty: Floats) -> Floats:

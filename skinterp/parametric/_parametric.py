@@ -165,8 +165,8 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         if not best.converged:
             warn(
                 "The parametric fit did not converge. A coefficient may be infinite, because a "
-                "level has no events, or some columns order the events perfectly. Use a positive "
-                "alpha.",
+                "level has no events, or some columns order the events perfectly; use a positive "
+                "alpha. If all events are at one time, use distribution='exponential'.",
                 ConvergenceWarning,
             )
         self.unique_times_ = _default_times(cohort)

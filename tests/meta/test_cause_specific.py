@@ -128,6 +128,7 @@ def test_a_cause_without_events_has_no_hazard():
 
 
 @pytest.mark.filterwarnings("ignore:.*efron")
+@pytest.mark.filterwarnings("ignore:.*pass the end of the curves")
 def test_entry_causes_and_strata_pass_through_a_search_and_a_file(tmp_path):
     X, y, _ = design("entry_strata", causes=True)
     inner = CauseSpecific(

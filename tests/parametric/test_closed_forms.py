@@ -60,6 +60,8 @@ def test_readings_are_those_of_the_distribution(distribution, spread):
 def test_a_heavy_tail_has_no_mean():
     curves, _ = fitted_with_law("loglogistic", 3.0)
     assert curves.remaining(1) == curves.restricted_mean(np.inf) == np.inf
+    assert curves.hazard([0]) == np.inf
+    assert curves[:0].restricted_mean(1).shape == (0,)
     assert 0 < curves.remaining(1, window=1e6) < 1e6
 
 

@@ -195,6 +195,14 @@ def test_a_level_without_events_has_no_maximum_unless_penalised(distribution):
     assert -4 < ParametricSurvival(distribution, alpha=1).fit(X, y).coef_[2] < 0
 
 
+def test_a_likelihood_without_bound_is_announced():
+    X, y = simulate(20)
+    wide = np.random.default_rng(0).normal(size=(20, 30))
+    for rows, outcome in ((wide, y), (X, make_target(np.ones(20), y["event"]))):
+        with pytest.warns(ConvergenceWarning):
+            ParametricSurvival().fit(rows, outcome)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
