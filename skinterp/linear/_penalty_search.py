@@ -54,11 +54,12 @@ def validate_training(
 
 def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) -> Folds:
     """Make the inner folds. A splitter sees the rows as the user gave them."""
-    if isinstance(cv, Integral):
-        return assign_folds(cohort, int(cv))
     # Imported here, so that a process that only predicts does not load the metrics.
+    from skinterp.model_selection._copies import group_copies
     from skinterp.model_selection._split import list_splits
 
+    if isinstance(cv, Integral):
+        return assign_folds(group_copies(cohort), int(cv))
     try:
         splits = list_splits(cv, X, y, groups=None)
     except DataError:

@@ -24,7 +24,7 @@ from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics import FollowUp, default_times, survival_of
-from skinterp.model_selection._copies import sort_keys
+from skinterp.model_selection._copies import group_copies, sort_keys
 from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves
 from skinterp.model_selection._split import Split
 from skinterp.model_selection._units import inner_splits
@@ -60,7 +60,7 @@ def cross_validated_weights(
     """
     cohort = merge_rows(sort_keys(X), outcome, check_weights(weight, len(outcome)))
     if isinstance(cv, Integral):
-        sample = _assign_folds(X, cohort, int(cv), weighted=weight is not None)
+        sample = _assign_folds(X, group_copies(cohort), int(cv), weighted=weight is not None)
     else:
         sample = Sample(X, outcome, weight, inner_splits(cv, X, outcome, weight))
     X, outcome, weight, splits = sample

@@ -1,5 +1,6 @@
 """Rows that stand in a table more than once, and so must share a fold."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
-from skinterp._outcome._cohort import canonical, feature_patterns
+from skinterp._outcome._cohort import Cohort, canonical, feature_patterns
 from skinterp._outcome._record import Outcome, count_labels
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._frames import as_pandas, is_frame
@@ -41,6 +42,13 @@ def with_copies(X: Any, outcome: Outcome) -> Outcome:
     return outcome.with_group(merged)
 
 
+def group_copies(cohort: Cohort) -> Cohort:
+    """Group the distinct rows that are one person with several outcomes, for an inner split."""
+    if cohort.outcome.units() is not None:
+        return cohort
+    return replace(cohort, outcome=with_copies(cohort.X, cohort.outcome))
+
+
 def find_copies(X: Any, outcome: Outcome) -> Ints | None:
     """Label the rows from 0, alike for copies; None if equal rows may be a coincidence."""
     features = canonical(sort_keys(X))
@@ -54,7 +62,7 @@ def find_copies(X: Any, outcome: Outcome) -> Ints | None:
         features = features[:, np.delete(np.arange(features.shape[1]), positions[numbering])]
         filled = np.delete(filled, numbering, axis=1)
     pattern = feature_patterns(features)
-    if pattern.max() + 1 == len(pattern):
+    if np.mean(np.bincount(pattern)[pattern] > 1) < _MATERIAL:
         return None
     if _tells_people_apart(filled, pattern):
         return pattern
@@ -79,6 +87,8 @@ def sort_keys(X: Any) -> Floats:
         return X
     table = as_pandas(X) if is_frame(X) else pd.DataFrame(np.asarray(X).reshape(len(X), -1))
     if all(dtype.kind in "biuf" for dtype in table.dtypes):
+        if isinstance(X, np.ndarray) and X.dtype == np.float64 and np.isfinite(X).all():
+            return X.reshape(len(X), -1)
         return np.nan_to_num(table.to_numpy(np.float64, na_value=np.nan), nan=-np.finfo(float).max)
     columns = (c if c.dtype.kind in "biuf" else c.astype(str) for _, c in table.items())
     return np.column_stack([pd.factorize(c, sort=True)[0] for c in columns]).astype(np.float64)

@@ -87,6 +87,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
 
         Inside a batch, rows keep the order of the cohort, or `order` if that is given.
         """
+        from skinterp.model_selection._copies import group_copies
         from skinterp.neural._batches import Table
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 
@@ -94,7 +95,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1, size=4))
         self.mean_, self.scale_ = column_scaling(cohort.X, cohort.weight)
         inputs = training_inputs(cohort.X, self.mean_, self.scale_)
-        outcome = cohort.outcome
+        outcome = group_copies(cohort).outcome
         if order is not None or pieces.max() > 1:
             rows = np.arange(len(cohort)) if order is None else order
             rows = np.repeat(rows, pieces[rows])

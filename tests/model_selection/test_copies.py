@@ -4,7 +4,16 @@ import pytest
 from scipy import sparse
 from sklearn.model_selection import KFold, PredefinedSplit
 
-from skinterp import RecalibratedSurvival, SurvivalForest, compare, make_target
+from skinterp import (
+    DeepSurv,
+    KaplanMeier,
+    RandomProjectionCox,
+    RecalibratedSurvival,
+    StackedSurvival,
+    SurvivalForest,
+    compare,
+    make_target,
+)
 from skinterp.exceptions import DataError
 from skinterp.metrics import concordance_index
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
@@ -85,6 +94,25 @@ def test_a_wrapper_keeps_a_patient_with_two_outcomes_in_one_fold(noise_twice):
     X, y = noise_twice
     y = make_target(y["time"] * np.repeat([1, 1.01], 300), y["event"])
     assert RecalibratedSurvival(FOREST, cv=3).fit(X, y).slope_ < 0.3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomProjectionCox(100, random_state=0),
+        DeepSurv(n_estimators=1, max_epochs=3, random_state=0),
+        StackedSurvival([("km", KaplanMeier()), ("forest", FOREST)], cv=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_an_inner_split_treats_such_patients_as_if_they_were_stated(noise_twice, model):
+    X, y = noise_twice
+    time, patient = (
+        y["time"] * np.repeat([1, 1.01], 300),
+        np.unique(X[:, 0], return_inverse=True)[1],
+    )
+    stated = model.fit(X, make_target(time, y["event"], group=patient)).predict(X)
+    np.testing.assert_allclose(model.fit(X, make_target(time, y["event"])).predict(X), stated)
 
 
 def test_copies_join_small_groups_and_are_refused_between_centres(noise_twice):
