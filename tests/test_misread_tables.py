@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from skinterp import (
     BootstrappedSurvival,
+    InterpolatedSurvival,
     KaplanMeier,
     RidgeCox,
     compare,
@@ -234,6 +236,12 @@ def test_a_few_unfamiliar_rows_are_predicted_and_more_are_refused(column, value,
         assert fitted.score(many, Y) > 0.6
     with pytest.warns(DataQualityWarning, match=message):
         assert_allclose(fitted.set_params(prepare__unfamiliar="predict").predict(many)[13:20], few)
+
+
+def test_an_unfamiliar_first_row_does_not_stop_a_wrapper_around_a_frozen_model():
+    frozen = InterpolatedSurvival(FrozenEstimator(fit(TABLE)))
+    found = frozen.fit(with_cells(TABLE, "smoker", "ex"), Y).predict(TABLE)
+    assert_array_equal(found, frozen.fit(TABLE, Y).predict(TABLE))
 
 
 def test_a_number_of_two_values_is_refused_in_another_coding():

@@ -1,4 +1,4 @@
-"""One row through `tabular_pipeline`, beside the bare model and beside the first release."""
+"""One row through `tabular_pipeline`, beside the bare model."""
 
 import argparse
 from functools import partial
@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import save, time_side_by_side
-from benchmarks.releases import FIRST_RELEASE, measure_in
 from skinterp import RidgeCox, make_target, tabular_pipeline
 
 N_ROWS = 200
@@ -39,11 +38,7 @@ def measure(n_columns: int, n_text: int, blank: float, repeats: int) -> dict:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    rows = []
-    for table, then in zip(
-        TABLES, measure_in(FIRST_RELEASE, "benchmarks.serving.one_row", TABLES), strict=True
-    ):
-        rows.append(measure(*table) | {"first_release": then["pipeline"]})
+    rows = [measure(*table) for table in TABLES]
     save(pd.DataFrame(rows), "serving_one_row")
     print(pd.DataFrame(rows).to_string(index=False))
 

@@ -19,9 +19,6 @@ def page(_folder: Path) -> str:
             "Milliseconds": (1000 * ours).map("{:.2f}".format),
             "Bare predictions of a frame": (ours / results["bare_frame"]).round(1),
             "Bare predictions of an array": (ours / results["bare_array"]).round(1),
-            "Share of the first release's time": (ours / results["first_release"]).map(
-                "{:.1%}".format
-            ),
         }
     )
     return f"""# Serving one patient
@@ -35,5 +32,5 @@ frame of one row. It is the best of several turns on one thread. {provenance("se
 
 A bare prediction is the same call of `RidgeCox(10)` alone, on as many columns of numbers. It is \
 cheaper for an array, which has
-no names to check. The first release is taken from the git history and timed in the same run.
+no names to check.
 """

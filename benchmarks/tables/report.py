@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import load, markdown_table, provenance
-from benchmarks.releases import LAST_RELEASE
 
 
 def page(_folder: Path) -> str:
@@ -73,7 +72,8 @@ cohorts that have blanks. {provenance("tables_blanks")}
 ## What does it cost?
 
 CPU time of the preparation alone on correlated columns, best of three on one thread, beside \
-commit `{LAST_RELEASE}`, which took medians.
+scikit-learn's `SimpleImputer(strategy="median")`
+and `StandardScaler`, which check nothing.
 {provenance("tables_speed")} [One patient](serving.md) has a page of its own.
 
 {markdown_table(times)}

@@ -22,6 +22,7 @@ from skinterp._outcome._product_limit import kaplan_meier
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_weights
 from skinterp._utils._environment import library_versions
+from skinterp._utils._held_out import scoring_held_out
 from skinterp.curves import (
     RULES,
     Clock,
@@ -160,8 +161,9 @@ class InterpolatedSurvival(SurvivalWrapper):
         drops = np.diff(survival, prepend=1.0) < 0
         self.clock_times_, self.clock_survival_ = times[drops], survival[drops]
 
-        model, row = unwrap(self.estimator_, first_row(X))
-        first = _own_curve(model, row)
+        with scoring_held_out():  # a frozen model may find that one row unfamiliar
+            model, row = unwrap(self.estimator_, first_row(X))
+            first = _own_curve(model, row)
         own = first._anchors
         own = thin_anchors(own, outcome, weight) if sums_every_anchor(first._batch) else own
         self.anchors_ = own[own > 0]
