@@ -13,6 +13,7 @@ from skinterp._cox import Derivatives, fit_unpenalised
 from skinterp._nesting import survival_tags
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp.curves import SurvivalCurves
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,13 @@ class Parametric:
         model.mean_, model._varying = model.mean_[kept], (np.cumsum(kept) - 1)[self.varying[own]]
         model._range = np.repeat([[-np.inf], [np.inf]], own.sum(), axis=1)
         return Parametric(model)
+
+    def curves(self, features: Floats, parameters: Floats) -> SurvivalCurves:
+        """Return the curves of some rows under any parameters."""
+        model = copy.copy(self.model)
+        model.parameters_ = parameters
+        formula = model._formula(features)
+        return SurvivalCurves._from_formula(model.unique_times_, formula, len(features))
 
     def log_ratios(
         self, features: Floats, times: Floats, parameters: Floats

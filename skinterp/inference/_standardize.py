@@ -26,13 +26,16 @@ from skinterp._nesting import (
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, are_counts, check_choice
 from skinterp._utils._warnings import recording, warn
+from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError
 from skinterp.inference._assigned import AssignedColumn
 from skinterp.inference._cox_means import CauseHazard, mean_with_influence
 from skinterp.inference._estimates import Estimates, estimate_causes, read_rows
+from skinterp.inference._families import Cox
 from skinterp.inference._fit import Fit
 from skinterp.inference._inner_models import find_models
 from skinterp.inference._means import GroupMeans, Moments, tabulate_means
+from skinterp.inference._parametric_means import parametric_mean
 from skinterp.inference._restricted_means import read_horizons, refuse_late_start
 from skinterp.inference._sampling import Sampling, check_robust
 from skinterp.inference._shared import check_level
@@ -72,8 +75,9 @@ def standardize(
     caused. Otherwise it is an adjusted association.
 
     An unpenalised Cox model, also with strata or causes, has errors from influence functions, and
-    its blanks are imputed. Other models are refitted to resamples. If a penalty, a search or a
-    learner's smoothing pulls the differences in, limits and p-values are NaN, with a warning.
+    its blanks are imputed; so are those of `ParametricSurvival`. Other models are refitted to
+    resamples. If a penalty, a search or a learner's smoothing pulls the differences in, limits and
+    p-values are NaN, with a warning.
 
     Parameters
     ----------
@@ -155,7 +159,7 @@ def standardize(
     name = name if cause is None else outcome.cause_name(cause)
     question = _Question(assigned, weight, grid, name, conditional, measure != "risk")
     why_no_limits = _why_no_limits(model)
-    if why_no_limits is None and _is_plain_cox(model):
+    if why_no_limits is None and _has_influences(model, assigned.has_gaps):
         found = estimate_causes(
             model,
             X,
@@ -208,7 +212,9 @@ class _Question:
     lost: bool
 
     def of_rows(self, model: Any, X: Any) -> Floats:
-        curves = predict_survival_function(model, X)
+        return self.read(predict_survival_function(model, X))
+
+    def read(self, curves: SurvivalCurves) -> Floats:
         curves = curves if self.conditional is None else curves.conditional(self.conditional)
         return np.asarray(
             (curves.time_lost if self.lost else curves.incidence)(self.times, self.cause)
@@ -231,15 +237,15 @@ def _why_no_limits(model: Any) -> str | None:
     return None if plain is model else "a penalty, a search or a coarse grid pulls the curves"
 
 
-def _is_plain_cox(model: Any) -> bool:
-    """Tell whether a model's curves are the steps of Cox regressions, as `_cox_means` has them."""
+def _has_influences(model: Any, has_gaps: bool) -> bool:
+    """Tell a plain Cox model, or a plain parametric one whose blanks no resample could impute."""
     *outer, last = layers(model)
     wrappers = [layer for layer in outer if isinstance(layer, SurvivalWrapper)]
     plain = all(
         survival_tags(each).keeps_effects and not isinstance(each, InterpolatedSurvival)
         for each in wrappers
     )
-    return plain and survival_tags(last).cox_type and survival_tags(last).coefficients
+    return plain and survival_tags(last).coefficients and (survival_tags(last).cox_type or has_gaps)
 
 
 def _by_influence(
@@ -276,6 +282,11 @@ def _by_influence(
         else:
             features = [fit.features] * len(fits)
         df[index] = _degrees_of_freedom(fit, features[0], stratum[fit.rows], assigned)
+        if not hazards:
+            mean, influence = parametric_mean(
+                dict(zip(causes, fits, strict=True)), features[0], question.read
+            )
+            return mean, fit.sampling.totals(influence)
         mean, influence = mean_with_influence(
             hazards, features, stratum[fit.rows], fit.weight, question.times, lost=question.lost
         )
@@ -284,7 +295,7 @@ def _by_influence(
         return mean, fit.sampling.totals(influence)
 
     for fits in zip(*(found[cause].fits for cause in causes), strict=True):
-        hazards = [CauseHazard(fit, start) for fit in fits]
+        hazards = [CauseHazard(fit, start) for fit in fits if isinstance(fit.family, Cox)]
         each = (of_value(fits, hazards, index) for index in range(len(given)))
         moments = Moments.from_totals(each, np.inf)
         yield moments._replace(df=df.copy(), contrast_df=np.minimum(df, df[0]))
@@ -322,8 +333,8 @@ def _check_refits(
     if question.assigned.has_gaps:
         raise DataError(
             "X has blanks, and filling each with one value would bias the differences. They are "
-            "imputed for tabular_pipeline(RidgeCox(alpha=0)), also within StratifiedSurvival, "
-            "CauseSpecific or FineGray: standardize that, or fit this model to complete rows."
+            "imputed for tabular_pipeline of RidgeCox(alpha=0) or ParametricSurvival(), also with "
+            "strata or causes: standardize that, or fit this model to complete rows."
         )
     if resamples.n_units < FEWEST_UNITS:
         raise DataError(

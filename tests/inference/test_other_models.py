@@ -7,9 +7,16 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from sksurv.datasets import load_gbsg2
 
-from skinterp import CauseSpecific, ParametricSurvival, make_target, tabular_pipeline
+from skinterp import CauseSpecific, ParametricSurvival, RidgeCox, make_target, tabular_pipeline
 from skinterp.exceptions import DataQualityWarning
-from skinterp.inference import effect, hazard_ratios, plot_effect, residuals, term_tests
+from skinterp.inference import (
+    effect,
+    hazard_ratios,
+    plot_effect,
+    residuals,
+    standardize,
+    term_tests,
+)
 from skinterp.plot import HazardRatioDisplay
 from tests._reference import design
 
@@ -106,6 +113,22 @@ def test_blanks_are_imputed_under_the_parametric_model():
     )
     assert (abs(found["coef"] - whole["coef"]) < whole["standard_error"]).all()
     assert (found["standard_error"] / whole["standard_error"]).between(1, 1.5).all()
+
+
+@pytest.mark.parametrize(("causes", "measure"), [(False, "restricted_mean"), (True, "risk")])
+def test_standardize_imputes_for_a_parametric_model(causes, measure):
+    rows, y, _ = design("plain", causes=causes)
+    rows, asked = rows[["x1", "x4"]], {"column": "x4", "times": [12], "measure": measure}
+
+    def means(model, rows):
+        model = CauseSpecific(tabular_pipeline(model)) if causes else tabular_pipeline(model)
+        found = standardize(model.fit(rows, y), rows, y, n_imputations=2, **asked)
+        return pd.concat([found.estimates, found.contrasts])[["estimate", "standard_error"]]
+
+    found = means(ParametricSurvival("weibull"), rows.assign(x1=rows["x1"].mask(rows.index < 3)))
+    by_cox = means(RidgeCox(0), rows)
+    assert (abs(found["estimate"] - by_cox["estimate"]) < by_cox["standard_error"]).all()
+    assert_allclose(found["standard_error"], by_cox["standard_error"], rtol=0.12)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
