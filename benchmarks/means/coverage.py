@@ -8,7 +8,7 @@ from benchmarks.harness import save
 from skinterp import CauseSpecific, RidgeCox, make_target, tabular_pipeline
 from skinterp.inference import restricted_means, standardize
 
-N_REPEATS, N_ROWS, HORIZON, N_IMPUTATIONS = 300, 400, 5, 10
+N_REPEATS, N_ROWS, HORIZON, N_IMPUTATIONS = 300, 400, 5, 5
 # Whether a second cause competes, and the share of blanks in the interacted column.
 DESIGNS = {"confounding": (0, 0), "a competing cause": (1, 0), "blanks": (0, 0.3)}
 

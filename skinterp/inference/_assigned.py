@@ -1,14 +1,18 @@
 """A raw table in which every row is given the same value of one column."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from skinterp._nesting import predict_survival_function
 from skinterp._utils._arguments import Floats, check_number
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING, is_declared, learn_levels, match_levels
+from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError
 from skinterp.preprocessing._terms import UNTICKED, find_columns
 
@@ -88,3 +92,35 @@ class AssignedColumn:
                 f"{list(known)[:30]}."
             )
         return [pairs[place] for place in places]
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """The risk of a cause, or the time `lost` to it, of each row under each value."""
+
+    assigned: AssignedColumn
+    weight: Floats
+    times: Floats
+    cause: str | None
+    conditional: float | None
+    lost: bool
+
+    def of_rows(self, model: Any, X: Any) -> Floats:
+        """Return a model's answers for some rows, of shape (n_rows, n_times)."""
+        return self.read(predict_survival_function(model, X))
+
+    def read(self, curves: SurvivalCurves) -> Floats:
+        """Return the answers of some curves."""
+        curves = curves if self.conditional is None else curves.conditional(self.conditional)
+        return np.asarray(
+            (curves.time_lost if self.lost else curves.incidence)(self.times, self.cause)
+        )
+
+    def each_value(self, model: Any) -> Iterator[Floats]:
+        """Yield the answers for all rows under each value."""
+        for index in range(len(self.assigned.values)):
+            yield self.of_rows(model, self.assigned.table(index))
+
+    def __call__(self, model: Any, *resample: Any) -> Floats:
+        """Return the mean answers, of shape (n_values, n_times)."""
+        return np.array([np.average(own, 0, self.weight) for own in self.each_value(model)])

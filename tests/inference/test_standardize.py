@@ -11,6 +11,7 @@ from skinterp import (
     CauseSpecific,
     FineGray,
     InterpolatedSurvival,
+    ParametricSurvival,
     RidgeCox,
     StratifiedSurvival,
     SurvivalForest,
@@ -100,11 +101,12 @@ def plain_means(model, X, weight, measure, conditional=None, cause=None):
             "entry_strata_weighted",
             {"conditional": 2, "cause": 2},
         ),
+        (ParametricSurvival("weibull", time_varying=["x4"]), "entry_weighted", {"conditional": 2}),
     ],
-    ids=["products", "everything"],
+    ids=["products", "everything", "parametric"],
 )
 def test_means_are_the_models_own_and_errors_those_of_reweighting(model, name, options):
-    X, y, weight = design(name, causes=bool(options))
+    X, y, weight = design(name, causes="cause" in options)
     X, model = X.drop(columns=["x2", "x3"]), clone(model)
     weighted = "sample_weight" if options else "ridgecox__sample_weight"
 
@@ -121,7 +123,10 @@ def test_means_are_the_models_own_and_errors_those_of_reweighting(model, name, o
     ):
         found = standardize(model, X, y, "x4", TIMES, measure=measure, **options)
         is_mean = found.measure == "restricted_mean"
-        assert_allclose(found.estimates["estimate"], np.tile(TIMES, 2) - own if is_mean else own)
+        assert_allclose(
+            found.estimates["estimate"],
+            np.tile(TIMES, 2) - options.get("conditional", 0) - own if is_mean else own,
+        )
         errors = pd.concat([found.estimates, found.contrasts])["standard_error"]
         changes = np.hstack([moved, moved[:, 2:] - moved[:, :2]]) / 1e-3
         assert_allclose(errors, np.sqrt(np.sum(changes**2, axis=0)), rtol=0.005)
@@ -155,15 +160,18 @@ def test_whole_weights_are_repeated_rows_and_fine_gray_gives_its_own_risks():
     assert_allclose(standardize(model.fit(X, y), X, y, 3, TIMES).contrasts, found.contrasts, 1e-5)
 
 
-def test_a_blank_confounder_is_imputed():
+@pytest.mark.parametrize(
+    "model", [COX, tabular_pipeline(ParametricSurvival("weibull"))], ids=["Cox", "Weibull"]
+)
+def test_a_blank_confounder_is_imputed(model):
     rng = np.random.default_rng(0)
     sick = rng.normal(size=1500)
     X = pd.DataFrame({"sick": sick, "arm": np.where(sick + rng.normal(size=1500) > 0, "b", "a")})
     time = rng.exponential(np.exp(-sick))
     y = make_target(time.clip(max=2), time < 2)
-    complete = standardize(clone(COX).fit(X, y), X, y, "arm", 1).contrasts.iloc[0]
+    complete = standardize(clone(model).fit(X, y), X, y, "arm", 1).contrasts.iloc[0]
     X.loc[rng.random(1500) < 0.4, "sick"] = np.nan
-    model = clone(COX).fit(X, y)
+    model = clone(model).fit(X, y)
     found = standardize(model, X, y, "arm", 1, n_imputations=5).contrasts.iloc[0]
     filled_in = np.diff(
         [1 - model.predict_survival_function(X.assign(arm=a), times=1).mean() for a in "ab"]
@@ -172,6 +180,16 @@ def test_a_blank_confounder_is_imputed():
     assert found["standard_error"] > complete["standard_error"]
     with pytest.raises(DataError, match="X has blanks"):
         standardize(InterpolatedSurvival(COX).fit(X, y), X, y, "arm", 1)
+
+
+def test_parametric_causes_have_nearly_the_errors_of_cox():
+    X, y, _ = design("plain", causes=True)
+    models = [
+        CauseSpecific(each).fit(X, y) for each in (ParametricSurvival("weibull"), RidgeCox(0))
+    ]
+    found, cox = (standardize(model, X, y, "x4", TIMES, cause=2) for model in models)
+    assert_allclose(found.estimates["estimate"], plain_means(models[0], X, None, "risk", cause=2))
+    assert_allclose(found.contrasts["standard_error"], cox.contrasts["standard_error"], rtol=0.15)
 
 
 def test_resampling_agrees_with_the_influence_functions():
