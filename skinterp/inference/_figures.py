@@ -23,8 +23,7 @@ from skinterp.inference._survival_table import (
     split_groups,
     tabulate_groups,
 )
-from skinterp.plot import CohortDisplay, SchoenfeldDisplay
-from skinterp.plot._cohort import round_times
+from skinterp.plot import CohortDisplay, SchoenfeldDisplay, round_times
 
 _MOST_TICKS = 30
 _N_KNOTS = 4

@@ -23,7 +23,7 @@ from skinterp.metrics._d_calibration import d_calibration
 from skinterp.metrics._dependent_censoring import CENSORING
 from skinterp.metrics._evaluation import AT_HORIZON, Evaluation, Prediction, plan_evaluation
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp, resolve_cause
-from skinterp.metrics._inputs import holds_curves, read_curves, read_horizon
+from skinterp.metrics._metric_inputs import holds_curves, read_curves, read_horizon
 from skinterp.metrics._net_benefit import benefit_table, net_benefit
 from skinterp.metrics._over_time import read_over_time
 from skinterp.metrics._predictions import model_ranking, survival_of

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from skinterp._checks import read_risks, refuse_falling_risk, refuse_reversed
 from skinterp._utils._arguments import Floats, Ints, check_times
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
-from skinterp.metrics._inputs import holds_curves, read_curves
+from skinterp.metrics._metric_inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import survival_of
 from skinterp.metrics._ranks import mass_below, rank_risks
 from skinterp.metrics._score import Score, undefined

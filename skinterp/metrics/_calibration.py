@@ -16,7 +16,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, are_counts
 from skinterp.metrics._confidence import estimate_of
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
-from skinterp.metrics._inputs import read_horizon
+from skinterp.metrics._metric_inputs import read_horizon
 from skinterp.metrics._predictions import read_survival
 from skinterp.metrics._risk_groups import risk_groups
 from skinterp.metrics._score import Score

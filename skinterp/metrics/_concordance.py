@@ -10,7 +10,7 @@ from skinterp._utils._held_out import is_held_out
 from skinterp.curves import SurvivalCurves
 from skinterp.metrics._curve_ends import last_supported, readable_for
 from skinterp.metrics._follow_up import FollowUp, read_follow_up, resolve_cause
-from skinterp.metrics._inputs import holds_curves, read_curves, read_outcome
+from skinterp.metrics._metric_inputs import holds_curves, read_curves, read_outcome
 from skinterp.metrics._pairs import comparable_cases, harrell, uno
 from skinterp.metrics._predictions import read_ranking, survival_of
 from skinterp.metrics._score import Score

@@ -16,7 +16,7 @@ from skinterp._utils._arguments import Floats, are_counts, check_number
 from skinterp.curves import SurvivalCurves
 from skinterp.metrics._curve_ends import readable_for
 from skinterp.metrics._follow_up import TAKEN, resolve_cause
-from skinterp.metrics._inputs import read_curves, read_outcome
+from skinterp.metrics._metric_inputs import read_curves, read_outcome
 from skinterp.metrics._predictions import cause_in, check_conditional, check_entry, refuse_strata
 
 

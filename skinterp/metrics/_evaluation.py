@@ -20,7 +20,7 @@ from skinterp.metrics._curve_ends import last_supported, stop_at
 from skinterp.metrics._dependent_censoring import censoring_propensity
 from skinterp.metrics._follow_up import SCORE_AT_A_TIME, TAKEN, FollowUp
 from skinterp.metrics._horizon import Horizon
-from skinterp.metrics._inputs import read_horizon
+from skinterp.metrics._metric_inputs import read_horizon
 from skinterp.metrics._pairs import harrell
 from skinterp.metrics._predictions import model_ranking, read_ranking, survival_of
 from skinterp.metrics._score import Score, undefined

@@ -15,7 +15,7 @@ from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.curves import SurvivalCurves
 from skinterp.metrics._censoring import Censoring
 from skinterp.metrics._dependent_censoring import censoring_strata
-from skinterp.metrics._inputs import read_outcome
+from skinterp.metrics._metric_inputs import read_outcome
 from skinterp.metrics._window import Window, find_window
 
 TAKEN = frozenset({"causes", "competing", "entry", "stratum"})

@@ -13,7 +13,7 @@ from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import ROUNDING
 from skinterp._utils._arguments import Floats, check_non_negative
 from skinterp.metrics._calibration import observed_risk, read_horizon_risk
-from skinterp.metrics._inputs import read_horizon
+from skinterp.metrics._metric_inputs import read_horizon
 
 
 def net_benefit(

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from skinterp._utils._arguments import Floats, check_times
 from skinterp.metrics._curve_ends import default_grid
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
-from skinterp.metrics._inputs import holds_curves, read_curves
+from skinterp.metrics._metric_inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import read_survival
 from skinterp.metrics._window import default_times
 

@@ -16,7 +16,7 @@ from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError, EvaluationWindowWarning
 from skinterp.metrics._curve_ends import held_to
 from skinterp.metrics._follow_up import FollowUp
-from skinterp.metrics._inputs import holds_curves, read_curves
+from skinterp.metrics._metric_inputs import holds_curves, read_curves
 
 
 def read_survival(survival: Any, rows: FollowUp, times: Floats) -> Floats:

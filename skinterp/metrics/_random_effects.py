@@ -28,7 +28,7 @@ from skinterp.metrics._confidence import (
 )
 
 
-class Pooled(NamedTuple):
+class PooledScore(NamedTuple):
     """The result of `pool`; `tau2` is the variance between subgroups, on the scale of pooling."""
 
     estimate: float
@@ -39,17 +39,17 @@ class Pooled(NamedTuple):
     n_pooled: int
 
 
-def pool(metric: str, estimates: Iterable[Estimate]) -> Pooled:
+def pool(metric: str, estimates: Iterable[Estimate]) -> PooledScore:
     """Pool the estimates; one that is undefined, or has no error to be weighed by, is left out."""
     scale = SCALES.get(metric, "plain")
     known = [one for one in estimates if np.isfinite([one.value, one.standard_error()]).all()]
     values, errors = np.array([(one.value, one.standard_error()) for one in known]).reshape(-1, 2).T
     if len(values) > 0 and not errors.any() and np.ptp(values) < NEGLIGIBLE:
         # The AUC of a model without covariates is exactly one half everywhere.
-        return Pooled(values[0], values[0], values[0], 0.0, 0.0, len(values))
+        return PooledScore(values[0], values[0], values[0], 0.0, 0.0, len(values))
     usable = (errors > 0) & (link_slope(scale, values) > 0)
     if not usable.any():
-        return Pooled(np.nan, np.nan, np.nan, np.nan, np.nan, 0)
+        return PooledScore(np.nan, np.nan, np.nan, np.nan, np.nan, 0)
     known, values = list(compress(known, usable)), values[usable]
     forward, back = LINKS.get(scale, (np.asarray, np.asarray))
     effects, errors = forward(values), errors[usable] / link_slope(scale, values)
@@ -72,7 +72,7 @@ def pool(metric: str, estimates: Iterable[Estimate]) -> Pooled:
     with np.errstate(divide="ignore"):
         evidence = -2 * np.log([one.zero_pvalue for one in known]).sum()
     may_be_zero = chdtrc(2 * len(known), evidence) > (1 - LEVEL) / 2
-    return Pooled(value, 0.0 if may_be_zero else low, high, error, float(tau2), len(values))
+    return PooledScore(value, 0.0 if may_be_zero else low, high, error, float(tau2), len(values))
 
 
 def _correlation(estimates: list[Estimate]) -> tuple[Floats, int]:

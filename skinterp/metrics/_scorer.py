@@ -13,7 +13,7 @@ from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.metrics._catalogue import SCORERS
 from skinterp.metrics._fold import Fold
-from skinterp.metrics._inputs import read_outcome
+from skinterp.metrics._metric_inputs import read_outcome
 
 
 def make_survival_scorer(

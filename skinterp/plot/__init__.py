@@ -13,8 +13,8 @@ from skinterp.plot._canvas import (
     sample_line,
     wrapped,
 )
-from skinterp.plot._cohort import CohortDisplay, round_times
-from skinterp.plot._contrasts import ContrastDisplay
+from skinterp.plot._cohort_plot import CohortDisplay, round_times
+from skinterp.plot._contrast_plot import ContrastDisplay
 from skinterp.plot._decision import DecisionCurveDisplay
 from skinterp.plot._effect_plot import EffectDisplay
 from skinterp.plot._grid import InterpolationGridDisplay

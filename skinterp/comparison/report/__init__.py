@@ -3,7 +3,7 @@
 from skinterp.comparison.report._content import Calibration, Exhibits, Findings
 from skinterp.comparison.report._page import render_page, render_summary
 from skinterp.comparison.report._panels import overview
-from skinterp.comparison.report._tables import summary_text
+from skinterp.comparison.report._text_tables import summary_text
 
 __all__ = [
     "Calibration",

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from skinterp.comparison.report import _panels, _tables, _verdict
+from skinterp.comparison.report import _panels, _text_tables, _verdict
 from skinterp.comparison.report._content import Exhibits, Findings
 from skinterp.plot import as_svg
 
@@ -37,5 +37,7 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals.update(tables=_tables, panels=_panels, verdict=_verdict.verdict, drawn=_drawn)
+_TEMPLATES.globals.update(
+    tables=_text_tables, panels=_panels, verdict=_verdict.verdict, drawn=_drawn
+)
 _TEMPLATES.filters.update(commas="{:,}".format, split_cell=lambda cell: cell.partition(" "))
