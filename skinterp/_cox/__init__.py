@@ -16,7 +16,7 @@ from skinterp._cox._fit import LassoProblem, RidgeProblem, Solution
 from skinterp._cox._inner_folds import Folds, assign_folds, count_subjects, follow_splits
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
-from skinterp._cox._ties import TIES, efron_terms, resolve_ties
+from skinterp._cox._ties import TIES, resolve_ties
 from skinterp._cox._unpenalised import Derivatives, UnpenalisedFit, fit_unpenalised
 
 __all__ = [
@@ -32,7 +32,6 @@ __all__ = [
     "assign_folds",
     "best_trial",
     "count_subjects",
-    "efron_terms",
     "fit_by_evidence",
     "fit_unpenalised",
     "follow_splits",

@@ -14,22 +14,17 @@ from skinterp._cox._likelihood import LikelihoodPoint, PartialLikelihood
 from skinterp._cox._ties import resolve_ties
 from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, are_counts
+from skinterp._utils._arguments import Floats, Ints
 
 
-def log_baseline_hazard(
-    outcome: Outcome, weight: Floats, count: Ints, log_risk: Floats, ties: str
-) -> tuple[Floats, Floats]:
+def log_baseline_hazard(cohort: Cohort, log_risk: Floats, ties: str) -> tuple[Floats, Floats]:
     """Return the distinct times, and the log cumulative hazard there at a log-risk of 0.
 
     The jumps are Breslow's or Efron's, as `ties` says. The result is -inf before the first
-    event and finite from there on, however far apart the risks. Rows may be in any order.
+    event and finite from there on, however far apart the risks.
     With strata there is no one baseline, and the hazard is an empty array.
     """
-    ties = resolve_ties(ties, are_counts(weight))
-    return read_baseline(
-        outcome, PartialLikelihood(outcome, weight, count, ties).at(log_risk[None])
-    )
+    return read_baseline(cohort.outcome, _likelihood_of(cohort, ties).at(log_risk[None]))
 
 
 def read_baseline(outcome: Outcome, point: LikelihoodPoint) -> tuple[Floats, Floats]:
@@ -57,8 +52,7 @@ def stratum_baselines(cohort: Cohort, ties: str) -> tuple[Ints, Floats, Floats]:
     log_hazards : ndarray of shape (n_members, n_positions)
         The log of its cumulative hazard there, at a log-risk of 0.
     """
-    outcome, ties = cohort.outcome, resolve_ties(ties, cohort.has_counts)
-    likelihood = PartialLikelihood(outcome, cohort.weight, cohort.count, ties)
+    outcome, likelihood = cohort.outcome, _likelihood_of(cohort, ties)
     sets = likelihood.sets
     steps = np.vstack([likelihood.at(row[None]).log_hazard_steps() for row in cohort.X.T])
     strata = np.arange(sets.stratum[-1] + 2)
@@ -79,3 +73,8 @@ def require_baseline(log_baseline: Floats) -> None:
             "around it; ask that for curves. A search that scores curves goes outside: "
             "GridSearchCV(StratifiedSurvival(model, by=...), ...)."
         )
+
+
+def _likelihood_of(cohort: Cohort, ties: str) -> PartialLikelihood:
+    ties = resolve_ties(ties, cohort.has_counts)
+    return PartialLikelihood(cohort.outcome, cohort.weight, cohort.count, ties)

@@ -1,6 +1,6 @@
 """Newton's method for the ridge-penalised Cox likelihood.
 
-It minimises ``F(b) = loss(offset + X @ b) + alpha / 2 * ||b||^2``, where `loss` is minus the log
+It minimises ``F(b) = loss(X @ b) + alpha / 2 * ||b||^2``, where `loss` is minus the log
 partial likelihood. `alpha` may differ by column. `F` is convex. One iteration has four steps:
 
 1. Direction: ``d = -inverse(B) @ g``, for the gradient ``g``. ``B`` is the Hessian ``H`` itself,
@@ -60,18 +60,11 @@ class NewtonSolver:
         Iterations so far.
     """
 
-    def __init__(
-        self,
-        X: Columns,
-        likelihood: PartialLikelihood,
-        *,
-        exact: bool = False,
-        offset: Floats | float = 0.0,
-    ) -> None:
-        self.X, self.likelihood, self.offset = X, likelihood, offset
+    def __init__(self, X: Columns, likelihood: PartialLikelihood, *, exact: bool = False) -> None:
+        self.X, self.likelihood = X, likelihood
         self.n_events = likelihood.slot_weight.sum(axis=1)
         self.coef = np.zeros((len(self.n_events), X.shape[1]))
-        self.point = likelihood.at(np.full(likelihood.log_weight.shape, offset))
+        self.point = likelihood.at(np.zeros(likelihood.log_weight.shape))
         self.preconditioner = choose_preconditioner(X, len(self.coef), exact=exact)
         self.n_iter = 0
 
@@ -94,6 +87,7 @@ class NewtonSolver:
             self.coef, self.point = line_search(self.coef, self.point, step, _ridge(alpha), safe)
             self.preconditioner.record(step.decrement.sum())
 
+            # A long step is never convergence: its decrement is small as the curvature is gone.
             is_long = largest > _LONG_STEP
             unsolved &= is_long | ~self._is_within(tol, step, descent)
             is_diverging = is_long & (step.decrement <= _NO_DECREASE * self.n_events)
@@ -106,14 +100,14 @@ class NewtonSolver:
 
     def try_start(self, coef: Floats, alpha: Ridge) -> None:
         """Move to guessed coefficients, if the objective is lower there."""
-        point, penalty = self.likelihood.at(self.offset + self.X.forward(coef)), _ridge(alpha)
+        point, penalty = self.likelihood.at(self.X.forward(coef)), _ridge(alpha)
         if (point.loss + penalty(coef)).sum() < (self.point.loss + penalty(self.coef)).sum():
             self.coef, self.point = coef, point
 
     def switch_to(self, X: Columns) -> None:
         """Go on with the same columns in another precision."""
         if X is not self.X and self.coef.any():
-            self.point = self.likelihood.at(self.offset + X.forward(self.coef))
+            self.point = self.likelihood.at(X.forward(self.coef))
         self.X = X
 
     def _step_along(self, direction: Floats, descent: Floats, alpha: Ridge) -> Step:
@@ -151,7 +145,7 @@ def line_search(
 ) -> tuple[Floats, LikelihoodPoint]:
     """Halve each problem's step until its decrease is sufficient; return where that leads.
 
-    A step of at most `safe_length` is known to descend, and is taken without a comparison.
+    The share `safe_length` of the step, or less, is known to descend, and needs no comparison.
     """
     start = point.loss + penalty(coef)
     length = np.ones(len(start))

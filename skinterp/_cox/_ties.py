@@ -11,10 +11,8 @@ end, so the last 16 terms are kept and the others are cut into runs that double 
 run is summed by an 8-point Gauss rule, to about twelve digits. Unlike the closed form in gamma
 functions, that cancels nothing, and the same points serve every derivative.
 
-Source: the formulas of ``tests/reference/README.md``, which R's ``coxph`` is checked against.
+Source: "Efron approximation" in R survival's ``validate`` vignette.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,14 +25,6 @@ _POINTS = 8
 _MOST_TIED = 1e12
 
 
-class EfronTerms(NamedTuple):
-    """The mean over each slot's events, as ``sum(share * log(R - fraction * D))`` over terms."""
-
-    slot: Ints
-    fraction: Floats
-    share: Floats
-
-
 def resolve_ties(ties: str, has_counts: bool) -> str:
     """Return the rule to fit by: ``"auto"`` is ``"efron"`` unless the weights are counts.
 
@@ -44,10 +34,11 @@ def resolve_ties(ties: str, has_counts: bool) -> str:
     return "efron" if ties == "auto" and not has_counts else ties
 
 
-def efron_terms(n_tied: Floats) -> EfronTerms:
-    """Return the terms for whole numbers of events, of shape (..., n_slots).
+def efron_terms(n_tied: Floats) -> tuple[Ints, Floats, Floats]:
+    """Return each term's slot, fraction and share, for numbers of events of shape (..., n_slots).
 
-    Every slot has a term. Leading axes share the layout, and give unused terms the share 0.
+    A slot's mean is ``sum(share * log(R - fraction * D))`` over its terms, of which it has one at
+    least. Leading axes share the layout, and give unused terms the share 0.
     """
     n_tied = n_tied.clip(1, _MOST_TIED)
     most = n_tied.reshape(-1, n_tied.shape[-1]).max(axis=0)
@@ -66,7 +57,7 @@ def efron_terms(n_tied: Floats) -> EfronTerms:
         point = np.broadcast_to(point, d.shape)[long]
         left[long] += nodes[which, point] - (point + 1)
         weight[long] = weights[which, point]
-    return EfronTerms(slot, (1 - left / d).clip(0), weight / d)
+    return slot, (1 - left / d).clip(0), weight / d
 
 
 def _before(run: Ints) -> Floats:

@@ -6,8 +6,8 @@ sum over events of ``x - m``, and the information the sum over terms of the cova
 Source: R survival's ``validate`` vignette, which also defines the three kinds of residual.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,20 +98,13 @@ class Derivatives:
         return (self._columns - terms.to_rows(means)) * (terms.event_weight > 0)
 
 
-@dataclass(frozen=True, eq=False)
-class UnpenalisedFit:
-    """The result of `fit_unpenalised`; `log_risk` is ``X @ coef + offset``."""
+class UnpenalisedFit(NamedTuple):
+    """The result of `fit_unpenalised`."""
 
     coef: Floats
-    log_risk: Floats
     converged: bool
     derivatives: Derivatives
     outcome: Outcome
-
-    @property
-    def log_likelihood(self) -> float:
-        """The log partial likelihood at `coef`."""
-        return self.derivatives.log_likelihood
 
     def baseline(self) -> tuple[Floats, Floats]:
         """Return the distinct times, and the log cumulative hazard there at a log-risk of 0."""
@@ -119,29 +112,21 @@ class UnpenalisedFit:
 
 
 def fit_unpenalised(
-    X: Floats,
-    outcome: Outcome,
-    weight: Floats | None = None,
-    *,
-    ties: str = "auto",
-    offset: Floats | None = None,
+    X: Floats, outcome: Outcome, weight: Floats | None = None, *, ties: str = "auto"
 ) -> UnpenalisedFit:
-    """Maximise the partial likelihood of ``X @ coef + offset``, for rows in any order.
+    """Maximise the partial likelihood of ``X @ coef``, for rows in any order.
 
-    `X` may have no column. A direction that the likelihood cannot see gets the coefficient 0,
-    and an infinite one leaves `converged` false.
+    A direction that the likelihood cannot see gets the coefficient 0, and an infinite one leaves
+    `converged` false.
     """
     weight = np.ones(len(outcome)) if weight is None else weight
-    shift = 0.0 if offset is None else offset
     likelihood = _likelihood(outcome, weight, ties)
     centred = X - np.average(X, axis=0, weights=weight)
     design = unpenalised_design(centred, likelihood.sets.components(weight > 0))
-    solver = NewtonSolver(design.columns, likelihood, exact=True, offset=shift)
+    solver = NewtonSolver(design.columns, likelihood, exact=True)
     converged = solver.solve(0.0, _TOL, _MAX_ITER)
     coef = design.expand(solver.coef[0])
-    log_risk = X @ coef + shift
-    derivatives = Derivatives(X, outcome, weight, log_risk, ties)
-    return UnpenalisedFit(coef, log_risk, converged, derivatives, outcome)
+    return UnpenalisedFit(coef, converged, Derivatives(X, outcome, weight, X @ coef, ties), outcome)
 
 
 def _likelihood(outcome: Outcome, weight: Floats, ties: str) -> PartialLikelihood:

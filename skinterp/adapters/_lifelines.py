@@ -234,7 +234,7 @@ class LifelinesSurvival(SurvivalEstimator):
         if options.get("weights_col") is not None:
             weight = weight * cohort.X[:, self._all_names().index(options["weights_col"])]
         log_risk = self._log_risk(cohort.X)
-        return log_baseline_hazard(cohort.outcome, weight, cohort.count, log_risk, "breslow")[1]
+        return log_baseline_hazard(replace(cohort, weight=weight), log_risk, "breslow")[1]
 
     def _new_fitter(self) -> Any:
         lifelines = import_extra("lifelines", "lifelines")

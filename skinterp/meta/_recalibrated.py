@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
-from skinterp._cox import fit_unpenalised
+from skinterp._cox import fit_unpenalised, log_baseline_hazard
 from skinterp._nesting import layers, predict_survival_function, refuse_frozen_on_training_rows
+from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints, check_choice
@@ -135,7 +136,9 @@ class RecalibratedSurvival(SurvivalWrapper):
                 within_folds = replace(view[rows], stratum=fold)
                 slope = _fit_slope(z_judged, within_folds, case_weight[rows], cause)
             slopes.append(slope)
-            times, baseline = _fit_baseline(slope * z, view, case_weight)
+            # Merged rows have a fixed order, so that rounding does not depend on that of y.
+            merged = merge_rows(slope * z[:, None], view, case_weight)
+            times, baseline = log_baseline_hazard(merged, merged.X[:, 0], "auto")
             baselines.append(baseline)
 
         self._slopes, self._log_baselines = np.array(slopes), np.array(baselines)
@@ -245,11 +248,3 @@ def _fit_slope(z: Floats, view: Outcome, weight: Floats, cause: str | None) -> f
         )
         return 1.0
     return slope or 1.0
-
-
-def _fit_baseline(log_risk: Floats, view: Outcome, weight: Floats) -> tuple[Floats, Floats]:
-    kept = np.flatnonzero(weight)
-    # In a fixed order, so that rounding does not depend on that of the rows.
-    kept = kept[np.lexsort((weight[kept], log_risk[kept], view.event[kept], view.time[kept]))]
-    no_columns = np.empty((len(kept), 0))
-    return fit_unpenalised(no_columns, view[kept], weight[kept], offset=log_risk[kept]).baseline()

@@ -172,10 +172,7 @@ class DeepSurv(NeuralSurvivalEstimator):
         order = None if cohort.outcome.stratum is None else np.argsort(labels.stop, kind="stable")
         self._train(cohort, labels, pieces, 1, lambda _: CoxLoss(), order)
         log_risks = self._centre(cohort)
-        baselines = [
-            log_baseline_hazard(cohort.outcome, cohort.weight, cohort.count, log_risk, ties)
-            for log_risk in log_risks
-        ]
+        baselines = [log_baseline_hazard(cohort, log_risk, ties) for log_risk in log_risks]
         self.log_baseline_hazards_ = np.stack([log_hazard for _, log_hazard in baselines])
         self._gaps = thin_risk_sets(cohort.outcome, cohort.weight)
         self.unique_times_ = baselines[0][0]

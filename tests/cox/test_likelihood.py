@@ -8,6 +8,7 @@ from skinterp import make_target
 from skinterp._checks import check_outcome
 from skinterp._cox import log_baseline_hazard
 from skinterp._cox._likelihood import PartialLikelihood
+from skinterp._outcome._cohort import merge_rows
 from tests.cox import _oracles
 
 pytestmark = pytest.mark.parametrize("ties", ["breslow", "efron"])
@@ -78,9 +79,8 @@ def test_baseline_is_the_literal_one_in_any_row_order(case, ties):
     order = np.random.default_rng(0).permutation(len(case[0]))
     y, weight, log_risk = (values[order] for values in case)
     y["event"] &= y["time"] > 0
-    times, found = log_baseline_hazard(
-        check_outcome(y), weight, np.ones(len(y), dtype=int), log_risk, ties
-    )
+    cohort = merge_rows(log_risk[:, None], check_outcome(y), weight)
+    times, found = log_baseline_hazard(cohort, cohort.X[:, 0], ties)
     assert_allclose(times, np.unique(y["time"]))
     assert found[0] == -np.inf
     assert_allclose(found, _oracles.log_cumulative_hazard(y, weight, log_risk, ties), rtol=1e-10)

@@ -78,7 +78,7 @@ def test_without_covariates_fine_gray_steps_are_those_of_aalen_johansen():
         competing=np.append(outcome.competing & ~cut, outcome.competing),
     )
     weight = np.tile(weight, 2)
-    _, log_hazard = fit_unpenalised(np.zeros((180, 0)), waves, weight, ties="breslow").baseline()
+    _, log_hazard = fit_unpenalised(np.zeros((180, 1)), waves, weight, ties="breslow").baseline()
     incidence = 1 - np.cumprod(1 - np.diff(np.exp(log_hazard), prepend=0))
     assert_allclose(incidence, cumulative_incidence(waves, weight)[1], atol=1e-12)
 

@@ -37,7 +37,7 @@ def test_cox_fit_and_residuals_match_r(name, ties):
     variance = np.linalg.inv(found.information())
     assert fit.converged
     assert_allclose(fit.coef, expected["coef"], atol=1e-8)
-    assert_allclose(fit.log_likelihood, expected["loglik"][1], rtol=1e-10)
+    assert_allclose(fit.derivatives.log_likelihood, expected["loglik"][1], rtol=1e-10)
     assert_allclose(np.sqrt(variance.diagonal()), expected["se"], atol=1e-8)
     assert_allclose(robust_errors(found, outcome, weight), expected["se_robust"], atol=1e-8)
     assert_allclose(found.martingale[:6], expected["martingale"], atol=1e-8)
@@ -54,18 +54,8 @@ def test_fine_gray_fit_matches_r(name, ties):
     X, outcome, _ = arrays(name, causes=True)
     expected, fit = EXPECTED["fine_gray"][name][ties], fit_unpenalised(X, outcome, ties=ties)
     assert_allclose(fit.coef, expected["coef"], atol=1e-8)
-    assert_allclose(fit.log_likelihood, expected["loglik"], rtol=1e-10)
+    assert_allclose(fit.derivatives.log_likelihood, expected["loglik"], rtol=1e-10)
     assert_allclose(robust_errors(fit.derivatives, outcome, None), expected["se_robust"], atol=1e-8)
-
-
-def test_an_offset_holds_its_coefficient_fixed(ties):
-    X, outcome, weight = arrays("entry_weighted")
-    full = fit_unpenalised(X, outcome, weight, ties=ties)
-    rest = fit_unpenalised(X[:, 1:], outcome, weight, ties=ties, offset=X[:, 0] * full.coef[0])
-    none = fit_unpenalised(X[:, :0], outcome, weight, ties=ties, offset=full.log_risk)
-    assert_allclose(rest.coef, full.coef[1:], atol=1e-9)
-    assert none.coef.shape == (0,)
-    assert_allclose(none.baseline(), full.baseline())
 
 
 def test_without_an_event_there_is_no_effect_and_no_hazard(ties):

@@ -14,7 +14,8 @@ from skinterp import (
     make_target,
 )
 from skinterp._checks import check_outcome
-from skinterp._cox import Derivatives, efron_terms
+from skinterp._cox import Derivatives
+from skinterp._cox._ties import efron_terms
 from tests._reference import EXPECTED, TIMES, design
 from tests.cox._oracles import tied_cohort
 
