@@ -112,6 +112,7 @@ class Parametric:
         model, own = copy.copy(self.model), kept[self.varying]
         model.mean_, model._varying = model.mean_[kept], (np.cumsum(kept) - 1)[self.varying[own]]
         model._range = np.repeat([[-np.inf], [np.inf]], own.sum(), axis=1)
+        model.parameters_ = model.parameters_[np.r_[kept, own, np.ones(len(model.knots_), bool)]]
         return Parametric(model)
 
     def curves(self, features: Floats, parameters: Floats) -> SurvivalCurves:
