@@ -23,7 +23,9 @@ Coverage of the 95% confidence limits of `BootstrappedSurvival(RidgeCox(alpha=0)
 {intervals["resamples"][0]} resamples, on {intervals["repeats"][0]} cohorts of each kind. A \
 penalised Cox model, such as the default, gets the same limits or wider ones. The extreme patients \
 lie two standard deviations out in each of three columns, and the average risk by the three times \
-is 0.05, 0.18 and 0.55. `refused` counts the cohorts with too few events for limits. \
+is 0.05, 0.18 and 0.55. \
+The very high risk by time 8 is 1 - 2e-13, where some resamples round to 1. \
+`refused` counts the cohorts with too few events for limits. \
 {provenance("resampling_intervals")}
 
 {markdown_table(shown)}
