@@ -1,4 +1,4 @@
-"""Run the README's example from a built wheel and from a git URL, outside the checkout."""
+"""Run the README's example and write a calculator, from a built wheel and from a git URL."""
 
 import re
 import subprocess
@@ -7,6 +7,10 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+CALCULATOR = """
+from skinterp import export
+export.calculator(search.best_estimator_, "risk.html", [365, 1825], time_unit="days")
+"""
 
 
 def run_example(requirement: str, folder: Path) -> None:
@@ -16,8 +20,9 @@ def run_example(requirement: str, folder: Path) -> None:
     install = ["-m", "pip", "install", "--quiet", "--constraint", ROOT / "constraints.txt"]
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([python, *install, requirement], check=True)
-    subprocess.run([python, "-c", example], cwd=folder, check=True)
-    print(f"The example runs from {requirement}")
+    subprocess.run([python, "-c", example + CALCULATOR], cwd=folder, check=True)
+    size = (folder / "risk.html").stat().st_size
+    print(f"The example runs from {requirement}, and its calculator has {size:,} bytes")
 
 
 with tempfile.TemporaryDirectory() as name:
