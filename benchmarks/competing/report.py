@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.curves.report import causes_section
 from benchmarks.harness import load, markdown_table, provenance
 
 TITLES = {
@@ -56,6 +57,8 @@ One fit to all rows, on one thread. {provenance("competing_speed")}
 Our network is the faster in {(times > 1).to_numpy().sum()} of these {times.size} pairs.
 It trains ten members, to DeepHit's one network.
 [Registries](registries.md) has the agreement with R, and the cost of Fine-Gray.
+
+{causes_section()}
 """
 
 

@@ -1,4 +1,4 @@
-"""The interpolation study's section on the sixth method, from the saved results."""
+"""Sections on the sixth method and on the sums over causes, from the saved results."""
 
 import pandas as pd
 
@@ -30,6 +30,23 @@ def _summary(table: pd.DataFrame) -> str:
             f"excess is {ours.max():.1f}%, against {pwe.max():.1f}%."
         )
     return f"{_medians(table, ['anchors'])}\n\n{' '.join(sentences)}"
+
+
+def causes_section() -> str:
+    rows = load("curves_causes")
+    table = rows[["causes", "rows"]].map("{:,}".format).rename(columns=str.capitalize)
+    table[["`predict`", "`explain`"]] = rows[["predict", "explain"]].map("{:.2f}".format)
+    table["Direct sums, times `predict`"] = (rows["direct"] / rows["predict"]).map("{:.0f}".format)
+    table["Largest error"] = rows["error"].map("{:.0e}".format)
+    return f"""## Time to predict from a Cox model of each cause
+
+CPU seconds of `CauseSpecific(RidgeCox())` on as many rows as it was fitted to, with no two times \
+alike. `explain` takes every 300th row, against 50 others; it grows less than \
+tenfold, as small batches take the direct sums. The direct sums over all anchors are timed on 40 rows and scaled up. The error is that of \
+`predict` and two incidences against them, on those rows, half of which have the highest risks. \
+{provenance("curves_causes")}
+
+{markdown_table(table)}"""
 
 
 def section() -> str:

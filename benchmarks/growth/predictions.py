@@ -60,6 +60,7 @@ def curves() -> Iterator[Operation]:
         yield ask("restricted_mean", case, lambda c, _: c.restricted_mean(HORIZON))
         if case != "Cox, spline":  # which costs rows x anchors, as the manual says
             yield ask("conditional", case, _lost_since_entry)
+            yield ask("remaining", case, lambda c, _: c.remaining(HORIZON / 2, HORIZON / 2))
     for case in several:
         yield ask("incidence", case, lambda c, _: c.incidence(TIMES, 2))
         yield ask("time_lost", case, lambda c, _: c.time_lost(HORIZON, 2))

@@ -83,8 +83,8 @@ out torch's tensors and scikit-learn's tree builder; the pages of the [networks]
 - Curves of a few thousand rows keep their values between questions, and larger ones ask the model \
 again. Where that step falls between the two sizes, `conditional` on a forest or a network takes \
 twice the work per row.
-- A tree sorts its rows at every level, and grows deeper with them. Incidences of Cox models take \
-steps in proportion to the logarithm of the rows. Both lie near the limit; where they pass it, the \
+- A tree sorts its rows at every level, and grows deeper with them. That lies near the limit; \
+where a call passes it, the \
 likely causes are cache misses in the larger arrays and a noisy machine.
 - Models are small and networks train for three epochs, so the seconds are not those of the \
 defaults.

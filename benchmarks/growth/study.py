@@ -87,6 +87,7 @@ MODELS = {
     "network": Model(network),
     "network, DeepHit": Model(lambda: network(loss="deephit")),
     "network, causes": Model(network, "causes and entry"),
+    "parametric": Model(skinterp.ParametricSurvival),
     "forest": Model(forest),
     "stack": Model(stack),
     "Weibull": Model(weibull, every=50),
