@@ -225,5 +225,8 @@ def supported(batches: list[Batch], times: Floats, end: float) -> tuple[Floats, 
     if not each:
         return times, Support(end)
     gaps = reduce(np.union1d, (support.gaps for support in each))
+    # With an anchor on each side of a gap, no method spreads its fall over readable times.
+    if (inside := gaps[gaps <= times[-1]]).size:
+        times = np.union1d(times, np.append(inside * (1 - 1e-6), inside))
     first = min(each, key=lambda support: support.stratum is None)
     return times, replace(first, end=end, gaps=gaps)

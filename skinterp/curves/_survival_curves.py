@@ -319,7 +319,8 @@ class SurvivalCurves(Readings):
     def _resample(self, times: Floats, end: float | None = None) -> "SurvivalCurves":
         """Read the curves at `times`, which become the anchors, and end them by `end`."""
         end = float(times[-1]) if end is None else end
-        if np.array_equal(times, self._anchors) and self.method != "exact":
+        has_gaps = any(piece.grid.support.gaps.size for piece in self._batch.pieces())
+        if np.array_equal(times, self._anchors) and self.method != "exact" and not has_gaps:
             return self._with_support(lambda own: replace(own, end=min(own.end, end)))
         return self._replace(_batch=self._batch.resampled(times, end))
 

@@ -164,7 +164,13 @@ def test_causes_share_a_tail_that_starts_after_the_last_event(method, tail):
 
 @pytest.mark.parametrize(
     "model",
-    [COX, InterpolatedSurvival(COX), RecalibratedSurvival(COX, cv=2), StratifiedSurvival(COX)],
+    [
+        COX,
+        InterpolatedSurvival(COX),
+        InterpolatedSurvival(COX, anchors=[6, 10]),
+        RecalibratedSurvival(COX, cv=2),
+        StratifiedSurvival(COX),
+    ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_death_in_a_risk_set_of_one_leaves_the_conditional_curves(model):
@@ -175,5 +181,6 @@ def test_a_death_in_a_risk_set_of_one_leaves_the_conditional_curves(model):
     curves = model.predict_survival_function(np.zeros((1, 2)))
     with pytest.raises(DataError, match="conditional"):
         curves([6])
-    assert curves.conditional(2)([6]) == pytest.approx(np.mean(time[1:] > 6), abs=0.005)
+    assert curves([0.9]) == 1
+    assert curves.conditional(1)([6]) == pytest.approx(np.mean(time[1:] > 6), abs=0.005)
     assert np.isfinite(model.predict(X)).all()
