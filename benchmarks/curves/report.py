@@ -42,7 +42,8 @@ def causes_section() -> str:
 
 CPU seconds of `CauseSpecific(RidgeCox())` on as many rows as it was fitted to, with no two times \
 alike. `explain` takes every 300th row, against 50 others; it grows less than \
-tenfold, as small batches take the direct sums. The direct sums over all anchors are timed on 40 rows and scaled up. The error is that of \
+tenfold, as small batches take the direct sums. The direct sums over all anchors are timed on \
+40 rows and scaled up. The error is that of \
 `predict` and two incidences against them, on those rows, half of which have the highest risks. \
 {provenance("curves_causes")}
 

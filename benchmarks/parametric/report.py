@@ -74,8 +74,8 @@ better. {provenance("parametric_accuracy")}
 
 CPU time of one fit to {speed.N_ROWS:,} rows of {speed.N_COLUMNS} columns, on one thread. The \
 rivals are lifelines' `WeibullAFTFitter` and its `CoxPHFitter` with a spline baseline on our \
-knots, and R's `flexsurvreg` and `flexsurvspline` without the Hessian. `RSCRIPT` names the R to run. \
-{provenance("parametric_speed")}
+knots, and R's `flexsurvreg` and `flexsurvspline` without the Hessian. `RSCRIPT` names the \
+R to run. {provenance("parametric_speed")}
 
 {_speed()}
 
