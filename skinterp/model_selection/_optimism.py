@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import get_tags
 
 from skinterp._checks import check_outcome, check_pairing
 from skinterp._nesting import (
@@ -14,9 +13,9 @@ from skinterp._nesting import (
     children,
     descendants,
     innermost,
-    is_estimator,
     is_frozen,
     predicted_cause,
+    predicts,
     seeded_clone,
     unwrap,
 )
@@ -151,14 +150,7 @@ def optimism(
 
 def _can_memorise(fitted: Any, n_events: float) -> bool:
     parts = list(descendants(fitted, fitted=True))
-    holding_nothing = (
-        part for part in parts if not any(map(is_estimator, children(part, fitted=True)))
-    )
-    models = [
-        part
-        for part in holding_nothing
-        if is_estimator(part) and not get_tags(part).transformer_tags
-    ]
+    models = [p for p in parts if predicts(p) and not any(map(predicts, children(p, fitted=True)))]
     n_columns = max(vars(part).get("n_features_in_", 0) for part in parts)
     return not all(map(is_regression, models)) or n_events < _EVENTS_PER_COLUMN * n_columns
 

@@ -13,7 +13,7 @@ from skinterp._utils._warnings import warn
 from skinterp.exceptions import VersionMismatchWarning
 from skinterp.persistence._archive import Archive, read_archive, write_archive, write_atomically
 from skinterp.persistence._inputs import describe_inputs
-from skinterp.persistence._plain import NotPlainError, read_plain, recorded_columns
+from skinterp.persistence._plain import NotPlainError, read_plain
 from skinterp.persistence._portable import portable_copy, restore, unsaveable_part
 from skinterp.persistence._trusted import read_with_skops
 
@@ -59,13 +59,7 @@ def save(
 
     check_is_fitted(estimator)
     _check_description(description)
-    names = getattr(estimator, "feature_names_in_", None)
-    columns = None if names is None else [str(name) for name in names]
-    about = {
-        "description": description,
-        "columns": columns,
-        "schema": describe_inputs(estimator, columns),
-    }
+    about = {"description": description} | _inputs(estimator)
     try:
         data = write_archive(skops.io.dumps(portable_copy(estimator)), **about)
         _build(read_archive(data))
@@ -163,12 +157,16 @@ def describe(path: str | os.PathLike[str]) -> dict[str, Any]:
         key: archive.manifest.get(key)
         for key in ("format", "versions", "description", "columns", "schema")
     }
-    if about["format"] == 1:
-        about["columns"] = recorded_columns(archive.schema)
     if archive.manifest["format"] < 3:
         with suppress(Exception):  # what stops `load` must not hide the versions that explain it
-            about["schema"] = describe_inputs(_build(archive), about["columns"])
+            about |= _inputs(_build(archive))
     return about
+
+
+def _inputs(estimator: Any) -> dict[str, Any]:
+    names = getattr(estimator, "feature_names_in_", None)  # scikit-learn's convention
+    columns = None if names is None else [str(name) for name in names]
+    return {"columns": columns, "schema": describe_inputs(estimator, columns)}
 
 
 def _open(path: str | os.PathLike[str]) -> Archive:

@@ -35,19 +35,6 @@ def read_plain(archive: Archive) -> Any:
     return _Reader(archive.arrays).build(archive.schema)
 
 
-def recorded_columns(node: dict[str, Any]) -> list[str] | None:
-    """Find the column names of a model in its schema: format 1 has none in its manifest."""
-    if node["__loader__"] != "ObjectNode":
-        return None
-    held = node["content"]["content"]
-    if "feature_names_in_" in held:
-        return [str(_Reader({}).build(name)) for name in held["feature_names_in_"]["content"]]
-    if "steps" in held:
-        return recorded_columns(held["steps"]["content"][0]["content"][1])
-    inner = [held[name] for name in ("best_estimator_", "estimator_", "estimator") if name in held]
-    return recorded_columns(inner[0]) if inner else None
-
-
 class _Reader:
     def __init__(self, arrays: dict[str, bytes]) -> None:
         self._arrays = arrays

@@ -54,12 +54,10 @@ def unsaveable_part(estimator: Any) -> str | None:
 
     def note(value: Any) -> Any:
         kind = type(_stand_in(value))
+        bases = (value if isinstance(value, type) else kind).__mro__
         if kind.__module__.startswith(("lifelines.", "pandas", "scipy.stats.")):
             found.append(f"it holds a {kind.__module__.partition('.')[0]} {kind.__name__}")
-        elif any(
-            base.__module__.startswith("torch.")
-            for base in (value if isinstance(value, type) else kind).__mro__
-        ):
+        elif any(base.__module__.startswith("torch.") for base in bases):
             found.append("it holds a torch network, which is code")
         return value
 
