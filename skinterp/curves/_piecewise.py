@@ -23,7 +23,7 @@ NO_TAIL = ("nan", "raise")
 _ZERO_AT = 10  # times the end, as published
 # An exponential tail has the mean hazard of the last fifth of the time or of the cumulative
 # hazard, whichever is longer. So it is positive, and does not hang on the last few anchors.
-_TAIL_STRETCH = 0.2
+TAIL_STRETCH = 0.2
 # An area is summed over so many intervals at a time, which keeps the arithmetic in the cache.
 AREA_WIDTH = 2048
 
@@ -191,8 +191,8 @@ class Block:
         if self.grid.last_interval:
             start = np.full(last.shape, grid.knots[-2])
         else:
-            by_hazard = block.time_at(last ** (1 - _TAIL_STRETCH))
-            start = np.minimum(by_hazard, (1 - _TAIL_STRETCH) * grid.knots[-1])
+            by_hazard = block.time_at(last ** (1 - TAIL_STRETCH))
+            start = np.minimum(by_hazard, (1 - TAIL_STRETCH) * grid.knots[-1])
         return start, block.survival(grid.locate(start))
 
     def _first_knot_at_or_below(self, level: Floats) -> Ints:

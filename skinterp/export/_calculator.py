@@ -48,8 +48,7 @@ def calculator(
     path : str or path
         Where to write.
     times : float or array-like of shape (n_times,)
-        Up to 50 times at which risks are shown; the curve runs to the last. Only a parametric
-        model goes past its follow-up.
+        Up to 50 times at which risks are shown; the curve runs to the last.
     title : str, default=None
         The heading of the page.
     time_unit : str, default=None
@@ -130,8 +129,8 @@ def _risks(form: Form, program: Program, stratum: str | None, grid: Floats, time
         layers = ", ".join(type(layer).__name__ for layer in form.layers)
         raise ValueError(
             f"A calculator cannot repeat the risks of this model ({layers}) from time "
-            f"{np.resize(grid, wrong.size)[wrong].min():g} on. It has no tail past the "
-            "end of follow-up: ask for earlier times, or fit ParametricSurvival."
+            f"{np.resize(grid, wrong.size)[wrong].min():g} on. Of the tails past follow-up it has "
+            "'hold' and 'exponential': choose one of those, or ask for earlier times."
         )
     return risks.step
 

@@ -25,6 +25,7 @@ from skinterp.export._form import curves_of
 from skinterp.export._network_steps import network_curve
 from skinterp.export._parametric_steps import parametric_curve
 from skinterp.export._program import Vector
+from skinterp.export._tail_steps import WithTail
 from skinterp.export._term_steps import features
 from skinterp.linear import RandomProjectionCox
 from skinterp.meta._bootstrapped import BootstrappedSurvival
@@ -89,6 +90,8 @@ def _joined(source: Curve, model: Any, X: Any, members: Sequence[Curve] = ()) ->
     anchored = batch.inside if isinstance(batch, Continued) else batch
     grid = next(anchored.pieces()).grid
     joined = BetweenAnchors(compete(members, grid.times) if members else source, grid)
+    if grid.extrapolation == "exponential":
+        return WithTail(joined, grid)
     return joined if anchored is batch else Spliced(joined, source, grid.times[-1])
 
 

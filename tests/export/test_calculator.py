@@ -216,6 +216,15 @@ def test_the_page_holds_no_row_and_no_rare_name(tmp_path):
     assert_allclose(found["risks"], risks_of(model, X[-1:])[0])
 
 
+@pytest.mark.parametrize("tail", ["exponential", "hold"])
+@pytest.mark.parametrize("causes", [False, True])
+def test_a_chosen_tail(tail, causes, tmp_path):
+    X, y = cohort(causes=causes)
+    model = InterpolatedSurvival(CauseSpecific(COX), n_anchors=6, extrapolation=tail).fit(X, y)
+    found = Page(model, tmp_path, [5, 20]).enter(X[:20])
+    assert_allclose([each["risks"] for each in found], risks_of(model, X[:20], [5, 20]), atol=1e-9)
+
+
 def test_a_frozen_model_of_an_array_and_a_parametric_tail(tmp_path):
     X, y = cohort()
     rows = X[["age", "marker"]].to_numpy()
@@ -234,7 +243,7 @@ def test_a_frozen_model_of_an_array_and_a_parametric_tail(tmp_path):
         (make_pipeline(StandardScaler(), RidgeCox(1.0)), 2, "behind StandardScaler"),
         (RidgeCox(1.0), 2, "behind tabular_pipeline"),
         (COX, 1825, "Time 1,?825 lies past the end"),
-        (InterpolatedSurvival(COX, extrapolation="exponential"), 20, "no tail"),
+        (InterpolatedSurvival(COX, extrapolation="to_zero"), 20, "Of the tails"),
         (COX, np.linspace(0, 1, 51), "1 to 50 times"),
     ],
 )
