@@ -53,11 +53,10 @@ def list_contrasts(
         if j in design.main and (wanted is None or wanted[design.involving[j]].any()):
             contrasts += _of_column(design, j, chosen)
         if j in blanks:
+            # Older stored models made blanks a level, against the reference like any other.
             term = design.terms[blanks[j]]
-            name, slope = (
-                f"{term.column}: (missing) vs (not missing)",
-                np.full((1, 1), 1 / term.scale),
-            )
+            name = f"{term.column}: (missing) vs {term.reference or '(not missing)'}"
+            slope = np.full((1, 1), 1 / term.scale)
             contrasts.append(Contrast(name, term.column, np.array([blanks[j]]), slope))
     for pair in design.pairs:
         contrasts += _of_pair(design, *pair, chosen)

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, fdtrc, stdtrit
 
 from skinterp._checks import as_column, check_pairing
 from skinterp._utils._arguments import Floats, Ints, check_number
-from skinterp._utils._levels import learn_levels
+from skinterp._utils._levels import is_declared, learn_levels
 from skinterp._utils._spelling import plain_spelling
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
@@ -28,7 +28,7 @@ def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list
     if isinstance(values, str):
         raise ValueError(f"{name} must hold a label per row, such as X[{values!r}]; got a name.")
     check_pairing(y, values, name=name)
-    declared = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
+    declared = isinstance(values, pd.Categorical | pd.CategoricalIndex) or is_declared(values)
     codes, labels = pd.factorize(values if declared else as_column(values, name), sort=True)
     if len(codes) != n_rows:
         raise ValueError(f"{name} has {len(codes)} values, but y has {n_rows} rows.")
