@@ -13,7 +13,7 @@ from skinterp import RandomProjectionCox, RidgeCox
 DATA = {"(start, stop] rows": (visits, 1_000_000), "sparse codes, 0.1% filled": (claims, 200_000)}
 VISITS, CLAIMS = DATA
 CASES = (
-    (VISITS, RidgeCox(0, ties="efron")),
+    (VISITS, RidgeCox(0)),
     (VISITS, RidgeCox()),
     (CLAIMS, RidgeCox()),
     (CLAIMS, RandomProjectionCox(random_state=0)),

@@ -36,7 +36,7 @@ def in_days(rows: pd.DataFrame) -> pd.DataFrame:
 
 def beside_lifelines(rows: pd.DataFrame) -> Iterator[dict]:
     """Time the classical fit with Efron's rule, the only one that lifelines has."""
-    ours = fits(rows, RidgeCox(0, ties="efron"))
+    ours = fits(rows, RidgeCox(0))
     for design, option in ((ENTRY, {"entry_col": "entry"}), (STRATA, {"strata": "centre"})):
         given, theirs = rows[[*COLUMNS, "time", "event", *option.values()]], CoxPHFitter()
         seconds = time_side_by_side({design: ours[design]})[design]

@@ -75,7 +75,11 @@ The ratio is the penalty over that number, with the published draw.
 
 {_ties()}
 
-## Speed
+## Speed of the plain fit
+
+{_plain()}
+
+## Speed with a ridge penalty
 
 {_speed()}
 
@@ -87,7 +91,8 @@ The ratio is the penalty over that number, with the published draw.
 
 {_scale()}
 
-[Registries](registries.md) has entry, strata, competing causes and sparse columns.
+[Registries](registries.md) has entry, strata, competing causes and sparse columns, and
+[the lasso](lasso.md) has its own page.
 """
 
 
@@ -172,6 +177,22 @@ Its cost on flchain with {ties.N_COMPONENTS} projections, for the whole `fit` on
 {provenance("cox_ties_speed")}
 
 {markdown_table(pd.DataFrame(cost))}"""
+
+
+def _plain() -> str:
+    results = load("cox_plain")
+    table = {
+        "Times": results["times"],
+        "skinterp": results["skinterp"].map("{:.2f}".format),
+        "`coxph.fit`": results["coxph.fit"].map("{:.2f}".format),
+        "`coxph.fit`, no residuals": results["without residuals"].map("{:.2f}".format),
+        "Largest gap in a coefficient": results["gap"].map("{:.0e}".format),
+    }
+    return f"""`RidgeCox(alpha=0)` on an array of 100,000 x 20, with its checks and baseline hazard,
+against the compiled routine inside R's `coxph`, which has neither. Both use Efron's rule. Processor
+seconds on one thread, the best of seven. {provenance("cox_plain")}
+
+{markdown_table(pd.DataFrame(table))}"""
 
 
 def _speed() -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from skinterp._nesting import descendants, survival_tags
+from skinterp._nesting import children, descendants, survival_tags
 from skinterp._utils._arguments import check_number
 from skinterp.plot._canvas import GUIDE, Display, literal_legend, model_styles, new_figure, wrapped
 
@@ -165,8 +165,13 @@ def _draw_gain(ax: Any, scores: pd.DataFrame) -> None:
 
 
 def _fitted_lassos(estimator: Any) -> list[Any]:
-    parts = descendants(estimator, fitted=True)
-    return [part for part in parts if survival_tags(part).selects and part.__sklearn_is_fitted__()]
+    """List those that predict: a wrapper's own fits, or else, as in a Pipeline, its arguments."""
+    if survival_tags(estimator).selects:
+        return [estimator] if estimator.__sklearn_is_fitted__() else []
+    given = list(children(estimator))
+    own = [part for part in children(estimator, fitted=True) if not any(part is g for g in given)]
+    found = [[model for part in parts for model in _fitted_lassos(part)] for parts in (own, given)]
+    return found[0] or found[1]
 
 
 def _term_names(estimator: Any, model: Any) -> list[str]:

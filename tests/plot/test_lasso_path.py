@@ -48,3 +48,10 @@ def test_a_path_without_a_search_or_a_selection_has_one_panel(cohort):
 def test_a_model_without_a_path_is_refused(cohort, model, message):
     with pytest.raises(ValueError, match=message):
         LassoPathDisplay.from_estimator(model.fit(*cohort))
+
+
+def test_a_wrapper_of_a_fitted_model_shows_its_own_fit(cohort):
+    X, y = cohort
+    wrapper = FineGray(LassoCox([9, 3], cv=None).fit(X[:50], y[:50])).fit(X, y)
+    display = LassoPathDisplay.from_estimator(wrapper, ax=Figure().subplots())
+    assert_allclose(display.coefficients.T, wrapper.estimator_.coef_path_)
