@@ -88,7 +88,7 @@ display.ax_.set(xlabel="Years since surgery", ylabel="Recurrence-free survival")
 # Age gets a spline, since the youngest and the oldest may both do badly. It then has a p-value,
 # but no single ratio. The two logarithms make their ratios those of a doubling.
 
-model = tabular_pipeline(RidgeCox(alpha=0, ties="efron"), splines=["age"]).fit(X, y)
+model = tabular_pipeline(RidgeCox(alpha=0), splines=["age"]).fit(X, y)
 ratios = hazard_ratios(model, X, y, reference={"size": SIZES[0], "grade": "1 or 2"})
 print(ratios[["hazard_ratio", "lower", "upper", "pvalue"]].round(3))
 HazardRatioDisplay(ratios.drop("age")).plot()

@@ -67,7 +67,7 @@ display.ax_.set(xlabel="Years since diagnosis", xlim=(-1, 25.5), ylim=(-0.005, 0
 # whether the incidence is higher. Age shows the difference: it does not lower the rate of
 # progression, but it raises that of death so much that fewer of the old live to progress.
 
-cox = tabular_pipeline(RidgeCox(alpha=0, ties="efron"))
+cox = tabular_pipeline(RidgeCox(alpha=0))
 by_cause, fine_gray = CauseSpecific(cox).fit(X, y), FineGray(cox).fit(X, y)
 tables = {
     "rate of progression": hazard_ratios(by_cause, X, y),

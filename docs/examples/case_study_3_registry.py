@@ -58,7 +58,7 @@ display.ax_.set(xlabel="Age")
 # baseline of its own. BMI gets a spline, as both the thin and the very heavy die sooner. The
 # errors allow for the matching.
 
-cox = tabular_pipeline(RidgeCox(alpha=0, ties="efron"), splines=["BMI"])
+cox = tabular_pipeline(RidgeCox(alpha=0), splines=["BMI"])
 model = StratifiedSurvival(cox, by="sex").fit(X, y)
 print(hazard_ratios(model, X, y, groups=matched_set).round(3))
 print(proportional_hazards_test(model, X, y).round(3))
