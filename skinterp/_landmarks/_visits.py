@@ -6,12 +6,12 @@ All of it goes by blocks of subjects that fit the processor's cache, so the cost
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from skinterp._checks import read_labels, refuse_conflicting_visits, refuse_unplaced_visits
 from skinterp._outcome._times import ROUNDING
@@ -21,6 +21,16 @@ from skinterp._utils._frames import as_pandas, as_series, is_frame
 from skinterp.exceptions import DataError
 
 LANDMARK = "landmark"
+
+
+class _Part(NamedTuple):
+    """A block of visits and their order, and the rows asked of it: places, last visits, times."""
+
+    block: slice
+    order: Ints
+    asked: Ints
+    last: Ints
+    at: Floats
 
 
 class Visits:
@@ -76,11 +86,17 @@ class Visits:
 
     def features(self, visit: Ints, at: Floats, history: bool) -> Any:
         """Return a frame of what was known at each time, whose `last_visit` is given."""
-        parts = list(zip(self._blocks, self._by_block(self.person[visit]), strict=True))
+        asked = self._by_block(self.person[visit])
+        parts = [
+            _Part(block, order, rows, visit[rows] - block.start, at[rows])
+            for block, order, rows in zip(self._blocks, self._orders, asked, strict=True)
+            if len(rows)
+        ]
+        blocked = np.empty(len(self.time))  # One column after another, block by block.
         made: dict[Any, Any] = {}
         derived = {LANDMARK: at}
         for name in self.columns:
-            made[name], more = self._carry_forward(name, parts, visit, at, history)
+            made[name], more = self._carry_forward(name, parts, blocked, history)
             derived |= more
         if taken := [name for name in derived if name in made]:
             raise DataError(f"visits has the column(s) {taken}, which are made here. Rename them.")
@@ -104,51 +120,52 @@ class Visits:
         self._block_size = max(1, BLOCK_VALUES * len(self.labels) // len(person))
         members = self._by_block(person)
         self._blocks = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, members)]))]
-        self._places, self._order = np.empty_like(person), np.arange(len(person))
+        self._places, self._rows = np.empty_like(person), np.empty_like(person)
         for block, rows in zip(self._blocks, members, strict=True):
-            self._places[rows] = self._order[block]
-        person, time = self._sorted(person), self._sorted(time)
-        for block in self._blocks:
-            self._order[block] = block.start + np.argsort(
-                _keys(person[block], time[block]), kind="stable"
-            )
-        self.person, self.time = person[self._order], time[self._order]
-        self._rows = np.concatenate(members)[self._order]
-
-    def _sorted(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return ``values[self._rows]``, without jumping through a large array at random."""
-        blocked = np.empty_like(values)
-        blocked[self._places] = values
-        return blocked[self._order]
+            self._places[rows] = np.arange(block.start, block.stop)
+        self.person, self.time = np.empty_like(person), np.empty_like(time)
+        self.person[self._places], self.time[self._places] = person, time
+        self._orders: list[Ints] = []
+        for block, rows in zip(self._blocks, members, strict=True):
+            order = np.argsort(_keys(self.person[block], self.time[block]), kind="stable")
+            self._orders.append(order)
+            self._rows[block] = rows[order]
+            for values in (self.person[block], self.time[block]):
+                values[:] = values[order]
 
     def _carry_forward(
-        self, name: Any, parts: list[tuple[slice, Ints]], visit: Ints, at: Floats, history: bool
+        self, name: Any, parts: list[_Part], blocked: Floats, history: bool
     ) -> tuple[Any, dict[str, Floats]]:
         """Return a column's last known values and, if it holds numbers, any history of them."""
-        column, until = self._column(name), at.max() * (1 + ROUNDING)
-        if is_number := _holds_numbers(column):
-            values = self._sorted(column.to_numpy(np.float64, na_value=np.nan))
+        column, own = self._column(name), self._frame.get_column(name)
+        plain, is_number = (
+            own.dtype == nw.Float64 and column.dtype == np.float64,
+            _holds_numbers(column),
+        )
+        if is_number:
+            blocked[self._places] = column if plain else column.to_numpy(float, na_value=np.nan)
         else:
-            values = self._sorted(np.where(_is_known(column), pd.factorize(column)[0], np.nan))
-        source, (change, age) = np.empty_like(visit), np.empty((2, len(visit)))
-        for block, asked in parts:
-            person, time, last = self.person[block], self.time[block], visit[asked] - block.start
-            known, clash = _distinct(values[block], person, time)
-            clash = clash[time[clash] <= until]
+            blocked[self._places] = np.where(_is_known(column), pd.factorize(column)[0], np.nan)
+        n_rows = sum(len(part.asked) for part in parts)
+        # Plain numbers are carried as they are, and any other type by the position of its row.
+        carried, (change, age) = (
+            np.empty(n_rows, float if plain else np.intp),
+            np.empty((2, n_rows)),
+        )
+        for block, order, asked, last, at in parts:
+            values, person, time = blocked[block][order], self.person[block], self.time[block]
+            known, clash = _distinct(values, person, time)
+            clash = clash[time[clash] <= at.max() * (1 + ROUNDING)]
             refuse_conflicting_visits(name, self.labels[person[clash]], time[clash])
             latest = _latest(known, person)[last]
             # Where nothing is known, the visit itself supplies a blank of the column's type.
-            source[asked] = block.start + np.where(latest < 0, last, latest)
+            source = np.where(latest < 0, last, latest)
+            carried[asked] = values[source] if plain else self._rows[block][source]
             if history and is_number:
-                change[asked] = _changes(values[block], known, person, time)[latest]
-                age[asked] = np.where(latest < 0, np.nan, (at[asked] - time[latest]).clip(min=0))
-        own = self._frame.get_column(name)
-        plain = column.dtype == np.float64 and own.dtype == nw.Float64
-        carried = values[source] if plain else own[self._rows[source]]
-        return carried, {
-            f"{name}_change": change,
-            f"{name}_age": age,
-        } if history and is_number else {}
+                change[asked] = _changes(values, known, person, time)[latest]
+                age[asked] = np.where(latest < 0, np.nan, (at - time[latest]).clip(min=0))
+        derived = {f"{name}_change": change, f"{name}_age": age} if history and is_number else {}
+        return carried if plain else own[carried], derived
 
     def _by_block(self, person: Ints) -> list[Ints]:
         """List the positions in `person` that belong to each block of subjects."""
