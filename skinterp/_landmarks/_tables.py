@@ -21,7 +21,7 @@ from skinterp._checks import (
     refuse_outcome_in_visits,
 )
 from skinterp._landmarks._visits import Visits, read_landmarks
-from skinterp._outcome._record import Outcome, count_labels
+from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import ROUNDING, TIED_TIMES
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.exceptions import DataError
@@ -110,9 +110,10 @@ def make_landmarks(
     visit = table.last_visit(person[rows], times[landmark])
     seen = visit >= 0
     check_rows_of_landmarks(times, landmark[seen], outcome[rows[~seen]])
-    at = times[landmark[seen]]
+    rows, at = rows[seen], times[landmark[seen]]
     X = table.features(visit[seen], at, _read_history(history))
-    return X, _restart(outcome[rows[seen]], at, window).to_array()
+    stacked = replace(outcome[rows], group_rows=np.bincount(rows)[rows])
+    return X, _restart(stacked, at, window).to_array()
 
 
 def landmark_features(
@@ -191,7 +192,6 @@ def _restart(outcome: Outcome, at: Floats, window: float) -> Outcome:
         event=outcome.event & within,
         cause=None if outcome.cause is None else outcome.cause * within,
         entry=None,
-        group_rows=None if outcome.group is None else count_labels(outcome.group),
     )
 
 
