@@ -43,7 +43,8 @@ def main() -> None:
     for library, order in product(["pandas", "polars"], ["by patient", "shuffled"]):
         sizes = {"tenth": N_PATIENTS // 10, "whole": N_PATIENTS}
         seconds = time_side_by_side(
-            {size: partial(build, *registry(n, library, order)) for size, n in sizes.items()}
+            {size: partial(build, *registry(n, library, order)) for size, n in sizes.items()},
+            repeats=5,
         )
         n_rows, megabytes = peak_memory(build_whole, library, order)
         rows.append(

@@ -66,7 +66,7 @@ class Visits:
             filled = np.any([_is_known(self._column(name)) for name in names], axis=0)
             refuse_unplaced_visits(filled & ~placed, placed.sum(), subject, time)
             self._frame, who, when = self._frame[np.flatnonzero(placed)], who[placed], when[placed]
-        spelling, spellings = pd.factorize(who, sort=True)
+        spelling, spellings = _factorize(who)
         person, self.labels = pd.factorize(read_labels(pd.Series(spellings), "subject"))
         self.subjects = spellings[np.unique(person, return_index=True)[1]].rename(subject)
         self._sort(person[spelling], when)
@@ -174,6 +174,18 @@ class Visits:
         block = (person.clip(0) // self._block_size).astype(np.min_scalar_type(n_blocks))
         stops = np.cumsum(np.bincount(block, minlength=n_blocks))
         return np.split(np.argsort(block, kind="stable"), stops[:-1])
+
+
+def _factorize(labels: pd.Series) -> tuple[Ints, pd.Index]:
+    """Return each label's position among the sorted labels, and those.
+
+    Patient numbers are looked up in a table, as hashing them grows faster than the rows.
+    """
+    if labels.dtype == np.int64 and labels.min() >= 0 and labels.max() < 2 * len(labels):
+        present = np.zeros(labels.max() + 1, np.bool_)
+        present[labels] = True
+        return (np.cumsum(present) - 1)[labels], pd.Index(np.flatnonzero(present))
+    return pd.factorize(labels, sort=True)
 
 
 def _distinct(values: Floats, person: Ints, time: Floats) -> tuple[Ints, Ints]:
