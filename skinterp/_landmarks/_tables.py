@@ -20,7 +20,7 @@ from skinterp._checks import (
     read_labels,
     refuse_outcome_in_visits,
 )
-from skinterp._landmarks._visits import Visits, read_landmarks
+from skinterp._landmarks._as_of import Visits, read_landmarks
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import ROUNDING, TIED_TIMES
 from skinterp._utils._arguments import Floats, Ints
