@@ -28,15 +28,14 @@ def against_rivals(n_knots: int, rscript: str) -> list[dict]:
     X, y = cohort(N_ROWS)
     table = pd.DataFrame(X).add_prefix("x").assign(time=y["time"], event=y["event"].astype(int))
     ours = ParametricSurvival(n_knots=n_knots)
-    seconds = time_side_by_side({"ours": lambda: ours.fit(X, y)})
+    ours.fit(X, y)
     rival = lifelines.WeibullAFTFitter()
     if n_knots:
         rival = lifelines.CoxPHFitter(
             baseline_estimation_method="spline", knots=np.exp(ours.knots_)
         )
-    seconds |= time_side_by_side(
-        {"lifelines": lambda: rival.fit(table, "time", "event")}, repeats=1
-    )
+    work = {"ours": lambda: ours.fit(X, y), "lifelines": lambda: rival.fit(table, "time", "event")}
+    seconds = time_side_by_side(work)
     found = {"ours": ours.log_likelihood_, "lifelines": rival.log_likelihood_}
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         table.to_csv(file.name, index=False)

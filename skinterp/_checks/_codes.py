@@ -82,7 +82,7 @@ def _suspects(X: Floats, low: Floats, high: Floats) -> Ints:
 
 def _n_codes_on_top(values: Floats, counts: Ints, is_time: bool) -> int:
     """Count the greatest values that lie beyond a gap which no skewed column would have."""
-    n_usual = int(is_usual_code(values[::-1]).cumprod().sum())
+    n_usual = int(is_usual_code(values[::-1][: len(USUAL_CODES)]).cumprod().sum())
     for n in range(min(max(_MOST_CODES, n_usual), len(values) - 2), 0, -1):
         top, rest = values[-n:], values[:-n]
         gap = (top[0] / 2 - rest[-1] / 2) / max(rest[-1] / 2 - rest[0] / 2, np.spacing(1.0))

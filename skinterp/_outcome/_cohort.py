@@ -98,8 +98,13 @@ def merge_rows(X: Floats, outcome: Outcome, weight: Floats) -> Cohort:
     index[order] = merged
     kept = order[first]
     summed = np.bincount(merged, weight[order]).astype(np.float64, copy=False)
-    rows = X[kept] if sparse.issparse(X) else np.ascontiguousarray(X[kept])
+    rows = X[kept] if sparse.issparse(X) else _take_rows(X, kept)
     return Cohort(rows, outcome[kept], summed, np.bincount(merged), index, are_counts(weight))
+
+
+def _take_rows(X: Floats, rows: Ints) -> Floats:
+    """Copy rows into C order; `take` is the faster, but would first copy all of any other order."""
+    return X.take(rows, axis=0) if X.flags.c_contiguous else np.ascontiguousarray(X[rows])
 
 
 def feature_patterns(X: Floats) -> Ints:
@@ -155,7 +160,8 @@ def _sort_rows(keys: Iterable[Key], rows: Ints) -> tuple[Ints, Bools]:
         values = key(order[tied])
         if ((values[1:] == values[:-1]) | first[tied[1:]]).all():
             continue
-        within = np.lexsort((values, np.cumsum(first[tied])))
+        runs = np.cumsum(first[tied])
+        within = np.argsort(values) if runs[-1] == 1 else np.lexsort((values, runs))
         order[tied], values = order[tied[within]], values[within]
         first[tied[1:]] |= values[1:] != values[:-1]
     return order, first

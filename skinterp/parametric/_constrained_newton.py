@@ -21,6 +21,8 @@ _MAX_ITER, _MAX_HALVINGS = 100, 40
 _TOL = 1e-9  # of the predicted gain, per event
 # Once nothing is gained, a fit with a maximum stands still; one without drifts on.
 _STILL, _MOST_DRIFTS = 1e-3, 4
+# After a step that moves no row's eta further, the information serves for one more.
+_CLOSE = 0.02
 
 
 class Maximum(NamedTuple):
@@ -69,10 +71,11 @@ def maximise(
 
     parameters, point = start, likelihood.at(start)
     negligible, n_drifts = _TOL * likelihood.weight[likelihood.events].sum(), 0
-    rank = 0
+    rank, is_close = 0, False
     for n_iter in range(1, _MAX_ITER + 1):
         score = point.score - penalty * parameters
-        root = _inverse_root(point.information, penalty)
+        if not is_close:
+            root = _inverse_root(point.information, penalty)
         rank = max(rank, root.shape[1])
         step = falling.step(parameters, root, score)
         gain, before = float(score @ step), point
@@ -85,7 +88,9 @@ def maximise(
         else:
             return Maximum(parameters, before.log_likelihood, rank, n_iter, False)
         parameters, n_drifts = trial, n_drifts + 1 if gain <= negligible else 0
-        is_still = n_drifts > 0 and np.abs(point.eta - before.eta).max() < _STILL
+        moved = np.abs(point.eta - before.eta).max()
+        is_close = not is_close and moved < _CLOSE and gain < 1e4 * negligible
+        is_still = n_drifts > 0 and moved < _STILL
         if is_still or n_drifts == _MOST_DRIFTS:
             break
     # The information about a parameter that has run off vanishes, and so does its step.

@@ -33,7 +33,7 @@ class FullLikelihood:
         least_time: float,
     ) -> None:
         self.link, self.weight = link, weight
-        self.events = np.flatnonzero(outcome.event)
+        self.is_event, self.events = outcome.event, np.flatnonzero(outcome.event)
         # A row that is censored at time 0 says nothing.
         self.counted = outcome.event | (outcome.time > 0)
         self.log_time = np.log(np.where(outcome.time > 0, outcome.time, least_time))
@@ -72,7 +72,8 @@ class Contributions:
             rows[terms.late] += link.cumulative_hazard(self._entry_eta)
             log_slope = np.log(np.maximum(self._slope, 0))
             rows[events] += link.log_rate(self.eta[events]) + log_slope - terms.log_time[events]
-        self.row_log_likelihood = np.where(np.isnan(rows), -np.inf, rows)
+        rows[np.isnan(rows)] = -np.inf
+        self.row_log_likelihood = rows
         self.log_likelihood = float(terms.weight @ np.where(terms.weight > 0, rows, 0.0))
 
     @cached_property
@@ -97,7 +98,7 @@ class Contributions:
     def information(self) -> Floats:
         """Minus the Hessian of the log likelihood, of shape (n_parameters, n_parameters)."""
         terms, weight = self._terms, self._terms.weight
-        information = -_gram(terms.exit_terms, weight * self._by_exit[1])
+        information = _gram(terms.exit_terms, -weight * self._by_exit[1])
         information -= _gram(terms.entry_terms, weight[terms.late] * self._by_entry[1])
         of_slopes = _gram(terms.slope_terms, weight[terms.events] / self._slope**2)
         information[self._in_time, self._in_time] += of_slopes
@@ -110,9 +111,8 @@ class Contributions:
         eta = np.where(terms.counted, self.eta, 0.0)
         rate = np.exp(terms.link.log_rate(eta)) * terms.counted
         of_log, second_of_log = terms.link.log_rate_derivatives(eta)
-        first, second = -rate, -rate * of_log
-        first[terms.events] += of_log[terms.events]
-        second[terms.events] += second_of_log[terms.events]
+        first = terms.is_event * of_log - rate
+        second = terms.is_event * second_of_log - rate * of_log
         return first, second
 
     @cached_property
@@ -122,7 +122,9 @@ class Contributions:
 
 
 def _gram(terms: Floats, weight: Floats) -> Floats:
-    total = np.zeros((terms.shape[1],) * 2)
+    """Return ``terms' diag(weight) terms``, for weights that are negative by rounding at most."""
+    total, root = np.zeros((terms.shape[1],) * 2), np.sqrt(np.maximum(weight, 0))[:, None]
     for rows in row_blocks(len(terms), 4 * min(terms.shape[1], 64)):
-        total += (terms[rows].T * weight[rows]) @ terms[rows]
+        block = terms[rows] * root[rows]
+        total += block.T @ block
     return total

@@ -4,6 +4,7 @@ It is cubic between knots and straight outside them. Its parameters are its valu
 the same functions as Royston and Parmar's truncated powers, in a better conditioned basis.
 """
 
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -24,10 +25,18 @@ class LogTimeSpline:
     def __init__(self, knots: Floats, values: Floats) -> None:
         if len(knots) == 1:
             knots, values = knots[0] + np.arange(2), np.stack([values[0], values[0] + 1])
-        self.knots, self._cubic = knots, CubicSpline(knots, values, bc_type="natural")
+        self.knots, self.values = knots, values
+
+    @cached_property
+    def _cubic(self) -> CubicSpline:
+        return CubicSpline(self.knots, self.values, bc_type="natural")
 
     def __call__(self, log_time: Floats) -> tuple[Floats, Floats]:
         """Return the spline and its slope."""
+        if len(self.knots) == 2:
+            rise = (self.values[1] - self.values[0]) / (self.knots[1] - self.knots[0])
+            line = np.multiply.outer(log_time - self.knots[0], rise)
+            return line + self.values[0], np.broadcast_to(rise, line.shape)
         inside = np.clip(log_time, self.knots[0], self.knots[-1])
         slope = self._cubic(inside, 1)
         return self._cubic(inside) + (slope.T * (log_time - inside).T).T, slope
@@ -38,6 +47,8 @@ class LogTimeSpline:
         On a short piece the slope is a quadratic, which lies above the least of its three
         Bernstein coefficients.
         """
+        if len(self.knots) == 2:
+            return self(self.knots[:1])[1]
         cuts = [np.linspace(low, high, _PIECES + 1)[:-1] for low, high in pairwise(self.knots)]
         edges = np.append(cuts, self.knots[-1])
         ends, middle = self._cubic(edges, 1), self._cubic((edges[:-1] + edges[1:]) / 2, 1)

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from skinterp._nesting import SurvivalTags
@@ -16,11 +15,17 @@ from skinterp._utils._arguments import Floats, check_choice, check_number
 from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
-from skinterp.parametric._constrained_newton import FallingCurves, Maximum, maximise
+from skinterp.parametric._constrained_newton import Maximum
 from skinterp.parametric._full_likelihood import Contributions, FullLikelihood
+from skinterp.parametric._knot_search import (
+    Candidate,
+    TrainingRows,
+    best_by_aic,
+    fit_splines,
+    knots_to_try,
+)
 from skinterp.parametric._links import LINKS
-from skinterp.parametric._log_time import LogTimeSpline, place_knots
-from skinterp.parametric._predictor import LEAST_SLOPE, Predictor, RoystonParmar
+from skinterp.parametric._predictor import Predictor, RoystonParmar
 from skinterp.preprocessing import NamesColumns
 from skinterp.preprocessing._scaling import weighted_moments
 
@@ -30,7 +35,7 @@ _SCALES = {
     "loglogistic": "odds",
     "lognormal": "normal",
 }
-_MOST_KNOTS, _MOST_AUTO_KNOTS, _EVENTS_PER_KNOT = 20, 5, 10
+_MOST_KNOTS = 20
 _N_TIMES = 100
 
 
@@ -150,9 +155,11 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         time, Z = cohort.outcome.time, cohort.X[:, self._varying]
         self._least_time = float(time[time > 0].min() / 2)
         self._range = np.stack([Z.min(axis=0), Z.max(axis=0)])
+        # A copy by columns, in which a tall table is the faster to work on.
+        cohort = replace(cohort, X=np.asfortranarray(cohort.X))
         self.mean_, spread = weighted_moments(cohort.X, cohort.subject_weight())
-        standardised = np.divide(np.subtract(cohort.X, self.mean_, cohort.X), spread, cohort.X)
-        predictor, best = self._search(replace(cohort, X=standardised), spread)
+        np.divide(np.subtract(cohort.X, self.mean_, out=cohort.X), spread, out=cohort.X)
+        predictor, best = self._search(cohort, spread)
 
         units = np.concatenate([spread, spread[self._varying], np.ones(len(predictor.knots))])
         self.parameters_, self.knots_ = best.parameters / units, predictor.knots
@@ -180,55 +187,26 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
             check_number(name, self.n_knots, low=0, high=_MOST_KNOTS, integer=True)
         check_number("alpha", self.alpha, low=0)
 
-    def _search(self, cohort: Cohort, spread: Floats) -> tuple[Predictor, Maximum]:
-        """Fit the straight line in log time and, from it, each spline; return the best by AIC."""
+    def _search(self, cohort: Cohort, spread: Floats) -> Candidate:
+        """Fit standardised rows on each set of knots that the arguments allow."""
         outcome, weight, varying = cohort.outcome, cohort.weight, self._varying
-        log_time = np.log(np.maximum(outcome.time, self._least_time))
-        of_events = log_time[outcome.event]
-        counts = (weight if cohort.has_counts else cohort.count.astype(np.float64))[outcome.event]
-        copies = counts if cohort.has_counts else _as_copies(weight[outcome.event], counts)
-        centre = float(np.average(of_events, weights=weight[outcome.event]))
-        width = np.sqrt(np.average((of_events - centre) ** 2, weights=weight[outcome.event]))
+        log_times = np.log(np.maximum(outcome.time[outcome.event], self._least_time))
+        of_events = weight[outcome.event]
+        centre = float(np.average(log_times, weights=of_events))
+        width = np.sqrt(np.average((log_times - centre) ** 2, weights=of_events))
         # The penalty of a time-varying effect is its mean square over the event times.
         penalty = self.alpha / np.append(spread, spread[varying] / max(width, 1e-6)) ** 2
-
-        def fit(knots: Floats, effects: Floats, line: LogTimeSpline) -> tuple[Predictor, Maximum]:
-            predictor, link = Predictor(knots, varying, centre), LINKS[self.scale_]
-            likelihood = FullLikelihood(
-                predictor, link, cohort.X, outcome, weight, self._least_time
-            )
-            start, falling = np.append(effects, line(knots)[0]), FallingCurves(knots, Z)
-            return predictor, maximise(likelihood, falling, start, np.pad(penalty, (0, len(knots))))
-
-        Z, ends = cohort.X[:, varying], place_knots(of_events, copies, 0)
+        rows = TrainingRows(
+            LINKS[self.scale_], cohort.X, outcome, weight, self._least_time, penalty
+        )
+        count = of_events if cohort.has_counts else cohort.count[outcome.event].astype(np.float64)
+        n_knots = None if isinstance(self.n_knots, str) else self.n_knots
+        n_knots = n_knots if self.distribution == "spline" else 0
+        ends, *others = knots_to_try(log_times, of_events, count, n_knots)
         ends = np.array([centre]) if self.distribution == "exponential" else ends
-        fits = [fit(ends, np.zeros(len(penalty)), _first_guess(ends, log_time, outcome, weight))]
-        straight = fits[0][1]
-        effects, values = np.split(straight.parameters, [len(penalty)])
-        for n_knots in self._knot_counts(of_events, counts):
-            knots = place_knots(of_events, copies, n_knots)
-            if not any(np.array_equal(knots, other.knots) for other, _ in fits):
-                predictor, bent = fit(knots, effects, LogTimeSpline(ends, values))
-                # A coefficient that has already run off looks constant from here.
-                rank, converged = (
-                    straight.rank + len(knots) - 2,
-                    straight.converged and bent.converged,
-                )
-                fits.append((predictor, bent._replace(rank=rank, converged=converged)))
-        if self.n_knots != "auto":
-            return fits[-1]
+        found = fit_splines(rows, Predictor(ends, varying, centre), others)
         per_row = cohort.with_unit_weights().weight.sum() / weight.sum()
-        return min(fits, key=lambda each: _preference(each[0], each[1], per_row))
-
-    def _knot_counts(self, of_events: Floats, counts: Floats) -> range:
-        """Return the numbers of interior knots to try, besides none."""
-        room = len(np.unique(of_events)) - 2
-        if self.distribution != "spline" or self.n_knots == 0:
-            return range(0)
-        if isinstance(self.n_knots, str):
-            return range(1, 1 + min(_MOST_AUTO_KNOTS, room, int(counts.sum() // _EVENTS_PER_KNOT)))
-        n_knots = max(min(self.n_knots, room), 0)
-        return range(n_knots, n_knots + 1)
+        return best_by_aic(found, per_row) if n_knots is None else found[-1]
 
     def _curves(self, X: Any) -> SurvivalCurves:
         formula = self._formula(self._validate_rows(X))
@@ -268,12 +246,8 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         predictor, spread = self._predictor, weighted_moments(X, weight)[1]
         spread[np.isinf(spread)] = 1
         scaled = (X - self.mean_) / spread
-        link, n_effects = LINKS[self.scale_], X.shape[1] + len(self._varying)
-        likelihood = FullLikelihood(predictor, link, scaled, outcome, weight, self._least_time)
-        line = _first_guess(self.knots_, likelihood.log_time, outcome, weight)
-        start = np.append(np.zeros(n_effects), line(self.knots_)[0])
-        falling = FallingCurves(self.knots_, scaled[:, self._varying])
-        best = maximise(likelihood, falling, start, np.zeros(len(start)))
+        link, penalty = LINKS[self.scale_], np.zeros(X.shape[1] + len(self._varying))
+        best = TrainingRows(link, scaled, outcome, weight, self._least_time, penalty).fit(predictor)
         units = np.concatenate([spread, spread[self._varying], np.ones(len(self.knots_))])
         return best._replace(parameters=best.parameters / units)
 
@@ -299,30 +273,6 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
                 "This ParametricSurvival is damaged: its parameters do not fit its columns and "
                 "knots. Restore the file from a copy, or fit the model again."
             )
-
-
-def _as_copies(weight: Floats, count: Floats) -> Floats:
-    """Turn sampling weights into so many copies that quantiles do not depend on their sum."""
-    relative = weight / (weight / count).max()
-    return count if np.allclose(relative, count) else np.ceil(1e4 * relative.round(12))
-
-
-def _first_guess(
-    knots: Floats, log_time: Floats, outcome: Outcome, weight: Floats
-) -> LogTimeSpline:
-    """Return a line that spans the spread of the log times, and expects the events observed."""
-    deviation = log_time - np.average(log_time, weights=weight)
-    width = max(np.sqrt(np.average(deviation**2, weights=weight)), np.abs(deviation).max() / 10)
-    slope = 1.0 if len(knots) == 1 else 1 / np.clip(width, 1e-3, 100)
-    level = np.log(weight @ outcome.event) - logsumexp(slope * (log_time - knots[0]), b=weight)
-    return LogTimeSpline(knots, level + slope * (knots - knots[0]))
-
-
-def _preference(predictor: Predictor, fit: Maximum, per_row: float) -> tuple[bool, bool, float]:
-    """Rank fits by AIC, after those with a maximum whose tail falls without being forced to."""
-    spline = LogTimeSpline(predictor.knots, predictor.split(fit.parameters)[2])
-    is_flat = spline(predictor.knots[-1:])[1][0] < 2 * LEAST_SLOPE
-    return not fit.converged, bool(is_flat), 2 * (fit.rank - per_row * fit.log_likelihood)
 
 
 def _default_times(cohort: Cohort) -> Floats:

@@ -33,11 +33,15 @@ class Predictor:
         """Return the derivatives by the parameters of ``eta``, and of its slope but for beta."""
         basis, slopes = self._basis(log_time)
         Z = X[:, self.varying]
-        return np.hstack([X, Z * (log_time - self.centre)[:, None], basis]), np.hstack([Z, slopes])
+        of_eta = np.empty((len(X), X.shape[1] + Z.shape[1] + len(self.knots)), order="F")
+        np.concatenate([X, Z * (log_time - self.centre)[:, None], basis], axis=1, out=of_eta)
+        return of_eta, np.hstack([Z, slopes])
 
     def offset(self, log_time: Floats) -> tuple[Floats, Floats]:
         """Return ``eta`` and its slope where all parameters are 0; only the exponential has any."""
-        return LogTimeSpline(self.knots, np.zeros(len(self.knots)))(log_time)
+        if len(self.knots) == 1:
+            return log_time - self.knots[0], np.ones_like(log_time)
+        return np.zeros_like(log_time), np.zeros_like(log_time)
 
     def split(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         """Return beta, delta and the values of the spline."""

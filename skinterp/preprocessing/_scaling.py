@@ -13,7 +13,7 @@ def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
     about it, so ``(x - mean) / scale`` is 0 whatever it holds later.
     """
     share = weight / weight.sum()
-    counted = (weight > 0)[:, None]
+    counted = True if weight.all() else (weight > 0)[:, None]
     low = X.min(axis=0, where=counted, initial=np.inf)
     high = X.max(axis=0, where=counted, initial=-np.inf)
     half_range = high / 2 - low / 2

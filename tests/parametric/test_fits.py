@@ -101,6 +101,14 @@ def test_the_right_family_predicts_three_times_as_far(family):
     assert np.abs(model.predict_survival_function(X).at(3 * end) - truth).mean() < 0.02
 
 
+def test_a_large_cohort_reaches_the_maximum_of_its_counts():
+    X, y = simulate(150)
+    copies = np.random.default_rng(0).normal(0, 1e-9, (9000, 3)) + X.repeat(60, axis=0)
+    large = ParametricSurvival("weibull", time_varying=[0]).fit(copies, y.repeat(60))
+    small = ParametricSurvival("weibull", time_varying=[0]).fit(X, y)
+    assert_allclose(large.parameters_, small.parameters_, atol=1e-6)
+
+
 def test_crossing_hazards_are_recovered():
     rng = np.random.default_rng(0)
     arm = np.arange(5000) % 2
