@@ -10,6 +10,7 @@ PAGES = {
     "study": "neural.study_report",
     "study-tables": "neural.study_tables",
     "cox": "cox.report",
+    "parametric": "parametric.report",
     "competing": "competing.report",
     "registries": "cox.registry_report",
     "landmarks": "landmarks.report",

@@ -92,7 +92,7 @@ def knots_to_try(
     relative = weight / (weight / count).max()
     # Sampling weights become so many copies that quantiles do not depend on their sum.
     copies = count if np.allclose(relative, count) else np.ceil(1e4 * relative.round(12))
-    room = max(np.count_nonzero(np.diff(log_times)) - 1, 0)
+    room = max(int(np.count_nonzero(np.diff(log_times))) - 1, 0)
     most = min(_MOST_AUTO_KNOTS, room, int(count.sum() // _EVENTS_PER_KNOT))
     numbers = range(most + 1) if n_knots is None else sorted({0, min(n_knots, room)})
     return [place_knots(log_times, copies, number) for number in numbers]
