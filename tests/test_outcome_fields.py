@@ -274,6 +274,7 @@ def behaviour(name, field):
 
 
 @pytest.mark.filterwarnings("ignore::skinterp.exceptions.EvaluationWindowWarning")
+@pytest.mark.filterwarnings("ignore:These are training rows")
 @pytest.mark.parametrize("field", CASES)
 @pytest.mark.parametrize("name", CALLS)
 def test_each_field_is_used_or_refused(name, field):

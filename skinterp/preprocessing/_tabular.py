@@ -202,8 +202,9 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         kinds = column_kinds(table)
         positions = np.flatnonzero(kinds == "number")
         numbers = read_numbers(table, positions, self._name)
+        outcome = check_outcome(y) if is_outcome(y) else None
         with taken_as_is(exempt):
-            check_table(table, check_outcome(y) if is_frame(X) and is_outcome(y) else None)
+            check_table(table, outcome if is_frame(X) else None)
 
         ticks = self._fit_numbers(numbers, positions)
         kept_levels = self._fit_levels(
@@ -215,7 +216,7 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             numbers = numbers[:, np.isin(positions, self.numeric_)]
         values = self._values(table, numbers, Unfamiliar(len(table), self._name))
         blank = np.isnan(values)
-        self.blank_, self.flagged_ = blank.mean(axis=0), choose_indicators(blank)
+        self.blank_, self.flagged_ = blank.mean(axis=0), choose_indicators(blank, outcome)
         varies = self.range_[0] < self.range_[1]
         self._fit_regressions(values, varies, sum(map(len, kept_levels)))
         kept = [varies, *kept_levels, self._fit_splines(numbers), np.ones(len(self.flagged_), bool)]

@@ -56,3 +56,12 @@ def test_columns_that_are_missing_together_share_an_indicator():
     table.loc[195:, "d"] = np.nan
     prepare = tabular_pipeline(None)["prepare"].fit(table)
     assert [term.column for term in prepare.terms() if term.kind == "blank"] == ["a", "c"]
+
+
+@pytest.mark.parametrize(("n_blank", "n_terms"), [(12, 2), (100, 3)])
+def test_blanks_among_which_no_event_is_expected_get_no_indicator(n_blank, n_terms):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(400, 2)), columns=["age", "lab"])
+    y = make_target(rng.exponential(size=400), np.arange(400) % 20 == 19)
+    X.loc[: n_blank - 1, "lab"] = np.nan
+    assert len(tabular_pipeline(RidgeCox(alpha=0)).fit(X, y)[-1].coef_) == n_terms
