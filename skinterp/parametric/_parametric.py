@@ -12,7 +12,6 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import tie_close, weighted_quantile
 from skinterp._utils._arguments import Floats, check_choice, check_number
-from skinterp._utils._blocks import row_blocks
 from skinterp._utils._warnings import warn
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
@@ -156,7 +155,8 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         time, Z = cohort.outcome.time, cohort.X[:, self._varying]
         self._least_time = float(time[time > 0].min() / 2)
         self._range = np.stack([Z.min(axis=0), Z.max(axis=0)])
-        cohort = replace(cohort, X=_by_columns(cohort.X))
+        # A copy by columns, in which a tall table is the faster to work on.
+        cohort = replace(cohort, X=np.asfortranarray(cohort.X))
         self.mean_, spread = weighted_moments(cohort.X, cohort.subject_weight())
         np.divide(np.subtract(cohort.X, self.mean_, out=cohort.X), spread, out=cohort.X)
         predictor, best = self._search(cohort, spread)
@@ -273,14 +273,6 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
                 "This ParametricSurvival is damaged: its parameters do not fit its columns and "
                 "knots. Restore the file from a copy, or fit the model again."
             )
-
-
-def _by_columns(X: Floats) -> Floats:
-    """Copy a table into column order, in which a tall one is faster; blocks stay in the cache."""
-    columns = np.empty(X.shape, order="F")
-    for rows in row_blocks(len(X), 16 * min(X.shape[1], 64)):
-        columns[rows] = X[rows]
-    return columns
 
 
 def _default_times(cohort: Cohort) -> Floats:
