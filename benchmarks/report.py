@@ -7,6 +7,7 @@ from pathlib import Path
 PAGES = {
     "accuracy": "accuracy.report",
     "neural": "neural.report",
+    "learners": "learners.report",
     "study": "neural.study_report",
     "study-tables": "neural.study_tables",
     "cox": "cox.report",

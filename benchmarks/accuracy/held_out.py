@@ -11,6 +11,7 @@ from benchmarks.accuracy.cohorts import HELD_OUT, load
 from benchmarks.accuracy.learners import LEARNERS
 from benchmarks.harness import save
 from benchmarks.neural.protocol import memory
+from skinterp._utils._held_out import scoring_held_out
 from skinterp.metrics import integrated_brier_score
 from skinterp.model_selection import SurvivalKFold
 
@@ -30,18 +31,18 @@ def score(cohort: str, repeat: int, learner: str) -> float:
     times = np.linspace(*np.percentile(y["time"][y["event"]], [10, 90]), N_TIMES)
     survival = np.empty((len(y), N_TIMES))
     folds = SurvivalKFold(design(len(y))[0], shuffle=True, random_state=repeat)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), scoring_held_out():
         for train, test in folds.split(X, y):
             rows = X.iloc[train], y[train], X.iloc[test]
             survival[test] = LEARNERS[learner](*rows, times, repeat)
         return 100 * integrated_brier_score(y, survival, times)
 
 
-def one_cohort(cohort: str) -> list[dict]:
-    y = load(cohort)[1]
-    facts = {"cohort": cohort, "rows": len(y), "events": y["event"].sum()}
+def cases() -> list[dict]:
+    outcomes = {cohort: load(cohort)[1] for cohort in HELD_OUT}
     return [
-        facts | {"repeat": repeat} | {name: score(cohort, repeat, name) for name in LEARNERS}
+        {"cohort": cohort, "rows": len(y), "events": y["event"].sum(), "repeat": repeat}
+        for cohort, y in outcomes.items()
         for repeat in range(design(len(y))[1])
     ]
 
@@ -49,11 +50,11 @@ def one_cohort(cohort: str) -> list[dict]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=1, help="worker processes; -1 for all cores")
-    parallel = Parallel(parser.parse_args().jobs, return_as="generator_unordered")
-    rows = []
-    for found in parallel(map(delayed(one_cohort), HELD_OUT)):
-        rows += found
-        table = pd.DataFrame(rows).sort_values(["rows", "repeat"])
+    parallel = Parallel(parser.parse_args().jobs)
+    table = pd.DataFrame(cases()).sort_values(["rows", "repeat"])
+    for name in LEARNERS:
+        splits = zip(table["cohort"], table["repeat"], strict=True)
+        table[name] = parallel(delayed(score)(*split, name) for split in splits)
         save(table.round(4), "accuracy_held_out")
 
 

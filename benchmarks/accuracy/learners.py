@@ -25,7 +25,7 @@ def _plain(make, X, y, X_test, times, seed, *, splines=False):
 
 
 def _cox(random_state):
-    return RidgeCox(ties="efron")
+    return RidgeCox()
 
 
 def _their_forest(X, y, X_test, times, seed):
@@ -54,10 +54,10 @@ LEARNERS = {
     ),
     "ridge cox": partial(_plain, _cox),
     "spline cox": partial(_plain, _cox, splines=True),
+    "forest": partial(_plain, SurvivalForest),
     "sksurv forest": _their_forest,
     "sksurv boosting": partial(
         _plain, partial(GradientBoostingSurvivalAnalysis, min_samples_leaf=LEAF)
     ),
     "survivalboost": partial(_survival_boost, max_leaf_nodes=6),
-    "forest": partial(_plain, SurvivalForest),
 }

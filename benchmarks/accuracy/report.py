@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.accuracy import held_out, speed
+from benchmarks.accuracy import held_out, speed, stack_speed
 from benchmarks.accuracy.cohorts import TUNING
 from benchmarks.accuracy.learners import LEAF
 from benchmarks.harness import load, markdown_table, provenance
@@ -29,7 +29,9 @@ def page(_folder: Path) -> str:
     return f"""# Accuracy on cohorts that no tuning saw
 
 The defaults of the stack and the forest were chosen on {len(TUNING)} other cohorts. They were \
-then fixed, and scored once on these {len(scores)} of SurvSet.
+then fixed, and scored on these {len(scores)} of SurvSet.
+This is the second use of these cohorts: they were scored once for release 0.1, whose results \
+were known when the stack's boosting was replaced, though no choice was tried on them.
 A score is the integrated Brier score x 100, so lower is better. {provenance("accuracy_held_out")}
 
 ## Summary
@@ -81,14 +83,16 @@ def _summary(scores: pd.DataFrame, gains: pd.DataFrame) -> str:
 
 def _speed() -> str:
     seconds, memory = load("accuracy_speed").iloc[0], load("accuracy_memory").iloc[0]
+    stack = load("accuracy_stack_speed").iloc[0]
     return f"""Simulated rows with {speed.N_COLUMNS} columns and continuous times, on one thread. \
 {provenance("accuracy_speed")}
 
 - On {speed.FOREST_ROWS:,} rows our forest fits in {seconds["forest"]:.1f} seconds, \
 {seconds["sksurv forest"] / seconds["forest"]:.0f} times as fast as scikit-survival's.
   Their time is that of {speed.THEIR_TREES} trees, scaled to 100.
-- On {speed.STACK_ROWS:,} rows the default stack fits in {seconds["stack"]:.1f} seconds, \
-{seconds["stack"] / seconds["network"]:.1f} times the default network's time.
+- On {stack_speed.ROWS:,} rows the default stack fits in {stack["stack"]:.1f} seconds, \
+{stack["stack"] / stack["network"]:.1f} times the default network's time. \
+{provenance("accuracy_stack_speed")}
 
 A process that fits the forest to {memory["rows"]:,} rows and predicts them all peaks at \
 {memory["peak_mb"]:,} MB. {provenance("accuracy_memory")}"""

@@ -1,4 +1,4 @@
-"""Time to fit: the forest beside scikit-survival's, and the stack beside the network."""
+"""Time to fit: the forest beside scikit-survival's."""
 
 from functools import partial
 
@@ -9,10 +9,10 @@ from sksurv.ensemble import RandomSurvivalForest
 from benchmarks.accuracy.learners import LEAF
 from benchmarks.harness import save, time_side_by_side
 from benchmarks.neural.simulated import simulate
-from skinterp import NeuralDiscreteSurvival, StackedSurvival, SurvivalForest
+from skinterp import SurvivalForest
 
 N_COLUMNS = 20
-FOREST_ROWS, STACK_ROWS = 10_000, 2000
+FOREST_ROWS = 10_000
 THEIR_TREES = 4
 
 
@@ -26,18 +26,9 @@ def forests() -> dict[str, float]:
     return seconds
 
 
-def stack() -> dict[str, float]:
-    X, y = simulate(STACK_ROWS, N_COLUMNS)
-    models = {
-        "network": NeuralDiscreteSurvival(random_state=0),
-        "stack": StackedSurvival(random_state=0),
-    }
-    return time_side_by_side({name: partial(model.fit, X, y) for name, model in models.items()})
-
-
 def main() -> None:
     torch.set_num_threads(1)
-    save(pd.DataFrame([forests() | stack()]).round(3), "accuracy_speed")
+    save(pd.DataFrame([forests()]).round(3), "accuracy_speed")
 
 
 if __name__ == "__main__":

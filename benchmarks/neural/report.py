@@ -169,7 +169,7 @@ three splits. Ours have their defaults, and pycox has 10 cuts. {provenance("neur
 
 
 def _speed() -> str:
-    results = load("neural_speed")
+    results, pooling = load("neural_speed"), load("neural_pooling").eval("plain / pooled")
     table = pd.DataFrame(
         {
             "Loss": results["loss"],
@@ -184,7 +184,11 @@ members are set
 against ten pycox fits. Our time is all of `fit`; pycox's is its training loop alone. Compare
 times only within a row. {provenance("neural_speed")}
 
-{markdown_table(table)}"""
+{markdown_table(table)}
+
+From 256 anchors on, `"mtlr"` and `"deephit"` pool their intervals before the loss. At 1,000, ten \
+members then fit {pooling.min():.1f} to {pooling.max():.1f} times as fast as without. \
+{provenance("neural_pooling")}"""
 
 
 def _scale() -> str:

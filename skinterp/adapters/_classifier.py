@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter
@@ -43,7 +44,8 @@ class ClassifierSurvival(DiscreteTimeModel):
     classifier : estimator with ``predict_proba``, default=None
         Alone or in a Pipeline; it is cloned. If it takes no ``sample_weight``, rows are kept or
         repeated in proportion to their weights. None is scikit-learn's histogram boosting with
-        small trees, as many as predict a fifth of the subjects best from the others.
+        small trees, as many as predict a fifth of the subjects best from the others. Of more than
+        300 columns, it uses those most correlated with the events, one per ten person-periods.
     n_anchors : int, default=10
         Number of anchors. Rows x intervals may be at most 10 million, and that times the columns
         at most 500 million.
@@ -126,6 +128,9 @@ class ClassifierSurvival(DiscreteTimeModel):
         cohort = self._validate_cohort(X, y, sample_weight).with_unit_weights()
         hazard, ends = self._discretise(cohort)
         times, copies = time_columns(len(ends)), self._copies(cohort, len(ends))
+        classifier = HistogramBoosting() if self.classifier is None else self.classifier
+        if isinstance(classifier, HistogramBoosting):
+            times = times[:, :1]  # Trees need no indicators.
         _check_size(int(copies.sum()), len(ends), cohort.X.shape[1] + times.shape[1])
 
         rows = np.repeat(np.arange(len(cohort)), copies)
@@ -133,10 +138,10 @@ class ClassifierSurvival(DiscreteTimeModel):
         features = _columns(cohort.X, times, rows[periods.row], periods.interval)
         if np.ptp(periods.label) == 0:
             self.classifier_ = DummyClassifier().fit(features, periods.label)
-        elif self.classifier is None:
+        elif isinstance(classifier, HistogramBoosting):
             rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1))
             held_out = _held_out(cohort, copies, rng)[periods.row]
-            model = HistogramBoosting(random_state=int(rng.integers(2**31 - 1)))
+            model = clone(classifier).set_params(random_state=int(rng.integers(2**31 - 1)))
             self.classifier_ = model.fit(features, periods.label, periods.weight, held_out)
         else:
             self.classifier_ = self._fit_classifier(features, periods)
@@ -144,6 +149,7 @@ class ClassifierSurvival(DiscreteTimeModel):
         blocks = row_blocks(*features.shape)
         chances = np.vstack([_chances(self.classifier_, features[b], n_classes) for b in blocks])
         self.odds_ = _matching_odds(chances, periods, len(ends))
+        self._time_columns = times
         self.method_, self.unique_times_ = "linear", ends
         return self
 
@@ -184,12 +190,18 @@ class ClassifierSurvival(DiscreteTimeModel):
 
     def _curves(self, X: Any) -> SurvivalCurves:
         rows = self._validate_rows(X).copy()
-        read = partial(_survival, self.classifier_, self.odds_, self._observed_causes)
-        return self._computed_curves(read, rows)
+        state = self.classifier_, self._time_columns, self.odds_, self._observed_causes
+        return self._computed_curves(partial(_survival, *state), rows)
+
+
+def is_within_limits(n_rows: int, n_intervals: int, n_columns: int) -> bool:
+    """Tell whether the person-periods of such a table may be held in memory."""
+    return n_rows * n_intervals <= min(MAX_PERSON_PERIODS, MAX_VALUES / n_columns)
 
 
 def _check_size(n_rows: int, n_intervals: int, n_columns: int) -> None:
-    if (n_periods := n_rows * n_intervals) > min(MAX_PERSON_PERIODS, MAX_VALUES / n_columns):
+    if not is_within_limits(n_rows, n_intervals, n_columns):
+        n_periods = n_rows * n_intervals
         raise DataError(
             f"{n_rows:,} rows x {n_intervals:,} intervals are {n_periods:,} person-periods of "
             f"{n_columns:,} columns. ClassifierSurvival takes at most {MAX_PERSON_PERIODS:,}, and "
@@ -251,9 +263,9 @@ def _normalised(odds: Floats) -> Floats:
 
 
 def _survival(
-    classifier: Any, odds: Floats, observed_causes: tuple[bool, ...], X: Floats
+    classifier: Any, times: Floats, odds: Floats, observed_causes: tuple[bool, ...], X: Floats
 ) -> Source:
-    times, chances = time_columns(len(odds)), np.empty((len(X), *odds.shape))
+    chances = np.empty((len(X), *odds.shape))
     for block in row_blocks(len(X), len(times) * (X.shape[1] + times.shape[1])):
         rows, intervals = np.indices(chances[block].shape[:2]).reshape(2, -1)
         found = _chances(classifier, _columns(X[block], times, rows, intervals), odds.shape[1])

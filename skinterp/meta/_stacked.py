@@ -22,13 +22,14 @@ from skinterp._nesting import (
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, check_choice, check_non_negative, check_number
 from skinterp._utils._warnings import warn_once
+from skinterp.adapters._classifier import ClassifierSurvival, is_within_limits
 from skinterp.curves import SurvivalCurves, mix
 from skinterp.linear._spline_cox import SplineCox
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.model_selection._cross_fit import cross_fit, the_model
 from skinterp.neural import NeuralDiscreteSurvival
-from skinterp.trees import BoostedHazards, SurvivalForest
+from skinterp.trees import BoostedHazards, HistogramBoosting, SurvivalForest
 
 _ARGUMENTS = ("estimators", "weights", "cv", "n_jobs", "random_state", "verbose")
 
@@ -49,8 +50,8 @@ class StackedSurvival(SurvivalWrapper):
         or search. They get ``X`` untouched, and are tuned as ``<name>__<argument>``.
         None is four models of numeric columns: ``"cox"``, a Cox model with smooth effects;
         ``"network"``, a `NeuralDiscreteSurvival`; ``"forest"``, a `SurvivalForest`; and
-        ``"boosting"``, small trees that correct a Cox model's hazards. In the folds, that
-        network and forest have fewer members and trees.
+        ``"boosting"``, a `ClassifierSurvival` of small trees. In the folds, the last three are
+        lighter.
     weights : {"cv", "equal"} or array-like of shape (n_members,), default="cv"
         Numbers are scaled to sum to 1. Only ``"cv"`` needs folds. It refuses (start, stop] rows,
         which have no Brier score, and a frozen member that was fitted on these rows. It gives equal
@@ -131,15 +132,16 @@ class StackedSurvival(SurvivalWrapper):
         from skinterp.meta._stack_weights import cross_validated_weights
 
         self._forget_fit()
-        members = self._seeded(self._members())
         X, outcome, weight = self._validate_wrapped(X, y, sample_weight)
+        shape = len(outcome), vars(self).get("n_features_in_", 1)
+        members = self._seeded(self._members() if self.estimators else _default_members(shape))
         fixed = self._fixed_weights(members, outcome, weight)
         self.named_estimators_ = self._fit_members(members, X, outcome, weight)
         first = mix(self._member_curves(_safe_indexing(X, [0])), np.ones(len(members)))
         if fixed is None:
             running = self._running("Choosing weights")
             if self.estimators is None:
-                members = self._seeded(_default_members(light=True))
+                members = self._seeded(_default_members(shape, light=True))
             fixed = cross_validated_weights(
                 members, X, outcome, weight, first.causes, self.cv, **running
             )
@@ -296,18 +298,26 @@ class StackedSurvival(SurvivalWrapper):
             )
 
 
-def _default_members(*, light: bool = False) -> dict[str, Any]:
+def _default_members(shape: tuple[int, int] = (1, 1), *, light: bool = False) -> dict[str, Any]:
     """Return four models that bend in different ways, and all take causes and entry.
 
     With `light`, the ensembles are smaller. That is enough to choose four weights, and halves
     the time of a fit.
     """
     network = NeuralDiscreteSurvival(n_estimators=3) if light else NeuralDiscreteSurvival()
+    quick = HistogramBoosting(
+        100, learning_rate=0.2, max_leaf_nodes=4, min_leaf_share=0, patience=15, refit=not light
+    )
+    boosting = ClassifierSurvival(quick, n_anchors=5)
+    # Events at time 0 make a sixth interval. Boosting from a Cox model repeats no rows.
+    fits = is_within_limits(shape[0], 6, shape[1] + 1)
     return {
         "cox": SplineCox(),
         "network": InterpolatedSurvival(network, method="kaplan_meier"),
         "forest": SurvivalForest(15 if light else 100),
-        "boosting": BoostedHazards(),
+        "boosting": InterpolatedSurvival(boosting, method="kaplan_meier")
+        if fits
+        else BoostedHazards(),
     }
 
 

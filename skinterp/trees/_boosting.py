@@ -27,8 +27,9 @@ _LARGEST_STEP = 2.0
 class BoostedHazards(HazardMultiplier):
     """Gradient boosting of the hazard in five intervals, started from a ridge Cox model.
 
-    A member of the default `StackedSurvival`. Each tree is grown on the events that the model
-    so far leaves unexplained, and its leaves take a Newton step on the Poisson likelihood.
+    The default `StackedSurvival` takes it for a table too large for `ClassifierSurvival`.
+    Each tree is grown on the events that the model so far leaves unexplained, and its leaves take
+    a Newton step on the Poisson likelihood.
 
     Parameters
     ----------

@@ -23,7 +23,6 @@ from skinterp import (
 )
 from skinterp.exceptions import DataError
 from skinterp.trees import HistogramBoosting
-from skinterp.trees._histogram import _SETTINGS
 
 
 def cohort(n_rows, *, entry=False, causes=False, whole=False, seed=0):
@@ -106,13 +105,27 @@ def test_the_default_finds_an_interaction_and_nothing_in_noise():
     assert model.fit(rng.permutation(X), y).predict_survival_function(X)(0.5).std() < 0.05
 
 
+def test_the_default_finds_the_one_column_of_a_wide_table():
+    X, y, _ = cohort(400)
+    X = np.hstack([np.random.default_rng(1).normal(size=(400, 500)), X])
+    risk = ClassifierSurvival(n_anchors=3, random_state=0).fit(X[:300], y[:300]).predict(X[300:])
+    assert np.corrcoef(risk, X[300:].T)[0, 1:].argmax() == 500
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_the_copied_trees_are_scikit_learns(n_classes):
     rng = np.random.default_rng(0)
-    X, weight = rng.normal(size=(600, 3)), rng.random(600)
+    X, weight = rng.normal(size=(600, 3)).clip(-1.5, 1.5).round(1), rng.random(600)
     y = (X[:, 0] + rng.normal(size=600)).clip(0, n_classes - 1).round().astype(int)
     ours = HistogramBoosting(random_state=0).fit(X, y, weight, np.arange(600) < 150)
-    theirs = HistGradientBoostingClassifier(max_iter=ours.n_iter_, random_state=0, **_SETTINGS)
+    theirs = HistGradientBoostingClassifier(
+        max_iter=ours.n_iter_,
+        random_state=0,
+        max_leaf_nodes=6,
+        min_samples_leaf=40,
+        l2_regularization=10,
+        max_features=0.5,
+    )
     assert_allclose(ours.predict_proba(X), theirs.fit(X, y, weight).predict_proba(X), atol=1e-12)
 
 

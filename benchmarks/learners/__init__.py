@@ -1,0 +1,1 @@
+"""ClassifierSurvival and TorchSurvival against a simulated truth, our own network and pycox."""
