@@ -16,6 +16,7 @@ PAGES = {
     "registries": "cox.registry_report",
     "landmarks": "landmarks.report",
     "inference": "inference.report",
+    "means": "means.report",
     "evaluation": "evaluation.report",
     "validation": "validation.report",
     "resampling": "resampling.report",
