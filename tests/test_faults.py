@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.base import clone
@@ -19,13 +19,14 @@ from skinterp import (
     KaplanMeier,
     LifelinesSurvival,
     NeuralDiscreteSurvival,
+    ParametricSurvival,
     RandomProjectionCox,
     RidgeCox,
     make_target,
     predict_survival_function,
     tabular_pipeline,
 )
-from skinterp.exceptions import DataQualityWarning, ModelFailedWarning
+from skinterp.exceptions import DataError, ModelFailedWarning
 from tests._cohorts import assert_valid_curves, simulate
 from tests._estimators import FOREIGN, SMALL, WITH_LIFELINES, each_of, needs_lifelines
 
@@ -136,13 +137,17 @@ def test_text_outside_tabular_pipeline_is_named(model, gbsg2):
 def test_an_unseen_category_is_named(any_model):
     table = pd.DataFrame({"x": X[:, 0], "smoker": np.where(X[:, 1] > 0, "yes", "no")})
     pipeline = tabular_pipeline(any_model).fit(table, Y)
-    with pytest.warns(DataQualityWarning, match="'smoker' holds 'ex'"):
+    with pytest.raises(DataError, match="'smoker' holds 'ex'"):
         pipeline.predict_survival_function(table.assign(smoker="ex"))
 
 
 def test_a_median_that_is_not_reached_is_infinite(any_model):
     y = make_target(Y["time"], Y["event"] & (Y["time"] < 3))
-    assert np.isinf(any_model.fit(X, y).predict_survival_function(np.zeros((1, 3))).median())
+    curve = any_model.fit(X, y).predict_survival_function(np.zeros((1, 3)))
+    if isinstance(any_model, ParametricSurvival):  # its curve has no end
+        assert curve(curve.median()) == pytest.approx(0.5)
+    else:
+        assert np.isinf(curve.median())
 
 
 @pytest.mark.parametrize(
@@ -198,14 +203,13 @@ def awkward_cohorts(draw):
     "name",
     [pytest.param(n, marks=needs_lifelines if n == "lifelines" else ()) for n in WITH_LIFELINES],
 )
-@settings(max_examples=30)
+@settings(max_examples=30, phases=[Phase.generate])  # shrinking a failure takes minutes
 @given(awkward_cohorts())
 def test_awkward_cohorts_give_curves_or_a_named_cause(name, cohort):
     rows, y = cohort
     estimator = clone(WITH_LIFELINES[name])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", r".*Column 'x\d' holds 1e\+12", DataQualityWarning)
         in_a_fold = "The member 'cox' failed .* ValueError: (Every time in y is 0|X holds values)"
         warnings.filterwarnings("ignore", in_a_fold, ModelFailedWarning)
         try:
@@ -220,6 +224,8 @@ def test_awkward_cohorts_give_curves_or_a_named_cause(name, cohort):
                 raise
             return
     curves = estimator.predict_survival_function(rows)
-    assert_valid_curves(curves(np.sort([0, *y["time"], 2 * y["time"].max()])))
+    with_tail = curves.with_method(curves.method, extrapolation="exponential")
+    assert_valid_curves(curves.values)
+    assert_valid_curves(with_tail(np.sort([0, *y["time"], 2 * y["time"].max()])))
     assert np.isfinite(estimator.predict(rows)).all()
     assert not np.isnan(curves.median()).any()

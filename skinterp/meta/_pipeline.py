@@ -41,7 +41,7 @@ def tabular_pipeline(
     Numbers and booleans are standardised, and a blank takes its expected value given the row's
     other columns. Text and categorical columns become 0/1 indicators against their most frequent
     level; in a list of more than 30 levels, those in fewer than 5 rows are pooled. A column with
-    10 blanks or more also gets an indicator of them, and a tick box is one. Stray spaces and
+    enough blanks also gets an indicator of them, and a tick box is one. Stray spaces and
     the letter case of words make no new level. Empty and constant columns are left out.
 
     ``fit`` raises a `skinterp.exceptions.DataError` for dates, identifiers, numbers stored as
