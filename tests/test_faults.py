@@ -210,6 +210,7 @@ def test_awkward_cohorts_give_curves_or_a_named_cause(name, cohort):
     estimator = clone(WITH_LIFELINES[name])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "Column.* have very low variance")  # lifelines' own kind
         in_a_fold = "The member 'cox' failed .* ValueError: (Every time in y is 0|X holds values)"
         warnings.filterwarnings("ignore", in_a_fold, ModelFailedWarning)
         try:

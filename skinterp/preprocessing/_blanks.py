@@ -15,7 +15,7 @@ def choose_indicators(blank: Bools, outcome: Outcome | None) -> Ints:
     """Pick the columns whose blanks are many, and do not follow from the indicators before them.
 
     Tests that are ordered together are missing together, and one indicator serves them all. This
-    is a Cholesky factorisation that skips each column of which under `_ENOUGH` rows' worth is new.
+    is a Cholesky factorisation that skips each column of which too few rows' worth is new.
     """
     n_blank, fewest = blank.sum(axis=0), float(_ENOUGH)
     if outcome is not None and outcome.event.any():
@@ -28,7 +28,7 @@ def choose_indicators(blank: Bools, outcome: Outcome | None) -> Ints:
     left = marks.T @ marks - np.outer(n_blank[able], n_blank[able]) / len(blank)
     chosen = []
     for i in range(len(able)):
-        if left[i, i] >= _ENOUGH / 2:
+        if left[i, i] >= fewest / 2:
             chosen.append(i)
             left -= np.outer(left[i], left[i]) / left[i, i]
     return np.sort(able[chosen])
