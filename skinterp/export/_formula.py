@@ -62,7 +62,7 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
     ----------
     model : fitted estimator
         `RidgeCox`, `LassoCox` or `ParametricSurvival`, bare or behind `tabular_pipeline`. It may be
-        stratified, recalibrated, or within `FineGray`.
+        recalibrated, and a Cox model also stratified or within `FineGray`.
     times : float or array-like of shape (n_times,)
         The times at which the baseline is given.
 
@@ -103,22 +103,21 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
     scale = last.scale_ if isinstance(last, ParametricSurvival) and not factors else "hazard"
     score, slope = _scores(form, expansion, float(np.prod(factors)))
     equation, name, link = _SCALES[scale]
-    shift, lines = expansion.trial(score)[:, None] + 0 * times, [_definition("score", score)]
-    terms = pd.DataFrame({"coefficient": score} | ({"time_coefficient": slope} if slope else {}))
+    shift = expansion.trial(score)[:, None] + 0 * times
     if slope:
         least, reference = (float(f"{v:.8g}") for v in (least_tilt(last), last.reference_time_))
         shift += np.outer(np.maximum(expansion.trial(slope), least), np.log(times / reference))
         equation = equation.format(f"score + max(slope, {least}) * log(t / {reference})")
-        lines.append(_definition("slope", slope))
 
     # Recalibration bounds the scores of patients whose risks were all but 0 or 1.
     usual = (np.abs(shift[:, 0]) < 5 * abs(np.prod(factors))) | (not factors)
 
     def baseline_of(stratum: str | None) -> pd.Series:
-        """Take the baseline from the average patient, and try it on the others."""
+        """Take the baseline from a patient whose survival has kept its digits; try it on all."""
         hazard = curves_of(model, form.table(stratum)).cumulative_hazard(times)
         with np.errstate(divide="ignore"):
-            baseline = link(hazard[0]) - shift[0]
+            chosen = np.abs(np.log(hazard)).clip(10).argmin(axis=0), np.arange(len(times))
+            baseline = link(hazard[chosen]) - shift[chosen]
         found = np.exp(-LINKS[scale].cumulative_hazard(baseline + shift))
         if not np.allclose(found[usual], np.exp(-hazard[usual]), rtol=0, atol=TOLERANCE):
             raise ValueError(
@@ -126,11 +125,16 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
                 f"from the form of {type(last).__name__}'s. Use export.calculator, or write out "
                 "the model inside, estimator_."
             )
-        values = np.exp(-np.exp(baseline)) if scale == "hazard" else baseline
-        return pd.Series(values, pd.Index(times, name="time"), name=name)
+        return pd.Series(baseline, pd.Index(times, name="time"), name=name)
 
     each = {stratum: baseline_of(stratum) for stratum in form.strata}
     baseline = (each[None] if None in each else pd.concat(each, names=["stratum"])).to_frame()
+    if scale == "hazard":
+        # A survival of 0.9999999 would lose its digits in print, so the score takes over its size.
+        size = round(highest) if -np.inf < (highest := baseline[name].max()) < -6 else 0
+        score = add([(score, 1), ({CONSTANT: size}, 1)]) if size else score
+        baseline[name] = np.exp(-np.exp(baseline[name] - size))
+    terms = pd.DataFrame({"coefficient": score} | ({"time_coefficient": slope} if slope else {}))
     shown = (
         baseline
         if form.stratum is None
@@ -139,7 +143,8 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
     parts = [
         f"The risk{f' of {causes[0]}' if causes else ''} by time t, from {type(last).__name__}:",
         f"risk(t) = {equation.format('score')}",
-        *lines,
+        _definition("score", score),
+        *([_definition("slope", slope)] if slope else []),
         shown.reset_index().to_string(index=False, float_format="{:.8g}".format),
         _notes(form, list(terms.index), scale),
     ]

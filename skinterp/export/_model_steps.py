@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from skinterp._nesting import StratifiedRows, inside, is_shell, survival_tags, unwrap
 from skinterp._utils._arguments import Floats
+from skinterp.curves._anchored import Anchored
 from skinterp.curves._continued import Continued
 from skinterp.export._curve_steps import (
     BetweenAnchors,
@@ -105,9 +106,21 @@ def _log_risk(model: Any, x: Any) -> Vector:
 
 
 def _proportional(model: Any, X: Any, log_risk: Any) -> Curve:
-    """Scale the hazard of the first trial patient, who is average."""
-    average, ratio = curves_of(model, X)[:1]._held(), np.exp(log_risk - log_risk.trial[0])
-    return FromHazard(lambda times: ratio * average.cumulative_hazard(times)[0])
+    """Scale the hazard of the first trial patient.
+
+    It is read from the baseline: at a level without events, survival rounds to 1 and loses it.
+    """
+    pieces = curves_of(model, X)[:1]._held()._batch.pieces()
+    first = next(piece.batch for piece in pieces if piece.rows.size)
+    ratio = np.exp(log_risk - log_risk.trial[0])
+
+    def hazard(times: Floats) -> Any:
+        assert isinstance(first, Anchored)
+        source = first.proportional_at(times)
+        assert source is not None
+        return ratio * np.exp(source.log_baseline + source.log_risk[0])
+
+    return FromHazard(hazard)
 
 
 def _stratified(model: StratifiedSurvival, X: Any, x: Vector) -> Curve:

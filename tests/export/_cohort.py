@@ -8,6 +8,12 @@ from skinterp import make_target
 TIMES = [0.3, 2, 4.5]
 
 
+def spared(stages):
+    """Rows among which some stages have no event, so that their coefficients are infinite."""
+    X, y = cohort(blanks=False)
+    return X, make_target(y["time"], y["event"] & ~X["stage"].isin(stages).to_numpy())
+
+
 def cohort(n_rows=300, seed=0, *, causes=False, blanks=True):
     rng = np.random.default_rng(seed)
     age = rng.normal(60, 10, n_rows).round()

@@ -34,7 +34,7 @@ from skinterp import (
 )
 from skinterp.exceptions import DataError
 from tests._estimators import SMALL
-from tests.export._cohort import TIMES, cohort
+from tests.export._cohort import TIMES, cohort, spared
 
 COX = tabular_pipeline(RidgeCox(1.0))
 
@@ -257,3 +257,12 @@ def test_refusals_leave_no_file(model, times, message, tmp_path):
 def test_a_label_for_no_column_is_refused(fitted, tmp_path):
     with pytest.raises(ValueError, match=r"labels names \['Age'\]"):
         export.calculator(fitted[0], tmp_path / "page", 2, labels={"Age": "years"})
+
+
+@pytest.mark.filterwarnings("ignore:The Cox fit at alpha=0")
+@pytest.mark.parametrize("stages", [["I"], ["II"], ["III"], ["I", "III"]], ids=str)
+def test_a_level_without_events_spoils_no_risk(stages, tmp_path):
+    X, y = spared(stages)
+    model = tabular_pipeline(RidgeCox(0)).fit(X, y)
+    found = [each["risks"] for each in Page(model, tmp_path).enter(X[:20])]
+    assert_allclose(found, risks_of(model, X[:20]), rtol=0, atol=1e-9)

@@ -24,7 +24,7 @@ from skinterp import (
     predict_survival_function,
     tabular_pipeline,
 )
-from tests.export._cohort import TIMES, cohort
+from tests.export._cohort import TIMES, cohort, spared
 
 TERMS = {"splines": True, "interactions": [("age", "stage"), ("age", "marker")]}
 COX = tabular_pipeline(RidgeCox(1.0), **TERMS)
@@ -96,3 +96,12 @@ def test_what_has_no_formula_is_refused(model, message):
     model = clone(model).fit(*cohort(causes=isinstance(model, CauseSpecific)))
     with pytest.raises(ValueError, match=message):
         export.formula(model, TIMES)
+
+
+@pytest.mark.filterwarnings("ignore:The Cox fit at alpha=0")
+@pytest.mark.parametrize("stages", [["I"], ["II"], ["III"], ["I", "III"]], ids=str)
+def test_a_level_without_events_spoils_no_risk(stages):
+    X, y = spared(stages)
+    model = tabular_pipeline(RidgeCox(0)).fit(X, y)
+    expected = predict_survival_function(model, X).incidence([2])[:, 0]
+    assert_allclose(by_hand(str(export.formula(model, TIMES)), X, 2), expected, rtol=0, atol=2e-5)
