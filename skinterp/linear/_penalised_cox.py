@@ -116,8 +116,9 @@ class PenalisedCox(NamesColumns, SurvivalEstimator):
 
     def _warn_unconverged(self, what: str, alpha: float) -> None:
         advice = (
-            "A coefficient may be infinite, because some columns order the events perfectly. "
-            "Use a positive alpha, or alpha='auto'."
+            "A coefficient may be infinite, because some columns order the events perfectly, as a "
+            "level without events does. hazard_ratios names such terms: merge the level or drop "
+            "the column. To predict, use a positive alpha, or alpha='auto'."
             if alpha == 0
             else f"Raise max_iter (now {self.max_iter}) or alpha, scale the columns, and check "
             "that none of them gives away the outcome."

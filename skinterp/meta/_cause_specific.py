@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 
 from skinterp._nesting import (
     InnerFit,
@@ -118,7 +119,13 @@ class CauseSpecific(SurvivalWrapper):
         estimator = within_strata(self._inner(), X)
         tasks = ((estimator, X, each[cause], given_weight, cause) for cause in seen)
         fitted, raised = zip(*run_tasks(_fit_cause, tasks, self.n_jobs), strict=True)
-        warn_once(one for of_cause in raised for one in of_cause)
+        warn_once(
+            (kind, f"{text} {_whose(cause, each[cause])}")
+            if kind is ConvergenceWarning and len(each) > 1
+            else (kind, text)
+            for cause, of_cause in zip(seen, raised, strict=True)
+            for kind, text in of_cause
+        )
         self.causes_ = outcome.causes
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
         first = self._combine(first_row(X), None)
@@ -183,8 +190,12 @@ def _fit_cause(estimator: Any, X: Any, outcome: Outcome, weight: Floats | None, 
     try:
         return fit_rows(estimator, X, outcome, weight)
     except Exception as error:
-        error.add_note(f"This was the model of {cause!r}, with {outcome.event.sum()} event(s).")
+        error.add_note(_whose(cause, outcome))
         raise
+
+
+def _whose(cause: str, outcome: Outcome) -> str:
+    return f"This was the model of {cause!r}, with {outcome.event.sum()} event(s)."
 
 
 def _hazard_curves(estimator: Any, X: Any) -> SurvivalCurves | None:

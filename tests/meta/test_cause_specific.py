@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sksurv.ensemble import RandomSurvivalForest
@@ -117,6 +118,14 @@ def test_a_cause_that_a_fold_lacks_fails_no_fold(member):
     curves = cross_val_predict_survival(CauseSpecific(member), X, y, cv=2)
     assert curves.causes == ("1", "3", "2")
     assert (curves.incidence([9], 3) == 0).sum() == 60
+
+
+def test_a_fit_that_does_not_converge_names_its_cause():
+    y = make_competing_survival(200, random_state=0)[1]
+    spared = (y["time"] > np.median(y["time"])) & ~y["cause:2"]
+    with pytest.warns(ConvergenceWarning, match="the model of '2'") as raised:
+        CauseSpecific(RidgeCox(0)).fit(spared[:, None] * 1.0, y)
+    assert len(raised) == 1
 
 
 def test_a_cause_without_events_has_no_hazard():
