@@ -1,5 +1,6 @@
 """The rows of a table of hazard ratios, each a contrast of coefficients with a plain name."""
 
+import re
 from collections.abc import Container, Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
@@ -78,7 +79,8 @@ def describe_partners(
 def ordered_levels(design: Design, j: int) -> list[int]:
     """Return the codes of a column's levels, with 2 before 10 and the pool of rare ones last."""
     levels = design.columns[j].levels
-    keys = [(name == RARE, float(name) if name.isdecimal() else np.inf, name) for name in levels]
+    values = [float(name) if re.fullmatch(r"-?\d+(\.\d+)?", name) else np.inf for name in levels]
+    keys = [(name == RARE, value, name) for name, value in zip(levels, values, strict=True)]
     return sorted(range(len(levels)), key=keys.__getitem__)
 
 

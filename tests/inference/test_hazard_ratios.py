@@ -77,6 +77,11 @@ def test_terms_keep_the_order_and_names_of_the_table():
     assert round(TABLE.loc["horTh: yes vs no", "hazard_ratio"], 3) == 0.707
 
 
+def test_levels_that_are_numbers_come_in_their_order():
+    dose = pd.DataFrame({"dose": pd.Categorical(np.resize([0, 0, 10, 2, 0.5, -1], len(Y)))})
+    assert ratios(MODEL, dose).index.tolist() == [f"dose: {v} vs 0" for v in (-1, 0.5, 2, 10)]
+
+
 @pytest.mark.parametrize("unit", [10, 1e-9, 1e9])
 def test_rescaling_a_column_rescales_only_its_own_ratio(unit):
     table = ratios(MODEL, X.assign(age=X["age"] / unit))
