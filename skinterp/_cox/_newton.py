@@ -10,6 +10,8 @@ partial likelihood. `alpha` may differ by column. `F` is convex. One iteration h
    iterations and never accuracy.
 3. Line search: the step is halved until it gives a sufficient decrease (Armijo).
 4. Stopping: on Newton's decrement ``-t * g @ d``, twice the decrease that the parabola predicts.
+   Without a penalty, three long steps in a row that gain nothing mean an infinite coefficient. The
+   solver then gives up, with that one near 20 and the others at their limits.
 
 Several *problems*, which differ only in their weights, are solved at once: these are the folds
 of a search, and each array has a row for each. The solver keeps the *predictor* ``X @ b`` beside

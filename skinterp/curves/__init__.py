@@ -2,7 +2,8 @@
 
 A question goes down through four layers:
 
-1. `SurvivalCurves` checks the arguments, and refuses times that the `Support` does not cover.
+1. `SurvivalCurves`, whose base `Readings` has the methods that give numbers, checks the arguments
+   and refuses times that the `Support` does not cover.
 2. A `Batch` answers for all rows. `Anchored` is the plain kind; `Joined`, `Mixed` and
    `Conditional` are made of other batches. `ClosedForm` and `Exact` are formulas, ours and
    another library's, and `Continued` has one as its tail.
