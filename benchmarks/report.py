@@ -21,6 +21,7 @@ PAGES = {
     "validation": "validation.report",
     "resampling": "resampling.report",
     "growth": "growth.report",
+    "tables": "tables.report",
     "serving": "serving.report",
     "files": "files.report",
 }
