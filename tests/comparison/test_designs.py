@@ -51,7 +51,7 @@ def test_time_series_splits_predict_each_period_from_the_earlier_ones(cohort):
         ]
     )
     assert_allclose(result.brier["cox"], metrics.brier_score(y[40:], survival, TIMES))
-    with pytest.raises(ValueError, match="not repeated random splits"):
+    with pytest.raises(ValueError, match="not repeated or random splits"):
         run({"cox": RidgeCox(1)}, X, y, cv=ShuffleSplit(3, test_size=0.5, random_state=0))
 
 
