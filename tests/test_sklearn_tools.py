@@ -138,8 +138,9 @@ def test_feature_names_are_kept_and_checked():
     table = pd.DataFrame(X, columns=["age", "dose", "size"])
     model = InterpolatedSurvival(tabular_pipeline(RidgeCox(1))).fit(table, Y)
     assert_array_equal(model.feature_names_in_, table.columns)
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(table[["dose", "age", "size"]])
+    assert_array_equal(model.predict(table[["dose", "age", "size"]]), model.predict(table))
+    with pytest.raises(ValueError, match="unseen at fit time"):
+        model.predict(table.rename(columns={"age": "years"}))
 
 
 def test_the_notebook_diagram_shows_the_parts():
