@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
+import sklearn
+
 from skinterp import _stored
 from skinterp._utils._environment import library_versions
 
@@ -29,7 +31,15 @@ class Archive(NamedTuple):
 
     def for_skops(self) -> bytes:
         """Pack what has been checked, so that skops unpacks nothing else."""
-        return _pack({_SCHEMA: json.dumps(self.schema).encode()} | self.arrays, ZIP_STORED)
+
+        def redate(node: dict[str, Any]) -> dict[str, Any]:
+            # `load` gives one warning for the file, in place of scikit-learn's for each step.
+            if "_sklearn_version" in node:
+                node["_sklearn_version"]["content"] = json.dumps(sklearn.__version__)
+            return node
+
+        schema = json.loads(json.dumps(self.schema), object_hook=redate)
+        return _pack({_SCHEMA: json.dumps(schema).encode()} | self.arrays, ZIP_STORED)
 
 
 def write_archive(skops_archive: bytes, **about: Any) -> bytes:

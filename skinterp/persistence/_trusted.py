@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from sklearn.exceptions import InconsistentVersionWarning
-
 from skinterp import _stored
-from skinterp._utils._warnings import ignoring
 
 # Beyond scikit-learn's estimators and NumPy's arrays, which skops trusts itself. Trees and
 # B-splines are absent on purpose: compiled code would follow whatever indices a file gave them.
@@ -62,6 +59,4 @@ def read_with_skops(data: bytes) -> Any:
     unknown = [name for name in skops.io.get_untrusted_types(data=data) if name not in _TRUSTED]
     if unknown:
         raise ValueError(f"it holds types that are not trusted: {', '.join(unknown)}")
-    # `load` gives one warning for the file, in place of one for each step in it.
-    with ignoring(InconsistentVersionWarning):
-        return skops.io.loads(data, trusted=_TRUSTED)
+    return skops.io.loads(data, trusted=_TRUSTED)
