@@ -182,7 +182,7 @@ def _build(archive: Archive) -> Any:
         estimator = read_plain(archive)
     except NotPlainError:
         estimator = read_with_skops(archive.for_skops())
-    return restore(estimator)
+    return restore(estimator, archive.manifest["format"])
 
 
 def _check_description(description: Any) -> None:

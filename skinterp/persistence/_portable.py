@@ -36,13 +36,15 @@ def portable_copy(estimator: Any) -> Any:
     return estimator
 
 
-def restore(estimator: Any) -> Any:
+def restore(estimator: Any, format_version: int) -> Any:
     """Undo the stand-ins, and give scikit-learn's steps the arguments that they have gained."""
     for part in descendants(estimator, fitted=True):
         own = vars(part)
         own.update(_replace(own, _original))
         if type(part) is Pipeline and isinstance(part[0], TablePreparer):
             part.__class__ = TabularPipeline  # formats 1 and 2 hold scikit-learn's own
+            if format_version < 3:
+                part[0].unfamiliar = "raise"
         if isinstance(part, BaseEstimator):
             own.update(default_arguments(part.__class__) | own)
     return estimator

@@ -16,7 +16,10 @@ from skinterp.preprocessing._splines import N_KNOTS, N_POWERS, N_TERMS
 
 
 def upgrade_preparer(state: dict[str, Any]) -> dict[str, Any]:
-    """Return the attributes of today's preparer; present and unfitted ones pass unchanged."""
+    """Return the attributes of today's preparer; a present one passes unchanged."""
+    # An old one is in scikit-learn's own Pipeline, whose `score` marks no row as held out. A
+    # refusal there would turn a search's scores into NaN.
+    state.setdefault("unfamiliar", "predict")
     if "kept_" not in state or "encodings_" in state:
         return state
     state = state if "levels_" in state else _from_format_1(state)

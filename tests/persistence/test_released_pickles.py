@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from skinterp import load, save
-from tests.persistence.write_pickles import answers, fit
+from skinterp.exceptions import DataError, DataQualityWarning
+from tests.persistence.write_pickles import RAW, answers, fit
 
 HERE = Path(__file__).parent
 # The first archive also holds curves and a result, which no later release need open.
@@ -90,3 +91,20 @@ def test_a_pickle_finds_a_moved_module_before_skinterp_is_imported(
     assert "SurvivalForest" in run_python(
         f"import pickle; print(pickle.load(open({name!r}, 'rb')))"
     )
+
+
+def of_a_raw_table(suffix):
+    return [each for each in members(suffix) if each.id.endswith("/raw_ridge_cox")]
+
+
+@pytest.mark.parametrize(("name", "data", "expected"), of_a_raw_table(".skops"))
+def test_an_old_file_refuses_an_unseen_level(name, data, expected, tmp_path):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(DataError, match="moon"):
+        load(tmp_path / name).predict(RAW[4:5].assign(site="moon"))
+
+
+@pytest.mark.parametrize(("name", "data", "expected"), of_a_raw_table(".pickle"))
+def test_an_old_pickle_warns_of_it_as_it_did(name, data, expected):
+    with pytest.warns(DataQualityWarning, match="moon"):
+        pickle.loads(data).predict(RAW[4:5].assign(site="moon"))
