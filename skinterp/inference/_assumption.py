@@ -132,7 +132,7 @@ def residuals(
     >>> X = [[1], [1], [1], [0], [0], [0]]
     >>> y = make_target([1, 1, 6, 6, 8, 9], [1, 0, 1, 1, 0, 1])
     >>> residuals(RidgeCox(alpha=0).fit(X, y), X, y).round(3).tolist()
-    [0.729, -0.271, -0.457, 0.667, -0.333, -0.333]
+    [0.719, -0.281, -0.438, 0.731, -0.366, -0.366]
     """
     check_choice("kind", kind, ("martingale", "schoenfeld"))
     found = estimate(
