@@ -5,7 +5,54 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import load, markdown_table, provenance
-from benchmarks.inference import coverage, sampling, speed
+from benchmarks.inference import coverage, imputation, mice, sampling, speed
+
+
+def _with_blanks() -> str:
+    study, pbc = load("inference_imputation"), load("inference_mice")
+    covered = pd.DataFrame(
+        {
+            "Design": study["design"],
+            "Log hazard ratio": study["what"],
+            "Bias": study["bias"].map("{:+.3f}".format),
+            "Spread": study["spread"].map("{:.3f}".format),
+            "Mean error": study["error"].map("{:.3f}".format),
+            "Coverage": study["share"].map("{:.1%}".format),
+        }
+    )
+    beside = pd.DataFrame(
+        [
+            (
+                row.term,
+                f"{row.coef:.3g} ({row.standard_error:.3g})",
+                f"{row.mice:.3g} ({row.mice_error:.3g})",
+                f"{row.gap:+.3f}",
+                f"{row.mean_gap:+.2f} ({row.gap_sd:.2f})",
+            )
+            for row in pbc.itertuples()
+        ],
+        columns=["Term", "skinterp", "mice", "Gap", f"Mean gap (SD) of {mice.N_SEEDS} seeds"],
+    )
+    return f"""### With blanks, splines and interactions
+
+A treatment goes more often to those with a high value of a confounder, of which 30% is blank: by
+chance, or by other columns (treatment and age), as in every design that says nothing else.
+There are {imputation.N_REPEATS} cohorts of {imputation.N_ROWS} rows, so chance moves a coverage \
+by up to {1.96 * (0.95 * 0.05 / imputation.N_REPEATS) ** 0.5:.1%}.
+The spread of the estimates should equal their mean error. The first design is meant to fail.
+Splines and the interaction are read by `effect`. {provenance("inference_imputation")}
+
+{markdown_table(covered)}
+
+## Is imputation R's?
+
+Coefficients (and errors) for death in the `pbc` cohort, with `bili`, `copper` and `protime` as
+logarithms: the default call, beside 200 imputations by R's mice. A gap is in units of mice's error.
+mice imputes by regressions on the outcome, and not under the Cox model, so a gap need not vanish.
+{provenance("inference_mice")}
+
+{markdown_table(beside)}
+"""
 
 
 def page(_folder: Path) -> str:
@@ -58,6 +105,7 @@ A treatment of whole clusters goes to every second one, and the log-rank test co
 
 {markdown_table(designs.rename_axis("Design").reset_index())}
 
+{_with_blanks()}
 ## What do they cost?
 
 `hazard_ratios` and `proportional_hazards_test` beside the unpenalised fit itself, on \
