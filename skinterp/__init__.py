@@ -41,9 +41,7 @@ if TYPE_CHECKING:
     from skinterp.persistence import describe as describe
     from skinterp.persistence import load as load
     from skinterp.persistence import save as save
-    from skinterp.preprocessing._projection import (
-        RandomNonlinearProjection as RandomNonlinearProjection,
-    )
+    from skinterp.preprocessing import RandomNonlinearProjection as RandomNonlinearProjection
     from skinterp.target import make_target as make_target
     from skinterp.trees import SurvivalForest as SurvivalForest
 
@@ -62,7 +60,7 @@ _HOMES = {
     "LassoCox": "linear",
     "LifelinesSurvival": "adapters._lifelines",
     "NeuralDiscreteSurvival": "neural",
-    "RandomNonlinearProjection": "preprocessing._projection",
+    "RandomNonlinearProjection": "preprocessing",
     "RandomProjectionCox": "linear",
     "RecalibratedSurvival": "meta._recalibrated",
     "RidgeCox": "linear",

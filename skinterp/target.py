@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from skinterp._checks._codes import refuse_coded_times
-from skinterp._checks._intervals import check_intervals
-from skinterp._checks._outcome import (
+from skinterp._checks import (
     as_column,
     check_complete,
+    check_intervals,
+    check_name,
     count_moved_rows,
+    listed,
+    name_causes,
     read_event,
     read_labels,
+    read_status,
     read_time,
+    refuse_coded_times,
 )
-from skinterp._checks._status import check_name, listed, name_causes, read_status
 from skinterp._outcome._record import Outcome, count_labels
 from skinterp._outcome._times import tie_outcome
 from skinterp._utils._frames import as_series, is_series

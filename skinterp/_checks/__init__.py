@@ -1,5 +1,6 @@
 """Every refusal and warning about a user's table, outcome or comparison."""
 
+from skinterp._checks._codes import refuse_coded_times
 from skinterp._checks._features import check_frame, has_the_fitted_names, validate_features
 from skinterp._checks._groups import refuse_incomplete
 from skinterp._checks._intervals import check_intervals
@@ -7,11 +8,14 @@ from skinterp._checks._kinds import column_kind, column_kinds, refuse_dates
 from skinterp._checks._leakage import refuse_leaks
 from skinterp._checks._outcome import (
     as_column,
+    check_complete,
     check_outcome,
     check_pairing,
     count_moved_rows,
     is_outcome,
+    read_event,
     read_labels,
+    read_time,
 )
 from skinterp._checks._probabilities import (
     check_length,
@@ -30,6 +34,7 @@ from skinterp._checks._scope import (
     taken_as_is,
     whole_columns,
 )
+from skinterp._checks._status import check_name, listed, name_causes, read_status
 from skinterp._checks._subgroup_labels import POOLED, read_subgroups
 from skinterp._checks._table import check_table
 from skinterp._checks._unfamiliar import Unfamiliar, refused_numbers
@@ -45,9 +50,11 @@ __all__ = [
     "POOLED",
     "Unfamiliar",
     "as_column",
+    "check_complete",
     "check_frame",
     "check_intervals",
     "check_length",
+    "check_name",
     "check_outcome",
     "check_outcome_of_visits",
     "check_pairing",
@@ -61,12 +68,18 @@ __all__ = [
     "has_the_fitted_names",
     "in_scope",
     "is_outcome",
+    "listed",
+    "name_causes",
     "named_table",
     "part_of",
+    "read_event",
     "read_labels",
     "read_probabilities",
     "read_risks",
+    "read_status",
     "read_subgroups",
+    "read_time",
+    "refuse_coded_times",
     "refuse_conflicting_visits",
     "refuse_dates",
     "refuse_falling_risk",

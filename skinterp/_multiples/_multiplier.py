@@ -15,7 +15,7 @@ from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
 from skinterp.curves import Computed, SurvivalCurves, thin_risk_sets
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing import weighted_moments
 
 # Standard scores are held within this, so that no later product overflows.
 _FARTHEST = 1e6

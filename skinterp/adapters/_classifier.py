@@ -17,8 +17,7 @@ from skinterp._utils._blocks import row_blocks
 from skinterp.adapters._person_periods import PersonPeriods, person_periods, time_columns
 from skinterp.curves import Source, SurvivalCurves
 from skinterp.exceptions import DataError
-from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes
-from skinterp.neural._splits import heavy_row_pieces, split_units
+from skinterp.neural import DiscreteTimeModel, heavy_row_pieces, split_units, with_all_causes
 from skinterp.trees import HistogramBoosting
 
 MAX_PERSON_PERIODS = 10_000_000

@@ -30,7 +30,7 @@ from skinterp.curves import (
     thin_risk_sets,
 )
 from skinterp.exceptions import DataError
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing import weighted_moments
 
 _TIME, _EVENT, _WEIGHT, _ENTRY = "__time__", "__event__", "__weight__", "__entry__"
 _GROUP = "__group__"

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.neural._time_axis import CohortHazard
+from skinterp.neural import CohortHazard
 
 _MOST_INDICATORS = 50
 

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.neural import SurvivalLoss
-from skinterp.neural._stopping import ABSURD_LOSS
-from skinterp.neural._time_axis import CohortHazard
+from skinterp.neural import ABSURD_LOSS, CohortHazard, SurvivalLoss
 from skinterp.neural._trainer import find_device
 
 _OURS = ("module", "criterion", "train_split", "dataset")

@@ -13,12 +13,20 @@ from skinterp._utils._arguments import Floats, check_number, check_seed, import_
 from skinterp._utils._frames import is_frame
 from skinterp.curves import Source, SurvivalCurves
 from skinterp.exceptions import DataError
-from skinterp.neural._cause_losses import curves_of, with_causes
-from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes
-from skinterp.neural._losses import make_loss
-from skinterp.neural._splits import heavy_row_pieces, split_units
-from skinterp.neural._stopping import check_schedule
-from skinterp.neural._weights import Weights, column_scaling, standardise, training_inputs
+from skinterp.neural import (
+    DiscreteTimeModel,
+    Weights,
+    check_schedule,
+    column_scaling,
+    curves_of,
+    heavy_row_pieces,
+    make_loss,
+    split_units,
+    standardise,
+    training_inputs,
+    with_all_causes,
+    with_causes,
+)
 
 
 class TorchSurvival(DiscreteTimeModel):

@@ -34,8 +34,7 @@ from skinterp.comparison._scored import tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import DataError, ModelFailedWarning
 from skinterp.metrics import CENSORING, Evaluation, comparable_cases, plan_evaluation
-from skinterp.model_selection._cross_fit import Fits, cross_fit
-from skinterp.model_selection._split import Split, make_folds
+from skinterp.model_selection import Fits, Split, cross_fit, make_folds
 
 
 def compare(

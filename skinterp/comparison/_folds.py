@@ -12,8 +12,7 @@ from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison._blank_cells import blank_handling, count_blanks
 from skinterp.comparison._scored import Scored, independent_units, score
 from skinterp.metrics import Estimate, Evaluation, Prediction
-from skinterp.model_selection._cross_fit import Fits, Question
-from skinterp.model_selection._split import Split
+from skinterp.model_selection import Fits, Question, Split
 
 # How far the folds' models disagree is a mean over units, which so many rows settle.
 _PROBE_ROWS, _PROBE_UNITS = 20_000, 30

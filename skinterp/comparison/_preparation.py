@@ -17,10 +17,8 @@ from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
 from skinterp.metrics import Evaluation
-from skinterp.model_selection._copies import with_copies
-from skinterp.model_selection._split import check_same_length, with_groups
-from skinterp.preprocessing import columns_as_is
-from skinterp.preprocessing._terms import find_columns
+from skinterp.model_selection import check_same_length, with_copies, with_groups
+from skinterp.preprocessing import columns_as_is, find_columns
 
 # Fewer events than both of these by the horizon point to another unit of time.
 _FEWEST_EVENTS, _EARLY_SHARE = 5, 0.05

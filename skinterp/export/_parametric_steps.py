@@ -7,8 +7,7 @@ import numpy as np
 from skinterp._utils._arguments import Floats
 from skinterp.export._curve_steps import TINY, FromHazard
 from skinterp.export._program import Vector
-from skinterp.parametric import LINKS, ParametricSurvival
-from skinterp.parametric._predictor import LEAST_SLOPE
+from skinterp.parametric import LEAST_SLOPE, LINKS, ParametricSurvival
 
 _PROBITS = np.linspace(-10, 10, 4001)
 

@@ -5,10 +5,7 @@ from typing import Any
 import numpy as np
 
 from skinterp.export._program import Vector
-from skinterp.preprocessing import TablePreparer, Term
-from skinterp.preprocessing._categories import Levels
-from skinterp.preprocessing._imputation import Regressions
-from skinterp.preprocessing._terms import UNTICKED
+from skinterp.preprocessing import UNTICKED, Levels, Regressions, TablePreparer, Term
 
 
 def features(preparer: TablePreparer, values: Vector) -> Vector:

@@ -14,7 +14,7 @@ from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING, is_declared, learn_levels, match_levels
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError
-from skinterp.preprocessing._terms import UNTICKED, find_columns
+from skinterp.preprocessing import UNTICKED, find_columns
 
 _FEW_NUMBERS, _MOST_VALUES = 10, 100
 

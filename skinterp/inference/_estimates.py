@@ -24,7 +24,7 @@ from skinterp.inference._sampling import check_robust
 from skinterp.inference._shared import PUBLIC_FIELDS
 from skinterp.inference._terms import find_design
 from skinterp.meta._base import as_table
-from skinterp.model_selection._split import with_groups
+from skinterp.model_selection import with_groups
 from skinterp.preprocessing import Term
 
 _MOST_VALUES = 200_000_000

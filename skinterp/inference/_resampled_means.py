@@ -17,9 +17,7 @@ from skinterp.exceptions import DataError
 from skinterp.inference._assigned import Question
 from skinterp.inference._means import Moments
 from skinterp.inference._sampling import Sampling
-from skinterp.model_selection._bootstrap import refit_resamples
-from skinterp.model_selection._refit import fit_rows
-from skinterp.model_selection._resamples import FEWEST_UNITS, Resamples
+from skinterp.model_selection import FEWEST_UNITS, Resamples, fit_rows, refit_resamples
 
 
 def check_refits(

@@ -27,7 +27,7 @@ from skinterp.inference._shared import check_level
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.meta._unpenalised import BiasedModelError, unpenalised
-from skinterp.model_selection._resamples import Resamples
+from skinterp.model_selection import Resamples
 
 
 def standardize(

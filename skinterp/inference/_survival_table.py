@@ -32,7 +32,7 @@ from skinterp.inference._shared import (
     quantile,
     read_labels,
 )
-from skinterp.model_selection._split import with_groups
+from skinterp.model_selection import with_groups
 
 # By label, the positions of a group's rows of positive weight, and their weights.
 Groups = dict[Any, tuple[Ints, Floats]]

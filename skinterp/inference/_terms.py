@@ -19,8 +19,7 @@ from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING
 from skinterp.inference._design import Design
 from skinterp.inference._inner_models import InnerModel
-from skinterp.preprocessing import Column, TablePreparer, Term
-from skinterp.preprocessing._terms import UNTICKED
+from skinterp.preprocessing import UNTICKED, Column, TablePreparer, Term
 
 _MOST_LEVELS = 100
 

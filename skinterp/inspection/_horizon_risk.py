@@ -23,7 +23,7 @@ from skinterp._utils._arguments import Floats, check_weights
 from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._migration import Migrating
 from skinterp.metrics import brier_score, read_horizon
-from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection import fit_rows
 
 
 class HorizonRisk(Declared, Migrating, RegressorMixin, BaseEstimator):

@@ -55,8 +55,7 @@ def validate_training(
 def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) -> Folds:
     """Make the inner folds. A splitter sees the rows as the user gave them."""
     # Imported here, so that a process that only predicts does not load the metrics.
-    from skinterp.model_selection._copies import group_copies
-    from skinterp.model_selection._split import list_splits
+    from skinterp.model_selection import group_copies, list_splits
 
     if isinstance(cv, Integral):
         return assign_folds(group_copies(cohort), int(cv))

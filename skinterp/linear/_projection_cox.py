@@ -14,7 +14,7 @@ from skinterp.base import SurvivalEstimator
 from skinterp.curves import SurvivalCurves
 from skinterp.linear._penalty_search import COX_FIELDS, validate_training
 from skinterp.linear._ridge_cox import RidgeCox
-from skinterp.preprocessing._projection import RandomNonlinearProjection, check_projected_size
+from skinterp.preprocessing import RandomNonlinearProjection, check_projected_size
 
 # Past a gigabyte, the training projections are stored to seven digits, in half the memory.
 _MOST_DOUBLES = 1 << 27

@@ -27,10 +27,14 @@ from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._limits import confidence_limits, percentile_limits
 from skinterp.meta._recalibrated import RecalibratedSurvival
 from skinterp.meta._unpenalised import BiasedModelError, unpenalised
-from skinterp.model_selection._bootstrap import is_regression, refit_resamples
-from skinterp.model_selection._cross_fit import the_model
-from skinterp.model_selection._refit import fit_rows
-from skinterp.model_selection._resamples import FEWEST_UNITS, Resamples
+from skinterp.model_selection import (
+    FEWEST_UNITS,
+    Resamples,
+    fit_rows,
+    is_regression,
+    refit_resamples,
+    the_model,
+)
 
 # With fewer, the fit without a penalty is itself too far out.
 _EVENTS_PER_TERM = 5

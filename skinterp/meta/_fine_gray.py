@@ -15,7 +15,7 @@ from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._cox_type import check_cox_type
 from skinterp.meta._stratified import within_strata
-from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection import fit_rows
 
 
 class FineGray(SurvivalWrapper):

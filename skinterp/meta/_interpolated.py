@@ -37,7 +37,7 @@ from skinterp.curves import (
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._stratified import within_strata
 from skinterp.metrics import make_survival_scorer
-from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection import fit_rows
 from skinterp.neural import NeuralDiscreteSurvival
 
 

@@ -19,9 +19,7 @@ from skinterp._utils._warnings import ignoring, warn
 from skinterp.curves import ProportionalHazards, SurvivalCurves, combine_causes, thin_risk_sets
 from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
-from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
-from skinterp.model_selection._refit import fit_rows
-from skinterp.model_selection._units import inner_splits
+from skinterp.model_selection import cross_fit, fit_rows, held_out_curves, inner_splits
 
 _DECILES = np.arange(1, 10) / 10
 LEAST_HAZARD = 1e-6

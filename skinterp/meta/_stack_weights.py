@@ -24,10 +24,15 @@ from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._warnings import ignoring, warn, warn_once
 from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, ModelFailedWarning
 from skinterp.metrics import FollowUp, default_times, survival_of
-from skinterp.model_selection._copies import group_copies, sort_keys
-from skinterp.model_selection._cross_fit import Fits, cross_fit, held_out_curves
-from skinterp.model_selection._split import Split
-from skinterp.model_selection._units import inner_splits
+from skinterp.model_selection import (
+    Fits,
+    Split,
+    cross_fit,
+    group_copies,
+    held_out_curves,
+    inner_splits,
+    sort_keys,
+)
 
 _N_TIMES = 20
 # Divided by the number of subjects, the penalty on the squared distance from equal weights,

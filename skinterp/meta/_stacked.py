@@ -24,10 +24,10 @@ from skinterp._utils._arguments import Floats, check_choice, check_non_negative,
 from skinterp._utils._warnings import warn_once
 from skinterp.adapters._classifier import ClassifierSurvival, is_within_limits
 from skinterp.curves import SurvivalCurves, mix
-from skinterp.linear._spline_cox import SplineCox
+from skinterp.linear import SplineCox
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.model_selection._cross_fit import cross_fit, the_model
+from skinterp.model_selection import cross_fit, the_model
 from skinterp.neural import NeuralDiscreteSurvival
 from skinterp.trees import BoostedHazards, HistogramBoosting, SurvivalForest
 

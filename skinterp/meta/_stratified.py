@@ -41,7 +41,7 @@ from skinterp.meta._stratum_column import (
     match_strata,
     take_out,
 )
-from skinterp.model_selection._refit import fit_rows
+from skinterp.model_selection import fit_rows
 
 
 class StratifiedSurvival(SurvivalWrapper):

@@ -23,7 +23,7 @@ from skinterp._nesting import (
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival
 from skinterp.meta._recalibrated import RecalibratedSurvival
-from skinterp.model_selection._bootstrap import is_regression
+from skinterp.model_selection import is_regression
 from skinterp.nonparametric import AalenJohansen, KaplanMeier
 
 # A search over these alone chooses nothing that is left once the pull is taken out.

@@ -87,7 +87,7 @@ class NeuralSurvivalEstimator(SurvivalEstimator):
 
         Inside a batch, rows keep the order of the cohort, or `order` if that is given.
         """
-        from skinterp.model_selection._copies import group_copies
+        from skinterp.model_selection import group_copies
         from skinterp.neural._batches import Table
         from skinterp.neural._trainer import Schedule, Trainer, find_device
 

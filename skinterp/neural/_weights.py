@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from skinterp._utils._arguments import Floats
 from skinterp._utils._blocks import row_blocks
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing import weighted_moments
 
 # A million standard deviations saturate any curve, and keep every product finite.
 _FURTHEST = 1e6

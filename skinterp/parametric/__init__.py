@@ -2,5 +2,6 @@
 
 from skinterp.parametric._links import LINKS
 from skinterp.parametric._parametric import ParametricSurvival
+from skinterp.parametric._predictor import LEAST_SLOPE
 
-__all__ = ["LINKS", "ParametricSurvival"]
+__all__ = ["LEAST_SLOPE", "LINKS", "ParametricSurvival"]

@@ -26,8 +26,7 @@ from skinterp.parametric._knot_search import (
 )
 from skinterp.parametric._links import LINKS
 from skinterp.parametric._predictor import Predictor, RoystonParmar
-from skinterp.preprocessing import NamesColumns
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing import NamesColumns, weighted_moments
 
 _SCALES = {
     "exponential": "hazard",

@@ -1,7 +1,25 @@
 """From a raw table to a model's terms. The public names are offered by the top-level package."""
 
+from skinterp.preprocessing._categories import Levels
+from skinterp.preprocessing._imputation import Regressions
 from skinterp.preprocessing._naming import NamesColumns, stating_terms
+from skinterp.preprocessing._projection import RandomNonlinearProjection, check_projected_size
+from skinterp.preprocessing._scaling import weighted_moments
 from skinterp.preprocessing._tabular import TablePreparer, columns_as_is
-from skinterp.preprocessing._terms import Column, Term
+from skinterp.preprocessing._terms import UNTICKED, Column, Term, find_columns
 
-__all__ = ["Column", "NamesColumns", "TablePreparer", "Term", "columns_as_is", "stating_terms"]
+__all__ = [
+    "UNTICKED",
+    "Column",
+    "Levels",
+    "NamesColumns",
+    "RandomNonlinearProjection",
+    "Regressions",
+    "TablePreparer",
+    "Term",
+    "check_projected_size",
+    "columns_as_is",
+    "find_columns",
+    "stating_terms",
+    "weighted_moments",
+]

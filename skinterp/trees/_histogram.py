@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._migration import Migrating
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing import weighted_moments
 from skinterp.trees._trees import find_damage, flatten, sum_over_trees
 
 _N_BINS, _FEW_COLUMNS = 32, 300

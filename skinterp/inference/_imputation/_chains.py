@@ -33,7 +33,7 @@ from skinterp.inference._imputation._blanks import (
 )
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._outcome_models import CoxOutcome, ParametricOutcome
-from skinterp.model_selection._workers import run_tasks
+from skinterp.model_selection import run_tasks
 
 # Tables from one chain, which share its burn-in. It is fixed, so that n_jobs changes no number.
 _CHAIN = 5
