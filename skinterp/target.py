@@ -21,7 +21,7 @@ from skinterp._checks import (
     read_time,
     refuse_coded_times,
 )
-from skinterp._outcome._record import Outcome, count_labels
+from skinterp._outcome._record import Outcome, group_sizes
 from skinterp._outcome._times import tie_outcome
 from skinterp._utils._frames import as_series, is_series
 from skinterp.exceptions import DataError
@@ -104,10 +104,10 @@ def make_target(
         outcome = replace(outcome, entry=read_time(columns["entry"], "entry"))
     if subject is not None:
         labels = read_labels(columns["subject"], "subject")
-        outcome = replace(outcome, subject=labels, subject_rows=count_labels(labels))
+        outcome = replace(outcome, subject=labels, subject_rows=group_sizes(labels))
     if group is not None:
         labels = read_labels(columns["group"], "group")
-        outcome = replace(outcome, group=labels, group_rows=count_labels(labels))
+        outcome = replace(outcome, group=labels, group_rows=group_sizes(labels))
     check_intervals(tie_outcome(outcome))
     if not as_is:
         refuse_coded_times(outcome)

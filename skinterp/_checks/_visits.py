@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skinterp._checks._giveaway import find_giveaways
 from skinterp._checks._scope import raise_faults
-from skinterp._outcome._record import Outcome, count_labels
+from skinterp._outcome._record import Outcome, group_sizes
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataError, DataQualityWarning
@@ -52,7 +52,7 @@ def check_outcome_of_visits(
             "y does not say whose each row is. Build it with the labels that the visits have: "
             "make_target(time, event, group=patients['id'])."
         )
-    if len(twice := pd.unique(outcome.group[count_labels(outcome.group) > 1])):
+    if len(twice := pd.unique(outcome.group[group_sizes(outcome.group) > 1])):
         raise DataError(
             f"y must have one row per subject, but {len(twice):,} have several, such as "
             f"{twice[:_SHOWN].tolist()}. Build it from a table of patients, not of visits: "

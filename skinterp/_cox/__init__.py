@@ -13,7 +13,7 @@ From the bottom up:
 from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
 from skinterp._cox._evidence import fit_by_evidence
 from skinterp._cox._fit import LassoProblem, RidgeProblem, Solution
-from skinterp._cox._inner_folds import Folds, assign_folds, count_subjects, follow_splits
+from skinterp._cox._inner_folds import Folds, assign_inner_folds, count_subjects, follow_splits
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
 from skinterp._cox._ties import TIES, resolve_ties
@@ -29,7 +29,7 @@ __all__ = [
     "Solution",
     "Trial",
     "UnpenalisedFit",
-    "assign_folds",
+    "assign_inner_folds",
     "best_trial",
     "count_subjects",
     "fit_by_evidence",

@@ -37,7 +37,7 @@ _MOST_UNPENALISED_SPARSE = 5000
 _SIZES_COPIED = range(1 << 19, 1 << 26)
 
 
-class Design(NamedTuple):
+class SolverDesign(NamedTuple):
     """Columns to solve on, and the map from their coefficients to those of the input.
 
     `ridge` gives their penalty at an ``alpha``. `single` holds the same columns in single
@@ -102,7 +102,7 @@ def _check_size(values: Floats) -> None:
         )
 
 
-def penalised_design(X: Floats, penalty: Penalty) -> Design:
+def penalised_design(X: Floats, penalty: Penalty) -> SolverDesign:
     """Keep a tall matrix, and rotate a wide one into its row space.
 
     A ridge solution lies in that space and a rotation leaves the penalty alone, so the
@@ -111,7 +111,7 @@ def penalised_design(X: Floats, penalty: Penalty) -> Design:
     exempt = penalty.exempt
     ridge: Callable[[float], Ridge] = penalty.ridge if exempt.any() else float
     if sparse.issparse(X):
-        return Design(SparseColumns(X), lambda coef: coef, ridge)
+        return SolverDesign(SparseColumns(X), lambda coef: coef, ridge)
     if np.count_nonzero(~exempt) <= len(X):
         return _dense_design(X, lambda coef: coef, ridge)
     # With the longest first, Householder's method keeps small columns accurate beside large
@@ -138,12 +138,12 @@ def penalised_design(X: Floats, penalty: Penalty) -> Design:
 
 def _dense_design(
     X: Floats, expand: Callable[[Floats], Floats], ridge: Callable[[float], Ridge]
-) -> Design:
+) -> SolverDesign:
     pays = X.shape[1] > FEW_COLUMNS and (X.size in _SIZES_COPIED or X.dtype == np.float32)
-    return Design(DenseColumns(X), expand, ridge, SingleColumns(X) if pays else None)
+    return SolverDesign(DenseColumns(X), expand, ridge, SingleColumns(X) if pays else None)
 
 
-def unpenalised_design(X: Floats, component: Ints) -> Design:
+def unpenalised_design(X: Floats, component: Ints) -> SolverDesign:
     """Return independent columns that span what the likelihood can see.
 
     Of the equally good solutions on collinear columns, this gives the shortest in
@@ -154,13 +154,15 @@ def unpenalised_design(X: Floats, component: Ints) -> Design:
     _, leader, label = np.unique(component[rows], return_index=True, return_inverse=True)
     leaders = rows[leader[label]]
     if not sparse.issparse(X) and _is_well_conditioned(X, rows, leaders):
-        return Design(DenseColumns(X), lambda coef: coef)
+        return SolverDesign(DenseColumns(X), lambda coef: coef)
     find_basis = _sparse_basis if sparse.issparse(X) else _dense_basis
     basis = find_basis(X, rows, leaders) if rows.size else np.zeros((X.shape[1], 0))
     if not basis.size:
-        return Design(DenseColumns(np.zeros((X.shape[0], 1))), lambda coef: np.zeros(X.shape[1]))
+        return SolverDesign(
+            DenseColumns(np.zeros((X.shape[0], 1))), lambda coef: np.zeros(X.shape[1])
+        )
     columns = SparseColumns(X, basis) if sparse.issparse(X) else DenseColumns(X @ basis)
-    return Design(columns, lambda coef: basis @ coef)
+    return SolverDesign(columns, lambda coef: basis @ coef)
 
 
 def _is_well_conditioned(X: Floats, rows: Ints, leaders: Ints) -> bool:

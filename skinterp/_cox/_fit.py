@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skinterp._cox._baseline import read_baseline
-from skinterp._cox._design import Design, centre, penalised_design, unpenalised_design
+from skinterp._cox._design import SolverDesign, centre, penalised_design, unpenalised_design
 from skinterp._cox._inner_folds import Folds
 from skinterp._cox._lasso import LassoPath, transposed
 from skinterp._cox._likelihood import LikelihoodPoint, PartialLikelihood
@@ -103,20 +103,20 @@ class RidgeProblem:
     def _likelihood(self, weight: Floats, count: Any) -> PartialLikelihood:
         return PartialLikelihood(self.cohort.outcome, weight, count, self.ties, self._sets)
 
-    def _ridge_folds(self, folds: Folds, design: Design) -> RidgeFolds:
+    def _ridge_folds(self, folds: Folds, design: SolverDesign) -> RidgeFolds:
         train, whole = (self._likelihood(*rows) for rows in folds)
         # Ranking penalties needs half the digits that reporting coefficients does.
         return RidgeFolds(design, train, whole, self.tol**0.5, self.max_iter)
 
     @cached_property
-    def _penalised(self) -> Design:
+    def _penalised(self) -> SolverDesign:
         return penalised_design(self.cohort.X, self.penalty)
 
     @cached_property
-    def _unpenalised(self) -> Design:
+    def _unpenalised(self) -> SolverDesign:
         return self._without_penalty(self.cohort.X)
 
-    def _without_penalty(self, X: Floats) -> Design:
+    def _without_penalty(self, X: Floats) -> SolverDesign:
         return unpenalised_design(X, self._sets.components(self.cohort.weight > 0))
 
 

@@ -11,7 +11,7 @@ from skinterp._utils._arguments import Bools, Floats, Ints
 _MOST_SUBJECTS = 1e9
 
 
-class Rows(NamedTuple):
+class FoldWeights(NamedTuple):
     """Weight and number of subjects that each fold has of each merged row."""
 
     weight: Floats
@@ -24,8 +24,8 @@ class Folds(NamedTuple):
     `whole` has a single row where that is the same for all folds.
     """
 
-    train: Rows
-    whole: Rows
+    train: FoldWeights
+    whole: FoldWeights
 
 
 def count_subjects(cohort: Cohort) -> Ints:
@@ -46,7 +46,7 @@ def count_subjects(cohort: Cohort) -> Ints:
     return np.where(np.bincount(pattern)[pattern] > 1, n_subjects, 1)
 
 
-def assign_folds(cohort: Cohort, n_folds: int) -> Folds:
+def assign_inner_folds(cohort: Cohort, n_folds: int) -> Folds:
     """Assign the events to the folds in rotation, by time, and then the censored subjects.
 
     Rows that belong together follow their last event, or else their last row.
@@ -61,7 +61,7 @@ def assign_folds(cohort: Cohort, n_folds: int) -> Folds:
         kept = kept.take(np.searchsorted(leaders, leader)[unit], axis=1)
     subjects: Any = np.maximum(np.rint(kept * cohort.count), kept > 0).astype(np.int32)
     kept *= cohort.weight
-    return Folds(Rows(kept, subjects), Rows(cohort.weight[None], cohort.count[None]))
+    return Folds(FoldWeights(kept, subjects), FoldWeights(cohort.weight[None], cohort.count[None]))
 
 
 def _in_rotation(event: Bools, n_subjects: Ints, n_folds: int) -> Floats:
@@ -77,14 +77,14 @@ def _in_rotation(event: Bools, n_subjects: Ints, n_folds: int) -> Floats:
 def follow_splits(cohort: Cohort, weight: Floats, splits: Iterable[tuple[Ints, Ints]]) -> Folds:
     """Carry splits of the rows as given, whose weights are `weight`, over to the merged rows."""
 
-    def tally(samples: list[Ints]) -> Rows:
+    def tally(samples: list[Ints]) -> FoldWeights:
         kept = [rows[cohort.index[rows] >= 0] for rows in samples]
-        return Rows(
+        return FoldWeights(
             np.array([np.bincount(cohort.index[r], weight[r], len(cohort)) for r in kept], float),
             np.array([np.bincount(cohort.index[r], minlength=len(cohort)) for r in kept]),
         )
 
     trains, tests = zip(*splits, strict=True)
     train, test = tally(list(trains)), tally(list(tests))
-    whole = Rows(train.weight + test.weight, train.subjects + test.subjects)
+    whole = FoldWeights(train.weight + test.weight, train.subjects + test.subjects)
     return Folds(train, whole)

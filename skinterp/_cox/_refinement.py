@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skinterp._cox._design import Design
+from skinterp._cox._design import SolverDesign
 from skinterp._cox._newton import NewtonSolver
 
 # The tolerance that single precision can reach, and the iterations that it gets for that.
@@ -10,7 +10,7 @@ _SINGLE_TOL, _SINGLE_ITERATIONS = 1e-4, 40
 
 
 def solve_in_mixed_precision(
-    solver: NewtonSolver, design: Design, alpha: float, tol: float, max_iter: int
+    solver: NewtonSolver, design: SolverDesign, alpha: float, tol: float, max_iter: int
 ) -> bool:
     """Do what ``solver.solve`` does, and leave the solver on whichever columns it ended on."""
     last, ridge = solver.n_iter + max_iter, design.ridge(alpha)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._cox._design import Design
+from skinterp._cox._design import SolverDesign
 from skinterp._cox._lasso import LassoPath
 from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._newton import NewtonSolver
@@ -42,7 +42,7 @@ class RidgeFolds:
 
     def __init__(
         self,
-        design: Design,
+        design: SolverDesign,
         train: PartialLikelihood,
         whole: PartialLikelihood,
         tol: float,

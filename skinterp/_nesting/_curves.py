@@ -18,6 +18,7 @@ from skinterp._nesting._protocols import (
 from skinterp._nesting._strata import first_row
 from skinterp._nesting._unwrap import unwrap
 from skinterp._utils._arguments import Ints
+from skinterp._utils._blocks import BLOCK_VALUES
 from skinterp._utils._frames import row_labels
 from skinterp.curves import (
     Computed,
@@ -30,7 +31,7 @@ from skinterp.curves import (
 )
 
 # Up to here a foreign model is read at once; past it, a copy is kept and read in blocks.
-_EAGER_VALUES = 1 << 22
+_EAGER_VALUES = 16 * BLOCK_VALUES
 
 
 def predict_survival_function(estimator: Any, X: Any, *, times: ArrayLike | None = None) -> Any:

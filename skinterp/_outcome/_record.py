@@ -140,7 +140,7 @@ class Outcome:
         """Record the present sizes of the subjects and groups, where any were recorded."""
         labels: dict[str, Any] = {"subject_rows": self.subject, "group_rows": self.group}
         sizes: dict[str, Any] = {
-            name: count_labels(labels[name]) for name, _ in self.columns() if name in labels
+            name: group_sizes(labels[name]) for name, _ in self.columns() if name in labels
         }
         return replace(self, **sizes)
 
@@ -193,7 +193,7 @@ def spell_code(code: Any) -> str:
     return str(int(code) if isinstance(code, float | np.floating) and code.is_integer() else code)
 
 
-def count_labels(labels: NDArray[Any]) -> Ints:
+def group_sizes(labels: NDArray[Any]) -> Ints:
     """Return, for each row, the number of rows that have its label."""
     _, position, counts = np.unique(labels, return_inverse=True, return_counts=True)
     return counts[position]

@@ -37,7 +37,7 @@ class ShiftedLoss(SurvivalLoss):
         return super().forward(outputs + self.shift, target)
 
 
-class Rows(torch.utils.data.Dataset[Any]):
+class RowDataset(torch.utils.data.Dataset[Any]):
     """The `chosen` rows of a target, whose inputs are ``inputs[source]``."""
 
     def __init__(self, inputs: NDArray[np.float32], source: Ints, target: Tensor, chosen: Ints):
@@ -82,8 +82,8 @@ def as_arrays(module: nn.Module) -> tuple[list[Floats], list[Floats]]:
 def train(
     build: Callable[..., Any],
     criterion: ShiftedLoss,
-    training: Rows,
-    validation: Rows,
+    training: RowDataset,
+    validation: RowDataset,
     options: dict[str, Any],
     patience: int,
     seed: int,

@@ -18,9 +18,9 @@ from skinterp.neural import (
     Weights,
     check_schedule,
     column_scaling,
-    curves_of,
     heavy_row_pieces,
     make_loss,
+    output_curves,
     split_units,
     standardise,
     training_inputs,
@@ -194,7 +194,10 @@ class TorchSurvival(DiscreteTimeModel):
         rng = np.random.default_rng(check_seed(self.random_state).randint(2**31 - 1))
         event = (outcome.event if outcome.cause is None else outcome.cause).astype(np.float64)
         (train,), (held,) = split_units(event, outcome.units(), self.validation_fraction, 1, rng)
-        data = _skorch.Rows(inputs, rows, target, train), _skorch.Rows(inputs, rows, target, held)
+        data = (
+            _skorch.RowDataset(inputs, rows, target, train),
+            _skorch.RowDataset(inputs, rows, target, held),
+        )
         seed = int(rng.integers(2**31 - 1))
         module, self.history_ = _skorch.train(
             build, criterion, *data, self._net_options() | options, self.patience, seed
@@ -275,4 +278,4 @@ def _as_single(X: NDArray[Any]) -> NDArray[np.float32]:
 
 def _survival(loss: str, observed_causes: tuple[bool, ...], outputs: Floats) -> Source:
     model = with_causes(make_loss(loss), sum(observed_causes))
-    return with_all_causes(*curves_of(model, outputs), observed_causes)
+    return with_all_causes(*output_curves(model, outputs), observed_causes)

@@ -12,7 +12,7 @@ from skinterp._checks import check_outcome, read_subgroups
 from skinterp._utils._arguments import Floats, Ints
 from skinterp.comparison import report
 from skinterp.comparison._study import make_exhibits
-from skinterp.comparison._subgroups import Risks, subgroup_table
+from skinterp.comparison._subgroups import Risks, subgroup_scores
 from skinterp.metrics import Evaluation, contrasts_with
 
 # More groups than this are patients rather than hospitals.
@@ -169,7 +169,7 @@ class Comparison:
             name: Risks(risks[name].to_numpy(), survival, fold * (name not in self.study["frozen"]))
             for name, survival in self._horizon_survival.items()
         }
-        return subgroup_table(evaluation, models, codes[self.folds >= 0], names)
+        return subgroup_scores(evaluation, models, codes[self.folds >= 0], names)
 
     def plot(self, *, reference: str | None = None) -> Any:
         """Draw the scores over time, calibration, the decision curve and the contrasts.

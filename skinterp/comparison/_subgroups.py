@@ -30,7 +30,7 @@ class Risks(NamedTuple):
     fold: Ints
 
 
-def subgroup_table(
+def subgroup_scores(
     evaluation: Evaluation,
     models: dict[str, Risks],
     codes: Ints,

@@ -12,9 +12,9 @@ from skinterp._utils._arguments import Floats, Ints, are_counts, check_choice
 from skinterp._utils._frames import row_labels
 from skinterp.inference._contrasts import list_contrasts
 from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown, warn_of_untested
-from skinterp.inference._fit import Fit
 from skinterp.inference._pooling import pool_chi_squares
 from skinterp.inference._shared import chi_square
+from skinterp.inference._table_fit import Fit
 from skinterp.preprocessing import Term
 
 

@@ -18,7 +18,7 @@ import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._blocks import row_blocks
-from skinterp.inference._fit import Fit
+from skinterp.inference._table_fit import Fit
 
 # Up to so many rows times events, each event time is a block, and the means are exact. Beyond,
 # blocks end at as many even times and even quantiles, which errs by about 0.0002 in a risk.

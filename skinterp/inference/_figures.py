@@ -12,17 +12,17 @@ from skinterp._utils._arguments import Floats
 from skinterp.inference._assumption import drift_tests
 from skinterp.inference._contrasts import Contrast, list_contrasts
 from skinterp.inference._estimates import Estimates, estimate
-from skinterp.inference._fit import Fit
 from skinterp.inference._pooling import pool
 from skinterp.inference._shared import check_level
 from skinterp.inference._survival_table import (
     count_at_risk,
     join_groups,
-    read_cohort,
     read_times,
+    read_weighted_outcome,
     split_groups,
     tabulate_groups,
 )
+from skinterp.inference._table_fit import Fit
 from skinterp.plot import CohortDisplay, SchoenfeldDisplay, round_times
 
 _MOST_TICKS = 30
@@ -74,7 +74,7 @@ def plot_cohort(
     >>> display.at_risk["at_risk"].tolist()
     [440.0, 63.0, 246.0, 60.0]
     """
-    outcome, weight = read_cohort(y, "plot_cohort", groups, sample_weight, conditional)
+    outcome, weight = read_weighted_outcome(y, "plot_cohort", groups, sample_weight, conditional)
     members = split_groups(y, by, weight)
     table = tabulate_groups(outcome, members, None, cause, robust, level)
     first = 0.0 if outcome.entry is None else outcome.entry.min()

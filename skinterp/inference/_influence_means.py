@@ -14,10 +14,10 @@ from skinterp.inference._assigned import AssignedColumn, Question
 from skinterp.inference._cox_means import CauseHazard, mean_with_influence
 from skinterp.inference._estimates import Estimates
 from skinterp.inference._families import Parametric
-from skinterp.inference._fit import Fit
 from skinterp.inference._inner_models import find_models
 from skinterp.inference._means import Moments
 from skinterp.inference._parametric_means import parametric_mean
+from skinterp.inference._table_fit import Fit
 
 
 def means_by_influence(

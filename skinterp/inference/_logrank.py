@@ -13,10 +13,10 @@ from skinterp.inference._sampling import Sampling, check_robust
 from skinterp.inference._shared import (
     check_few_groups,
     chi_square,
-    read_labels,
+    read_grouping,
     sum_over_spans,
 )
-from skinterp.inference._survival_table import read_cohort
+from skinterp.inference._survival_table import read_weighted_outcome
 
 
 class LogRankResult(NamedTuple):
@@ -73,14 +73,14 @@ def logrank_test(
     (8.56, 1, 0.0034)
     """
     check_robust(robust)
-    outcome, weight = read_cohort(y, "logrank_test", groups, sample_weight)
+    outcome, weight = read_weighted_outcome(y, "logrank_test", groups, sample_weight)
     outcome = outcome.censor_others(cause)
-    group, labels = read_labels(by, y, len(outcome), "by")
+    group, labels = read_grouping(by, y, len(outcome), "by")
     check_few_groups(labels, len(outcome))
     if len(labels) < 2:
         raise ValueError(f"by holds only the group {labels[0]!r}; a test needs two or more.")
     if strata is not None:
-        outcome = replace(outcome, stratum=read_labels(strata, y, len(outcome), "strata")[0])
+        outcome = replace(outcome, stratum=read_grouping(strata, y, len(outcome), "strata")[0])
 
     sets, sampling = EventSets(outcome, weight), Sampling.of(outcome, weight, robust)
     size, last = len(sets.times), sets.stop - 1

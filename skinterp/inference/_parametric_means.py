@@ -11,7 +11,7 @@ import numpy as np
 from skinterp._utils._arguments import Floats
 from skinterp.curves import SurvivalCurves, combine_causes
 from skinterp.inference._families import Parametric
-from skinterp.inference._fit import Fit
+from skinterp.inference._table_fit import Fit
 
 # In standard errors: small beside any curvature, and large beside the error of an integral.
 _STEP = 0.01

@@ -22,7 +22,7 @@ from skinterp.exceptions import DataError
 from skinterp.inference._means import GroupMeans, Moments, tabulate_means
 from skinterp.inference._sampling import Sampling, check_robust
 from skinterp.inference._shared import check_level
-from skinterp.inference._survival_table import read_cohort, refuse_collapse, split_groups
+from skinterp.inference._survival_table import read_weighted_outcome, refuse_collapse, split_groups
 
 # A longer stretch at the start in which nobody is followed would count as one without events.
 _UNSEEN_SHARE = 0.05
@@ -88,7 +88,9 @@ def restricted_means(
     """
     check_level(level)
     check_robust(robust)
-    outcome, weight = read_cohort(y, "restricted_means", groups, sample_weight, conditional)
+    outcome, weight = read_weighted_outcome(
+        y, "restricted_means", groups, sample_weight, conditional
+    )
     times = read_horizons(horizon, "horizon", conditional)
     name, focused = outcome.cause_name(cause), outcome.focus(cause)
     robust = not are_counts(weight) if robust is None else robust

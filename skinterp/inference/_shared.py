@@ -20,7 +20,7 @@ _MOST_GROUPS = 1000
 NORMAL_DF = 1e15
 
 
-def read_labels(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list[Any]]:
+def read_grouping(values: Any, y: Any, n_rows: int, name: str) -> tuple[Ints, list[Any]]:
     """Return a code per row and the labels, sorted or in the order of their categories.
 
     Stray spaces and rare slips of letter case make no label of their own.

@@ -26,7 +26,7 @@ from skinterp.inference._sampling import check_robust
 from skinterp.inference._shared import check_level
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.meta._unpenalised import BiasedModelError, unpenalised
+from skinterp.meta._without_penalty import BiasedModelError, unpenalised
 from skinterp.model_selection import Resamples
 
 

@@ -30,7 +30,7 @@ from skinterp.inference._shared import (
     check_few_groups,
     check_level,
     quantile,
-    read_labels,
+    read_grouping,
 )
 from skinterp.model_selection import with_groups
 
@@ -100,12 +100,12 @@ def survival_table(
     no    1825.0     63.0     0.437           0.030  0.378  0.494
     yes   1825.0     60.0     0.581           0.036  0.507  0.648
     """
-    outcome, weight = read_cohort(y, "survival_table", groups, sample_weight, conditional)
+    outcome, weight = read_weighted_outcome(y, "survival_table", groups, sample_weight, conditional)
     asked = None if times is None else read_times(times, outcome)
     return tabulate_groups(outcome, split_groups(y, by, weight), asked, cause, robust, level)
 
 
-def read_cohort(
+def read_weighted_outcome(
     y: Any, who: str, groups: Any, sample_weight: ArrayLike | None, conditional: float | None = None
 ) -> tuple[Outcome, Floats]:
     """Return the outcome with its clusters, and the weights; 0 if a row ends by `conditional`."""
@@ -144,7 +144,7 @@ def split_groups(y: Any, by: Any, weight: Floats) -> Groups:
     labels: list[Any] = [None]
     group = np.zeros(len(weight), dtype=np.intp)
     if by is not None:
-        group, labels = read_labels(by, y, len(weight), "by")
+        group, labels = read_grouping(by, y, len(weight), "by")
         check_few_groups(labels, len(weight))
     members = {label: np.flatnonzero((group == g) & (weight > 0)) for g, label in enumerate(labels)}
     return {label: (rows, weight[rows]) for label, rows in members.items() if len(rows)}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._cox import Folds, assign_folds, follow_splits
+from skinterp._cox import Folds, assign_inner_folds, follow_splits
 from skinterp._nesting import is_splitter
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
@@ -58,7 +58,7 @@ def _make_folds(cv: Any, cohort: Cohort, X: Floats, y: Outcome, weight: Floats) 
     from skinterp.model_selection import group_copies, list_splits
 
     if isinstance(cv, Integral):
-        return assign_folds(group_copies(cohort), int(cv))
+        return assign_inner_folds(group_copies(cohort), int(cv))
     try:
         splits = list_splits(cv, X, y, groups=None)
     except DataError:

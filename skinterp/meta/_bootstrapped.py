@@ -26,7 +26,7 @@ from skinterp.exceptions import DataError, ModelFailedWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._limits import confidence_limits, percentile_limits
 from skinterp.meta._recalibrated import RecalibratedSurvival
-from skinterp.meta._unpenalised import BiasedModelError, unpenalised
+from skinterp.meta._without_penalty import BiasedModelError, unpenalised
 from skinterp.model_selection import (
     FEWEST_UNITS,
     Resamples,

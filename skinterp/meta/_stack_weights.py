@@ -17,7 +17,7 @@ import numpy as np
 from scipy import optimize
 from sklearn.utils import _safe_indexing
 
-from skinterp._cox import assign_folds, count_subjects
+from skinterp._cox import assign_inner_folds, count_subjects
 from skinterp._outcome._cohort import Cohort, merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
@@ -110,7 +110,7 @@ def _assign_folds(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sa
     A row that stands for several subjects is listed once for each fold that tests some of them.
     """
     scaled = cohort.with_unit_weights()
-    held = (1 - assign_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
+    held = (1 - assign_inner_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
     if cohort.has_counts:
         # Rounding must not turn counts into sampling weights.
         held = np.rint(held)

@@ -53,7 +53,7 @@ def warn_of_narrowing(time: float, last: float) -> None:
     )
 
 
-def default_grid(curves: SurvivalCurves, rows: FollowUp, times: Floats) -> Floats:
+def stop_at_curve_end(curves: SurvivalCurves, rows: FollowUp, times: Floats) -> Floats:
     """Stop default times where the curves end."""
     last = last_supported(readable_for(curves, rows.entry), rows)
     return snap(stop_at(times, last), curves.times)
@@ -76,7 +76,7 @@ def is_too_late(span: Floats, rows: FollowUp, time: float) -> bool:
     return bool(far.any() or n_missed >= _EVENTS_BEYOND_CHANCE)
 
 
-def held_to(curves: SurvivalCurves, rows: FollowUp, time: float) -> SurvivalCurves:
+def readable_until(curves: SurvivalCurves, rows: FollowUp, time: float) -> SurvivalCurves:
     """Return curves that can be read up to `time`, or refuse that time."""
     span = readable_for(curves, rows.entry)
     if is_too_late(span, rows, time):

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, check_times
-from skinterp.metrics._curve_ends import default_grid
+from skinterp.metrics._curve_ends import stop_at_curve_end
 from skinterp.metrics._follow_up import FollowUp, read_follow_up
 from skinterp.metrics._metric_inputs import holds_curves, read_curves
 from skinterp.metrics._predictions import read_survival
@@ -30,6 +30,6 @@ def read_over_time(
         if not holds_curves(survival):
             raise ValueError("times must be given when survival is an array: one per column.")
         survival = read_curves(survival, len(rows), "survival")
-        grid = default_grid(survival, rows, default_times(rows.outcome, rows.weight, window))
+        grid = stop_at_curve_end(survival, rows, default_times(rows.outcome, rows.weight, window))
     window.check(grid)
     return rows, read_survival(survival, rows, grid), grid

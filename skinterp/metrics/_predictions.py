@@ -14,7 +14,7 @@ from skinterp._utils._held_out import is_held_out
 from skinterp._utils._warnings import warn
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError, EvaluationWindowWarning
-from skinterp.metrics._curve_ends import held_to
+from skinterp.metrics._curve_ends import readable_until
 from skinterp.metrics._follow_up import FollowUp
 from skinterp.metrics._metric_inputs import holds_curves, read_curves
 
@@ -46,7 +46,7 @@ def survival_of(curves: SurvivalCurves, rows: FollowUp, times: Floats) -> Floats
     cause = cause_in(curves, rows.outcome, rows.cause)
     if rows.entry is not None:
         check_conditional(curves, rows.outcome)
-    curves = held_to(curves, rows, float(times.max()))
+    curves = readable_until(curves, rows, float(times.max()))
     if rows.entry is not None:
         values = _since_entry(curves, rows, times, cause)
     elif cause is None:

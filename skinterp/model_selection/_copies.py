@@ -9,7 +9,7 @@ from scipy import sparse, special
 from scipy.sparse.csgraph import connected_components
 
 from skinterp._outcome._cohort import Cohort, canonical, feature_patterns
-from skinterp._outcome._record import Outcome, count_labels
+from skinterp._outcome._record import Outcome, group_sizes
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp.exceptions import DataError
@@ -27,7 +27,7 @@ def with_copies(X: Any, outcome: Outcome) -> Outcome:
         return outcome
     own = outcome.units()
     unit = np.arange(len(outcome)) if own is None else own
-    apart = count_labels(copy) > count_labels(_joined(copy, unit))
+    apart = group_sizes(copy) > group_sizes(_joined(copy, unit))
     if apart.mean() < _MATERIAL:
         return outcome
     if own is None:
@@ -126,9 +126,9 @@ def _events_coincide(pattern: Ints, time: Floats) -> bool:
     Censorings are no evidence: the date of entry, which may be a feature, fixes their time.
     """
     alike, same_time, twins = (
-        count_labels(pattern),
-        count_labels(_joined(time)),
-        count_labels(_joined(pattern, time)),
+        group_sizes(pattern),
+        group_sizes(_joined(time)),
+        group_sizes(_joined(pattern, time)),
     )
     rows = (alike > 1) & (alike <= _FEW_ALIKE)
     # One is added, since a time that no other row has is still not impossible.

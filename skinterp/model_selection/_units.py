@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skinterp._outcome._cohort import feature_patterns, merge_rows
-from skinterp._outcome._record import Outcome, count_labels
+from skinterp._outcome._record import Outcome, group_sizes
 from skinterp._utils._arguments import Floats, Ints, check_number, check_weights
 from skinterp.model_selection._copies import find_copies, merge_labels, sort_keys
 from skinterp.model_selection._split import Split, assign_folds, final_rows, make_folds
@@ -45,7 +45,7 @@ def _independent_rows(X: Any, outcome: Outcome, weight: Floats) -> Ints:
     different people. Holding them all out at once would make a registry look tiny.
     """
     cohort = merge_rows(sort_keys(X), outcome, weight)
-    coarse = (count_labels(feature_patterns(cohort.X)) > 1)[cohort.index]
+    coarse = (group_sizes(feature_patterns(cohort.X)) > 1)[cohort.index]
     order = np.lexsort((weight, cohort.index))
     unit = np.empty(len(order), dtype=np.intp)
     unit[order] = np.cumsum(coarse[order] | (np.diff(cohort.index[order], prepend=-2) != 0))

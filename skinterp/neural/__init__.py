@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from typing import TYPE_CHECKING, Any
 
-from skinterp.neural._cause_losses import curves_of, with_causes
+from skinterp.neural._cause_losses import output_curves, with_causes
 from skinterp.neural._deepsurv import DeepSurv
 from skinterp.neural._discrete import NeuralDiscreteSurvival
 from skinterp.neural._discrete_time import DiscreteTimeModel, with_all_causes

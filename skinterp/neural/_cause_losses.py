@@ -139,6 +139,6 @@ def with_causes(loss: DiscreteLoss, n_causes: int) -> DiscreteLoss | Causes:
     return Causes(loss, n_causes)
 
 
-def curves_of(model: DiscreteLoss | Causes, outputs: Floats) -> tuple[Floats, Floats | None]:
+def output_curves(model: DiscreteLoss | Causes, outputs: Floats) -> tuple[Floats, Floats | None]:
     """Return survival and, if there are several causes, their incidences."""
     return model.curves(outputs) if isinstance(model, Causes) else (model.survival(outputs), None)

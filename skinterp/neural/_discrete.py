@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats, check_number
 from skinterp.curves import Average, Source, SurvivalCurves
-from skinterp.neural._cause_losses import Causes, curves_of, with_causes
+from skinterp.neural._cause_losses import Causes, output_curves, with_causes
 from skinterp.neural._discrete_time import MAX_ANCHORS, DiscreteTimeModel, with_all_causes
 from skinterp.neural._ensemble import NeuralSurvivalEstimator
 from skinterp.neural._labels import Labels, interval_labels, observed_intervals
@@ -275,4 +275,6 @@ def _member_curves(
     outputs = weights.outputs(rows)
     outputs = (outputs if basis is None else row_by_row(outputs, basis)) + offset
     model = with_causes(loss, sum(observed_causes))
-    return Average([with_all_causes(*curves_of(model, each), observed_causes) for each in outputs])
+    return Average(
+        [with_all_causes(*output_curves(model, each), observed_causes) for each in outputs]
+    )

@@ -15,7 +15,7 @@ from skinterp._outcome._record import Outcome, spell_code
 from skinterp._utils._arguments import Floats, are_counts, check_times, check_weights
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import DataError
-from skinterp.neural._cause_losses import curves_of, with_causes
+from skinterp.neural._cause_losses import output_curves, with_causes
 from skinterp.neural._discrete_time import with_all_causes
 from skinterp.neural._labels import Labels, interval_labels
 from skinterp.neural._losses import Loss, make_loss
@@ -153,7 +153,7 @@ class SurvivalLoss(torch.nn.Module):
         self._check_outputs(values.shape)
         if not np.isfinite(values).all():
             raise ValueError("outputs must be finite; if training diverged, lower its rate.")
-        source = with_all_causes(*curves_of(self._model, values), (True,) * len(self.causes))
+        source = with_all_causes(*output_curves(self._model, values), (True,) * len(self.causes))
         method = self._any_cause.method
         return SurvivalCurves._from_source(self.anchors, source, method=method, causes=self.causes)
 

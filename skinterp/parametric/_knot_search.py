@@ -66,7 +66,9 @@ class TrainingRows:
         )
 
 
-def fit_splines(rows: TrainingRows, line: Predictor, each_knots: list[Floats]) -> list[Candidate]:
+def fit_candidates(
+    rows: TrainingRows, line: Predictor, each_knots: list[Floats]
+) -> list[Candidate]:
     """Fit the `line`, and then the spline on each set of knots that is new."""
     straight = rows.fit(line)
     effects, values = np.split(straight.parameters, [len(rows.penalty)])

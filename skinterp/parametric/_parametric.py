@@ -21,7 +21,7 @@ from skinterp.parametric._knot_search import (
     Candidate,
     TrainingRows,
     best_by_aic,
-    fit_splines,
+    fit_candidates,
     knots_to_try,
 )
 from skinterp.parametric._links import LINKS
@@ -203,7 +203,7 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         n_knots = n_knots if self.distribution == "spline" else 0
         ends, *others = knots_to_try(log_times, of_events, count, n_knots)
         ends = np.array([centre]) if self.distribution == "exponential" else ends
-        found = fit_splines(rows, Predictor(ends, varying, centre), others)
+        found = fit_candidates(rows, Predictor(ends, varying, centre), others)
         per_row = cohort.with_unit_weights().weight.sum() / weight.sum()
         return best_by_aic(found, per_row) if n_knots is None else found[-1]
 

@@ -24,8 +24,7 @@ from skinterp._utils._warnings import warn_once
 from skinterp.exceptions import DataError
 from skinterp.inference._design import Design
 from skinterp.inference._families import Cox, Family
-from skinterp.inference._fit import Fit
-from skinterp.inference._imputation._blanks import (
+from skinterp.inference._imputation._incomplete_columns import (
     BlankColumn,
     plan_column,
     refuse_if_nearly_empty,
@@ -33,6 +32,7 @@ from skinterp.inference._imputation._blanks import (
 )
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._outcome_models import CoxOutcome, ParametricOutcome
+from skinterp.inference._table_fit import Fit
 from skinterp.model_selection import run_tasks
 
 # Tables from one chain, which share its burn-in. It is fixed, so that n_jobs changes no number.
