@@ -24,6 +24,7 @@ from skinterp import (
     tabular_pipeline,
     validate,
 )
+from skinterp.exceptions import LeakageWarning
 from skinterp.model_selection import SurvivalKFold, optimism
 from tests._estimators import SMALL
 
@@ -174,6 +175,7 @@ def test_resampling_judges_the_cause_that_is_asked_for():
         for cause in ("relapse", "death")
     }
     for cause, table in tables.items():
-        seen = validate(model.fit(X, y), X, y, horizon=5, cause=cause).at_horizon
+        with pytest.warns(LeakageWarning, match="training rows"):
+            seen = validate(model.fit(X, y), X, y, horizon=5, cause=cause).at_horizon
         brier = seen.xs("brier", level="metric")["estimate"].iloc[0]
         assert_allclose(table.loc["brier", "apparent"], brier)

@@ -21,6 +21,8 @@ from skinterp.plot import ContrastDisplay
 from tests._cohorts import simulate
 
 NAMES = ["<b>x</b>", "$a_b$", '_"模型" & $\\oops{$']
+# The report drops matplotlib's warning of a missing glyph, but an "error" filter acts before it.
+pytestmark = pytest.mark.filterwarnings("default:Glyph")
 
 
 class Page(HTMLParser):
@@ -87,7 +89,6 @@ def test_the_page_reports_the_cohort_the_scores_and_the_versions(page, result):
     assert f"skinterp {skinterp.__version__}" in " ".join(page.text)
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
 def test_plot_draws_the_results_against_the_chosen_reference(result):
     figure = result.plot(reference=NAMES[1])
     pyplot.close(figure)
