@@ -65,6 +65,7 @@ ESTIMATORS = [
 # The checks pass times without events, and tables that no unpenalised model can fit.
 @pytest.mark.filterwarnings("ignore::skinterp.exceptions.UncensoredTargetWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:lifelines")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_check_estimator(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
