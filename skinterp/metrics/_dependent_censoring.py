@@ -13,7 +13,6 @@ Source: ``ipcw`` of R's riskRegression, for weights that are conditional on pred
 from collections.abc import Iterable
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, ndtri
 
 from skinterp._cox import Derivatives, fit_unpenalised
@@ -43,8 +42,8 @@ def censoring_propensity(
     Risks are ranked within their `fold`, whose model has a baseline of its own.
     """
     fold = np.zeros(len(outcome), dtype=np.intp) if fold is None else fold
-    scores = pd.DataFrame([_normal_scores(risk, weight, fold) for risk in risks])
-    z = scores[scores.any(axis=1)].drop_duplicates().to_numpy().T
+    scores = (_normal_scores(risk, weight, fold) for risk in risks)
+    z = np.array(list({one.tobytes(): one for one in scores if one.any()}.values())).T
     # At a tie, events leave before censorings, and so were not at risk of them.
     step = 2.0 * np.unique(outcome.time, return_inverse=True)[1] + ~outcome.ended
     censored = Outcome(step + 1, ~outcome.ended & (outcome.time <= time))
