@@ -33,6 +33,10 @@ def page(_folder: Path) -> str:
 
 {_hard_cases()}
 
+## Is a fold ever lost?
+
+{_lost_folds()}
+
 ## Speed
 
 {_speed()}
@@ -172,6 +176,18 @@ Observed / expected in centres of {hard_cases.CENTRE_ROWS} rows on average, whos
 differ with an SD of {hard_cases.BETWEEN_CENTRES}:
 
 {centres}"""
+
+
+def _lost_folds() -> str:
+    results = load("evaluation_lost_folds")
+    conditional = results.loc[results["censoring"] == "conditional", "cohort"]
+    return f"""On each of the {len(results)} cohorts of these benchmarks, a search scores an \
+interpolated Cox model by `score` and the four
+scorers, in scikit-learn's default folds, which follow the order of the file. \
+{results["search_lost"].sum()} of its {results["search_scores"].sum():,} scores are lost.
+`compare` loses a fold on {(results["compare_lost"] > 0).sum()} cohorts, and takes conditional \
+censoring weights on {len(conditional)}.
+{provenance("evaluation_lost_folds")}"""
 
 
 def _in_band(rows: pd.DataFrame) -> str:
