@@ -1,5 +1,6 @@
 """Every refusal and warning about a user's table, outcome or comparison."""
 
+# ruff: noqa: F401
 from skinterp._checks._codes import refuse_coded_times
 from skinterp._checks._features import check_frame, has_the_fitted_names, validate_features
 from skinterp._checks._groups import refuse_incomplete
@@ -45,52 +46,3 @@ from skinterp._checks._visits import (
     refuse_outcome_in_visits,
     refuse_unplaced_visits,
 )
-
-__all__ = [
-    "POOLED",
-    "Unfamiliar",
-    "as_column",
-    "check_complete",
-    "check_frame",
-    "check_intervals",
-    "check_length",
-    "check_name",
-    "check_outcome",
-    "check_outcome_of_visits",
-    "check_pairing",
-    "check_rows_of_landmarks",
-    "check_table",
-    "column_kind",
-    "column_kinds",
-    "count_moved_rows",
-    "current_scope",
-    "exempt_columns",
-    "has_the_fitted_names",
-    "in_scope",
-    "is_outcome",
-    "listed",
-    "name_causes",
-    "named_table",
-    "part_of",
-    "read_event",
-    "read_labels",
-    "read_probabilities",
-    "read_risks",
-    "read_status",
-    "read_subgroups",
-    "read_time",
-    "refuse_coded_times",
-    "refuse_conflicting_visits",
-    "refuse_dates",
-    "refuse_falling_risk",
-    "refuse_incomplete",
-    "refuse_leaks",
-    "refuse_outcome_in_visits",
-    "refuse_reversed",
-    "refuse_rising_survival",
-    "refuse_unplaced_visits",
-    "refused_numbers",
-    "taken_as_is",
-    "validate_features",
-    "whole_columns",
-]

@@ -10,6 +10,7 @@ From the bottom up:
 - Whole fits: `_fit` for the estimators, and `_unpenalised` for inference and scores.
 """
 
+# ruff: noqa: F401
 from skinterp._cox._baseline import log_baseline_hazard, require_baseline, stratum_baselines
 from skinterp._cox._evidence import fit_by_evidence
 from skinterp._cox._fit import LassoProblem, RidgeProblem, Solution
@@ -18,25 +19,3 @@ from skinterp._cox._likelihood import PartialLikelihood
 from skinterp._cox._search import Trial, best_trial
 from skinterp._cox._ties import TIES, resolve_ties
 from skinterp._cox._unpenalised import Derivatives, UnpenalisedFit, fit_unpenalised
-
-__all__ = [
-    "TIES",
-    "Derivatives",
-    "Folds",
-    "LassoProblem",
-    "PartialLikelihood",
-    "RidgeProblem",
-    "Solution",
-    "Trial",
-    "UnpenalisedFit",
-    "assign_inner_folds",
-    "best_trial",
-    "count_subjects",
-    "fit_by_evidence",
-    "fit_unpenalised",
-    "follow_splits",
-    "log_baseline_hazard",
-    "require_baseline",
-    "resolve_ties",
-    "stratum_baselines",
-]

@@ -1,5 +1,6 @@
 """What lies inside an estimator, and all that follows from knowing it."""
 
+# ruff: noqa: F401
 from skinterp._nesting._children import children, descendants, is_frozen
 from skinterp._nesting._curves import (
     as_curves,
@@ -36,40 +37,5 @@ from skinterp._nesting._unwrap import (
     unwrap,
 )
 
-__all__ = [
-    "Declared",
-    "InnerFit",
-    "StratifiedRows",
-    "SurvivalTags",
-    "as_curves",
-    "carry_strata",
-    "check_gives_curves",
-    "children",
-    "descendants",
-    "final_models",
-    "final_step",
-    "first_row",
-    "fit_outcome",
-    "fit_weighted",
-    "foreign_models",
-    "gives_curves",
-    "innermost",
-    "inside",
-    "is_estimator",
-    "is_frozen",
-    "is_search",
-    "is_shell",
-    "is_splitter",
-    "layers",
-    "model_curves",
-    "predict_survival_function",
-    "predicted_cause",
-    "predicts",
-    "refuse_frozen_on_training_rows",
-    "seeded_clone",
-    "survival_tags",
-    "target_for",
-    "unwrap",
-    "was_fitted_on",
-    "weight_argument",
-]
+# The public names. The others serve the layers above.
+__all__ = ["predict_survival_function"]

@@ -5,6 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 
 def is_frame(X: Any) -> bool:
@@ -34,7 +35,9 @@ def row_labels(X: Any) -> pd.Index | None:
 
 
 def as_pandas(X: Any) -> pd.DataFrame:
-    """Hold a frame of any library in pandas, without the need for pyarrow."""
+    """Hold a table of any kind in pandas, without the need for pyarrow."""
+    if not is_frame(X):
+        return pd.DataFrame(X.toarray() if issparse(X) else X)
     if not isinstance(X, pd.DataFrame):
         frame = nw.from_native(X, eager_only=True)
         return pd.DataFrame(

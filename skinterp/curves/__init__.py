@@ -11,12 +11,16 @@ A question goes down through four layers:
 4. A `Source` gives the values at the anchors. It is all that a model supplies.
 """
 
+# ruff: noqa: F401
+from skinterp.curves._anchored import Anchored
 from skinterp.curves._anchors import RULES, choose_anchors, nearest_anchors, thin_anchors
 from skinterp.curves._clock import Clock
 from skinterp.curves._closed_form import Formula
 from skinterp.curves._combine import combine_causes, join_rows, mix, sums_every_anchor
+from skinterp.curves._continued import Continued
 from skinterp.curves._input import check_anchor_times, check_survival
-from skinterp.curves._piecewise import check_shape
+from skinterp.curves._methods import Segments, tangent
+from skinterp.curves._piecewise import TAIL_STRETCH, Grid, check_shape
 from skinterp.curves._sources import (
     Average,
     Computed,
@@ -37,34 +41,5 @@ from skinterp.curves._survival_curves import SurvivalCurves
 from skinterp.curves._trace import trace
 from skinterp.curves._views import CumulativeHazards, SubjectCurve
 
-__all__ = [
-    "RULES",
-    "Average",
-    "Clock",
-    "Computed",
-    "CumulativeHazards",
-    "Dense",
-    "Formula",
-    "ProportionalHazards",
-    "Rows",
-    "Shared",
-    "Source",
-    "SubjectCurve",
-    "SurvivalCurves",
-    "censored_at",
-    "check_anchor_times",
-    "check_shape",
-    "check_survival",
-    "choose_anchors",
-    "combine_causes",
-    "curve_end",
-    "join_rows",
-    "mix",
-    "nearest_anchors",
-    "pooled_hazard",
-    "sums_every_anchor",
-    "thin_anchors",
-    "thin_risk_sets",
-    "thin_risk_sets_by_stratum",
-    "trace",
-]
+# The public names. The others serve the layers above.
+__all__ = ["CumulativeHazards", "SurvivalCurves"]

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.curves._methods import Segments, tangent
-from skinterp.curves._piecewise import Grid
+from skinterp.curves import Grid, Segments, tangent
 from skinterp.export._program import Vector
 
 BEFORE = -1.0

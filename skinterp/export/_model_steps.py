@@ -12,8 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from skinterp._nesting import StratifiedRows, inside, is_shell, survival_tags, unwrap
 from skinterp._utils._arguments import Floats
-from skinterp.curves._anchored import Anchored
-from skinterp.curves._continued import Continued
+from skinterp.curves import Anchored, Continued
 from skinterp.export._curve_steps import (
     BetweenAnchors,
     Curve,

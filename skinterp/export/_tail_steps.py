@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skinterp._utils._arguments import Floats
-from skinterp.curves._piecewise import TAIL_STRETCH, Grid
+from skinterp.curves import TAIL_STRETCH, Grid
 from skinterp.export._curve_steps import TINY, Curve, rise
 
 

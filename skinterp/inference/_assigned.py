@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from skinterp._nesting import predict_survival_function
 from skinterp._utils._arguments import Floats, check_number
@@ -24,9 +23,7 @@ class AssignedColumn:
 
     def __init__(self, X: Any, column: Any, values: Any, weight: Floats) -> None:
         self._is_frame = is_frame(X)
-        self._table = (
-            as_pandas(X) if self._is_frame else pd.DataFrame(X.toarray() if issparse(X) else X)
-        )
+        self._table = as_pandas(X)
         names = [str(name) if self._is_frame else f"x{name}" for name in self._table.columns]
         (self._position,) = find_columns([column], names, "column")
         self.name = names[self._position]

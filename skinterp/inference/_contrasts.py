@@ -9,7 +9,7 @@ import numpy as np
 
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._levels import RARE
-from skinterp.inference._design import Design
+from skinterp.inference._term_design import Design
 
 
 class Contrast(NamedTuple):

@@ -11,12 +11,12 @@ from skinterp._utils._arguments import Floats, check_times
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.inference._contrasts import describe_partners, ordered_levels
-from skinterp.inference._design import Design
 from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown
 from skinterp.inference._families import Parametric
 from skinterp.inference._hazard_ratios import ratio_table
 from skinterp.inference._pooling import Pooled
 from skinterp.inference._shared import check_level
+from skinterp.inference._term_design import Design
 
 FEW_VALUES = 10
 GRID = 60

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from skinterp._utils._arguments import Floats
 from skinterp.inference._contrasts import describe_partners
-from skinterp.inference._design import Design
 from skinterp.inference._effect import FEW_VALUES, GRID, read_columns, read_values, tabulate_effect
 from skinterp.inference._estimates import estimate
 from skinterp.inference._shared import check_level
+from skinterp.inference._term_design import Design
 from skinterp.plot import EffectDisplay
 
 

@@ -14,7 +14,6 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints, check_number, check_weights, count_rows
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataQualityWarning
-from skinterp.inference._design import Design
 from skinterp.inference._families import Cox, Family, read_family
 from skinterp.inference._imputation import impute_and_refit
 from skinterp.inference._inner_models import InnerModel, find_models
@@ -22,6 +21,7 @@ from skinterp.inference._pooling import Pooled, pool, pool_wald
 from skinterp.inference._sampling import check_robust
 from skinterp.inference._shared import PUBLIC_FIELDS
 from skinterp.inference._table_fit import Fit
+from skinterp.inference._term_design import Design
 from skinterp.inference._term_tracing import find_design
 from skinterp.meta._base import as_table
 from skinterp.model_selection import with_groups

@@ -8,10 +8,10 @@ import numpy as np
 
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
-from skinterp.inference._design import Design
 from skinterp.inference._families import Family, Parametric
 from skinterp.inference._precision import Precision
 from skinterp.inference._sampling import Sampling
+from skinterp.inference._term_design import Design
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 
 from skinterp._checks import column_kind
 from skinterp._outcome._record import spell_code
 from skinterp._utils._arguments import Floats
-from skinterp._utils._frames import as_pandas, is_frame
+from skinterp._utils._frames import as_pandas
 from skinterp._utils._levels import MISSING
-from skinterp.inference._design import Design
 from skinterp.inference._inner_models import InnerModel
+from skinterp.inference._term_design import Design
 from skinterp.preprocessing import UNTICKED, Column, TablePreparer, Term
 
 _MOST_LEVELS = 100
@@ -29,7 +28,7 @@ def find_design(inner: InnerModel, features: Floats, weight: Floats, named: bool
     try:
         return _find_design(inner, features, weight)
     except _UntraceableError:
-        if named or pd.isna(_as_frame(inner.table)).any(axis=None):
+        if named or pd.isna(as_pandas(inner.table)).any(axis=None):
             raise
     return _as_given([f"x{j}" for j in range(features.shape[1])], features, weight)
 
@@ -43,10 +42,6 @@ def _as_given(names: list[str], features: Floats, weight: Floats) -> Design:
     return Design(columns, [Term(c.name, c.position, "number") for c in columns], features, weight)
 
 
-def _as_frame(X: Any) -> pd.DataFrame:
-    return as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)
-
-
 def _find_design(inner: InnerModel, features: Floats, weight: Floats) -> Design:
     first = inner.steps[0] if inner.steps else inner.model
     # A frame may give its columns in another order than the fit had them.
@@ -54,7 +49,7 @@ def _find_design(inner: InnerModel, features: Floats, weight: Floats) -> Design:
     if not inner.steps:
         return _as_given(names, features, weight)
     if not isinstance(first, TablePreparer):
-        frame = _as_frame(inner.table).set_axis(inner.names, axis=1)
+        frame = as_pandas(inner.table).set_axis(inner.names, axis=1)
         return Design(*_trace(frame, features, inner), weight)
 
     table, terms = first.read(inner.table), first.terms()

@@ -37,7 +37,7 @@ class CodedTable:
     """
 
     def __init__(self, background: Any, rows: Any) -> None:
-        first, second = _as_pandas(background), _as_pandas(rows)
+        first, second = as_pandas(background), as_pandas(rows)
         named = is_frame(background) and is_frame(rows)
         if first.shape[1] != second.shape[1] or (named and list(first) != list(second)):
             raise ValueError(
@@ -92,7 +92,3 @@ def _stacked(first: pd.Series, second: pd.Series) -> pd.Series:
         cells = pd.concat([first.astype(object), second.astype(object)], ignore_index=True)
         return cells.infer_objects()
     return pd.concat([first, second], ignore_index=True)
-
-
-def _as_pandas(X: Any) -> pd.DataFrame:
-    return as_pandas(X) if is_frame(X) else pd.DataFrame(X.toarray() if issparse(X) else X)

@@ -26,8 +26,7 @@ from skinterp.exceptions import DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._fine_gray import FineGray
 from skinterp.meta._stratified import within_strata
-from skinterp.model_selection._refit import fit_rows
-from skinterp.model_selection._workers import run_tasks
+from skinterp.model_selection import fit_rows, run_tasks
 
 
 class CauseSpecific(SurvivalWrapper):

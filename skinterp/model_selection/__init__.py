@@ -1,6 +1,7 @@
 """Folds for censored outcomes, out-of-fold curves, the optimism of a fit, and sample sizes."""
 
 # ruff: noqa: F401
+# ruff: noqa: F401
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._copies import group_copies, sort_keys, with_copies
 from skinterp.model_selection._cross_fit import (
@@ -26,5 +27,6 @@ from skinterp.model_selection._split import (
 from skinterp.model_selection._units import inner_splits
 from skinterp.model_selection._workers import run_tasks
 
+# The public names. The others serve the layers above.
 # The public names. The others serve the layers above.
 __all__ = ["SurvivalKFold", "cross_val_predict_survival", "optimism", "sample_size"]

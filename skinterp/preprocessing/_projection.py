@@ -22,7 +22,7 @@ from skinterp._utils._arguments import (
 )
 from skinterp._utils._blocks import BLOCK_VALUES
 from skinterp._utils._migration import Migrating
-from skinterp.preprocessing._scaling import weighted_moments
+from skinterp.preprocessing._scaling import sparse_moments, weighted_moments
 
 MAX_COMPONENTS = 100_000
 # Standardised values are clipped here, so that sums of them never overflow into NaN.
@@ -181,7 +181,7 @@ class RandomNonlinearProjection(
         """Fit validated rows."""
         self.n_features_in_ = X.shape[1]
         check_projected_size(X.shape[1], "features", self.n_components)
-        moments = _sparse_moments if sparse.issparse(X) else weighted_moments
+        moments = sparse_moments if sparse.issparse(X) else weighted_moments
         self.mean_, self.scale_ = moments(X, weight)
         rng = check_seed(self.random_state)
         self._activation = self.activation
@@ -215,21 +215,6 @@ class RandomNonlinearProjection(
                 return ((X / 2 - self.mean_ / 2) / (self.scale_ / 2)).clip(-_FARTHEST, _FARTHEST)
             values = (X.data / self.scale_[X.indices]).clip(-_FARTHEST, _FARTHEST)
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
-
-
-def _sparse_moments(X: Any, weight: Floats) -> tuple[Floats, Floats]:
-    """Return what `weighted_moments` does, for CSR rows."""
-    X, share = X[np.flatnonzero(weight)], weight[weight > 0] / weight.sum()
-    low, high = (extreme(axis=0).toarray().ravel() for extreme in (X.min, X.max))
-    half_range = high / 2 - low / 2
-    varies = half_range > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
-    mean, unit = np.clip(share @ X, low, high), np.where(varies, half_range, np.inf)
-    stored = np.repeat(share, np.diff(X.indptr))
-    squares = stored * np.square((X.data - mean[X.indices]) / unit[X.indices])
-    has_zeros = np.bincount(X.indices, minlength=len(mean)) < len(share)
-    zeros = has_zeros * (1 - np.bincount(X.indices, stored, len(mean))).clip(0)
-    variance = np.bincount(X.indices, squares, len(mean)) + zeros * np.square(mean / unit)
-    return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
 
 
 def check_projected_size(size: int, noun: str, n_components: int) -> None:

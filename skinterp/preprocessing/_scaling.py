@@ -1,8 +1,10 @@
 """Standardisation in which a weight counts as repeated rows."""
 
+from typing import Any
+
 import numpy as np
 
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Bools, Floats
 from skinterp._utils._blocks import row_blocks
 
 
@@ -16,8 +18,7 @@ def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
     counted = True if weight.all() else (weight > 0)[:, None]
     low = X.min(axis=0, where=counted, initial=np.inf)
     high = X.max(axis=0, where=counted, initial=-np.inf)
-    half_range = high / 2 - low / 2
-    varies = half_range > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))
+    half_range, varies = _half_range(low, high)
     mean = np.clip(share @ X, low, high)
     # Measured against the range, squares neither overflow nor vanish.
     unit = np.where(varies, half_range, np.inf)
@@ -27,9 +28,24 @@ def weighted_moments(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
     return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
 
 
+def sparse_moments(X: Any, weight: Floats) -> tuple[Floats, Floats]:
+    """Return what `weighted_moments` does, for CSR rows."""
+    X, share = X[np.flatnonzero(weight)], weight[weight > 0] / weight.sum()
+    low, high = (extreme(axis=0).toarray().ravel() for extreme in (X.min, X.max))
+    half_range, varies = _half_range(low, high)
+    mean, unit = np.clip(share @ X, low, high), np.where(varies, half_range, np.inf)
+    stored = np.repeat(share, np.diff(X.indptr))
+    squares = stored * np.square((X.data - mean[X.indices]) / unit[X.indices])
+    has_zeros = np.bincount(X.indices, minlength=len(mean)) < len(share)
+    zeros = has_zeros * (1 - np.bincount(X.indices, stored, len(mean))).clip(0)
+    variance = np.bincount(X.indices, squares, len(mean)) + zeros * np.square(mean / unit)
+    return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
+
+
 def known_moments(X: Floats, limits: Floats) -> tuple[Floats, Floats]:
     """Return the mean and deviation of each column's known values; a constant has the scale 1."""
-    blank, half_range = np.isnan(X), limits[1] / 2 - limits[0] / 2
+    blank = np.isnan(X)
+    half_range, varies = _half_range(*limits)
     n_known, unit = len(X) - blank.sum(axis=0), np.where(half_range > 0, half_range, 1)
     # Measured against the range, sums neither overflow nor vanish.
     scaled = (X - limits[0]) / unit
@@ -38,5 +54,10 @@ def known_moments(X: Floats, limits: Floats) -> tuple[Floats, Floats]:
     scaled -= mean
     scaled[blank] = 0
     spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_known)
-    varies = half_range > 4 * np.spacing(np.abs(limits).max(axis=0))
     return limits[0] + mean * unit, np.where(varies, spread * unit, 1)
+
+
+def _half_range(low: Floats, high: Floats) -> tuple[Floats, Bools]:
+    """Return half of each range, which cannot overflow, and whether it is more than rounding."""
+    half_range = high / 2 - low / 2
+    return half_range, half_range > 4 * np.spacing(np.maximum(np.abs(low), np.abs(high)))

@@ -22,7 +22,6 @@ from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, are_counts, check_seed
 from skinterp._utils._warnings import warn_once
 from skinterp.exceptions import DataError
-from skinterp.inference._design import Design
 from skinterp.inference._families import Cox, Family
 from skinterp.inference._imputation._incomplete_columns import (
     BlankColumn,
@@ -33,6 +32,7 @@ from skinterp.inference._imputation._incomplete_columns import (
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._outcome_models import CoxOutcome, ParametricOutcome
 from skinterp.inference._table_fit import Fit
+from skinterp.inference._term_design import Design
 from skinterp.model_selection import run_tasks
 
 # Tables from one chain, which share its burn-in. It is fixed, so that n_jobs changes no number.

@@ -8,9 +8,9 @@ import pandas as pd
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.exceptions import DataError
-from skinterp.inference._design import Design
 from skinterp.inference._imputation._column_models import Multinomial, Normal, bands_of
 from skinterp.inference._imputation._posterior import spans
+from skinterp.inference._term_design import Design
 
 _FEWEST_OBSERVED = 10
 _MOST_PARAMETERS = 600
