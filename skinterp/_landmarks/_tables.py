@@ -3,6 +3,8 @@
 The row of a subject who is still at risk at the landmark ``s`` holds ``x(s)``, the values known
 then, and the outcome ``min(T - s, window)``. A model of the stacked rows, with ``s`` as a column,
 estimates ``P(T <= s + t | T > s, x(s))``: van Houwelingen's landmark supermodel.
+
+Source: the README of the R package dynamicLM.
 """
 
 from collections.abc import Mapping, Sequence

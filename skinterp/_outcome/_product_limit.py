@@ -1,4 +1,12 @@
-"""Product-limit estimates of the time to the event, of each cause, and of the time to censoring."""
+"""Product-limit estimates of the time to the event, of each cause, and of the time to censoring.
+
+With ``n`` the weight at risk at a time, ``d`` that of its events and ``d_k`` that of cause k::
+
+    S(t) = prod(1 - d / n)           Kaplan-Meier
+    F_k(t) = sum(S(u-) * d_k / n)    Aalen-Johansen
+
+over the times ``u <= t``. Source: the manual of R survival's ``survfit.formula``.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike

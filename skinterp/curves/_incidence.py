@@ -4,6 +4,8 @@ With ``p_j`` a cause's share of the drop over interval j, and t in interval i, A
 Johansen's sum is ``F(t) = sum over j < i of p_j (S(t_j) - S(t_j+1)) + p_i (S(t_i) - S(t))``.
 So the incidences and S add up to 1 under every method. The time lost is the area under F.
 The subclasses differ only in how they sum over the whole intervals.
+
+Source of the sum at the anchors: the manual of R survival's ``survfit.formula``.
 """
 
 from abc import ABC, abstractmethod

@@ -1,4 +1,11 @@
-"""Whether a Cox model suits its rows: residuals, and the test of proportional hazards."""
+"""Whether a Cox model suits its rows: residuals, and the test of proportional hazards.
+
+Let a coefficient drift as ``b + theta * g(t)``, with ``g = 1 - KM``. The test is the score test of
+``theta = 0``, ``U' V^-1 U``. ``U`` sums the Schoenfeld residuals times ``g``, and ``V`` is the
+information about ``theta`` that remains once ``b`` is estimated.
+
+Source: the manual of R survival's ``cox.zph``, after Grambsch and Therneau (1994).
+"""
 
 from typing import Any
 

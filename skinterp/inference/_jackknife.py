@@ -4,6 +4,9 @@ A row's influence on the incidence ``F(t)`` is ``A(t) - F(t) B(t)``. While the r
 and B fall along two curves that all rows share; then they jump, if it ends in an event, and stay.
 So between two entries or exits of its rows, a unit has ``(A, B) = constant - mass * fall(t)``,
 with `mass` its weight at risk, and each sum of products over the units is a few running sums.
+
+Source of the method, though not of the running sums: the manual of R survival's
+``residuals.survfit``.
 """
 
 import numpy as np

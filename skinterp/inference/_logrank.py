@@ -1,4 +1,10 @@
-"""The log-rank test."""
+"""The log-rank test.
+
+The statistic is ``(O - E)' V^-1 (O - E)``. At each event time a group expects its share of those at
+risk times the events, and ``V`` sums the hypergeometric covariances of those counts.
+
+Source: the manual of R survival's ``survdiff``, at ``rho = 0``.
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -3,6 +3,8 @@
 A row's *influence* is the derivative of an estimate by that row's weight. The variance is the
 sum, over independent units, of the square of ``sum(weight * influence)``. A weight that counts
 ``w`` independent patients enters as ``sqrt(w)``.
+
+Source: this is the infinitesimal jackknife, as in the manual of R survival's ``residuals.survfit``.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Regression standardisation: the mean over rows of ``F(t | column = value, the rest)``."""
+"""Regression standardisation: the mean over rows of ``F(t | column = value, the rest)``.
+
+Source: the g-formula, in the manual of R riskRegression's ``ate``.
+"""
 
 from typing import Any
 

@@ -1,4 +1,11 @@
-"""Kaplan-Meier and Aalen-Johansen estimates, with their limits and numbers at risk."""
+"""Kaplan-Meier and Aalen-Johansen estimates, with their limits and numbers at risk.
+
+Greenwood's variance is ``S**2 * sum(d / (n * (n - d)))``, for ``d`` events among ``n`` at risk;
+`_jackknife` has the other. An estimate ``p`` has the log-log limits
+``p ** exp(+-z * error / (p * log(p)))``.
+
+Source: the manual of R survival's ``survfit.formula``.
+"""
 
 from dataclasses import replace
 from typing import Any

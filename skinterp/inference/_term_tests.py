@@ -1,4 +1,8 @@
-"""Wald tests of whole columns, of their bends and of their interactions."""
+"""Wald tests of whole columns, of their bends and of their interactions.
+
+The statistic of ``L b = 0`` is ``(L b)' (L V L')^-1 (L b)``, for coefficients ``b`` of covariance
+``V``. Source of the choice of hypotheses: the manual of R rms's ``anova.rms``.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,10 @@
-"""Fine and Gray's model of one cause's incidence."""
+"""Fine and Gray's model of one cause's incidence.
+
+It is a Cox model of the subdistribution hazard, so ``F(t | x) = 1 - exp(-H0(t) * exp(f(x)))``.
+`EventSets` has the weights with which rows that ended in another cause stay at risk.
+
+Source: the manual of R survival's ``finegray``, after Fine and Gray (1999) and Geskus (2011).
+"""
 
 from collections.abc import Iterator
 from typing import Any, Self

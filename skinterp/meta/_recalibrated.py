@@ -1,4 +1,9 @@
-"""A model's ranking, with its level and spread of risk estimated again."""
+"""A model's ranking, with its level and spread of risk estimated again.
+
+Cox recalibration fits ``H(t | x) = H0(t) * exp(slope * z(x))``, where ``z`` is the log of the
+model's mean cumulative hazard over the deciles of event time. That score, which any curve has, is
+this package's own.
+"""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,7 @@
-"""Harrell's and Uno's concordance, and Wolbers' form of each for competing causes."""
+"""Harrell's and Uno's concordance, and Wolbers' form of each for competing causes.
+
+`_pairs` has the equation and its source.
+"""
 
 from typing import Any
 

@@ -1,4 +1,11 @@
-"""Scores on the training rows, corrected by the bootstrap for how much they flatter a model."""
+"""Scores on the training rows, corrected by the bootstrap for how much they flatter a model.
+
+With ``s(model, rows)`` a score, and ``*`` marking a resample and the model fitted to it::
+
+    corrected = s(model, rows) - mean(s(model*, rows*) - s(model*, rows))
+
+Source: the manual of R rms's ``predab.resample``.
+"""
 
 from functools import partial
 from typing import Any

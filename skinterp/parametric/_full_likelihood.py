@@ -7,6 +7,8 @@ A row that enters at ``e`` and leaves at ``t``, with ``d = 1`` for an event, add
 where the slope is that of ``eta`` in log time. Both are linear in the parameters, so the score
 and the information are weighted sums of their terms. Without entry the function is concave.
 It has the value that flexsurv reports.
+
+Source of the model: the manual of flexsurv's ``flexsurvspline``.
 """
 
 from functools import cached_property

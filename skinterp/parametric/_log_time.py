@@ -2,6 +2,8 @@
 
 It is cubic between knots and straight outside them. Its parameters are its values at the knots:
 the same functions as Royston and Parmar's truncated powers, in a better conditioned basis.
+
+Source: the manual of flexsurv's ``flexsurvspline``.
 """
 
 from functools import cached_property

@@ -1,4 +1,8 @@
-"""Random non-linear projections of the features."""
+"""Random non-linear projections of the features.
+
+``Z = activation(X W + b)``, for standardised ``X`` and random ``W`` and ``b``. Source: Branders,
+Frénay and Dupont, "Survival Analysis with Cox Regression and Random Non-linear Projections".
+"""
 
 from collections.abc import Callable
 from typing import Any, Self

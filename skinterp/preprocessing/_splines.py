@@ -1,6 +1,9 @@
 """Natural cubic splines: cubic between knots, and straight beyond the outer ones.
 
 A column's terms are fixed sums of truncated powers, so its spline is two small arrays.
+
+Each is ``a + b x + sum(c_j * max(x - knot_j, 0)**3)``, with ``sum(c_j) = sum(c_j knot_j) = 0``.
+Source of that basis: the manual of R Hmisc's ``rcspline.eval``.
 """
 
 import numpy as np

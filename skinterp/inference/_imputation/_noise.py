@@ -3,6 +3,8 @@
 Each table sees independent uniforms, as if it were alone. Across ``m`` tables, each of those
 falls once in every ``m``-th of its range, so the pooled estimate hardly depends on the seed,
 while the variance between the tables stays.
+
+Source: the documentation of ``scipy.stats.qmc.LatinHypercube``.
 """
 
 from dataclasses import dataclass
