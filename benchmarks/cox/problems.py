@@ -41,10 +41,10 @@ def prepare(X_train, X_test=None) -> tuple[np.ndarray, np.ndarray]:
         return train, train if X_test is None else np.asarray(step.transform(X_test))
 
 
-def projected_flchain() -> tuple[np.ndarray, np.ndarray]:
-    """Return flchain with 500 projections of the published draw."""
+def projected_flchain(n_components: int = 500) -> tuple[np.ndarray, np.ndarray]:
+    """Return flchain with projections of the published draw."""
     X, y = load_cohort(FLCHAIN)
-    projection = RandomNonlinearProjection(500, projection="uniform", random_state=0)
+    projection = RandomNonlinearProjection(n_components, projection="uniform", random_state=0)
     return projection.fit_transform(prepare(X)[0]), y
 
 

@@ -240,9 +240,10 @@ which only skinterp does, weigh most there.
 def _shortcuts() -> str:
     seconds = load("cox_shortcuts").set_index("work")
     with_both = seconds.pop("all")
-    table = seconds.div(with_both, axis=0).map("{:.1f}".format)
-    return f"""The solver keeps a second route only where it pays 1.5 times. This is the time of a
-fit without each, over that with both, on the same table. {provenance("cox_shortcuts")}
+    table = seconds.div(with_both, axis=0).map("{:.2f}".format)
+    return f"""The solver keeps a second route only if it pays 1.5 times on some table. This is the time of a
+fit without each, over that with both, on flchain.
+ {provenance("cox_shortcuts")}
 
 {markdown_table(table.reset_index(names="Work"))}"""
 

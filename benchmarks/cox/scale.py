@@ -25,9 +25,9 @@ def fit(model, n_rows: int, n_columns: int, function: str) -> dict:
     before = peak_so_far()
     X, y = make_nonlinear_survival(n_rows, n_columns, function=function, random_state=0)
     with threadpool_limits(1):
-        start = time.perf_counter()
+        start = time.process_time()
         model.fit(X, y)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
     tried = np.size(model.cv_results_["alpha"]) if model.cv_results_ else 0
     return {"seconds": seconds, "penalties": tried, "start_mb": before}
 

@@ -1,4 +1,4 @@
-"""What each shortcut of the ridge solver pays, on flchain with 500 projections."""
+"""What each shortcut of the ridge solver pays, on flchain with random projections."""
 
 from contextlib import nullcontext
 from functools import partial
@@ -15,7 +15,7 @@ SWITCHES = {
     "Without single precision": patch("skinterp._cox._design._SIZES_COPIED", ()),
     "Without sampled rows": patch("skinterp._cox._preconditioner._COLUMNS_PER_ITERATION", 1e9),
 }
-WORK = {"one fit, alpha 1": 1.0, "one fit, alpha 1,000": 1000.0, "the default search": "auto"}
+WORK = [(1000, 1.0), (1000, 1000.0), (1000, "auto"), (2000, 1.0)]
 
 
 def fit(switch, alpha, Z, y) -> None:
@@ -24,10 +24,12 @@ def fit(switch, alpha, Z, y) -> None:
 
 
 def main() -> None:
-    rows, (Z, y) = [], projected_flchain()
-    for work, alpha in WORK.items():
+    rows = []
+    for n_components, alpha in WORK:
+        Z, y = projected_flchain(n_components)
         fits = {name: partial(fit, switch, alpha, Z, y) for name, switch in SWITCHES.items()}
-        rows.append({"work": work, **time_side_by_side(fits, repeats=2 if alpha == "auto" else 7)})
+        work = f"{n_components:,} projections, `alpha={alpha!r}`"
+        rows.append({"work": work, **time_side_by_side(fits, repeats=2)})
     save(pd.DataFrame(rows), "cox_shortcuts")
 
 

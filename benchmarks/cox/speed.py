@@ -50,9 +50,9 @@ SINGLE = {
 def calibrate(run: Callable, tolerances, gap_of: Callable) -> dict:
     """Find the loosest tolerance that is accurate enough."""
     for tol in tolerances:
-        start = time.perf_counter()
+        start = time.process_time()
         result = run(tol)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         if (gap := gap_of(result)) <= GAP:
             return {"tol": tol, "gap": gap, "seconds": seconds}
     raise RuntimeError(f"{run} stays {gap:.1e} from the best objective.")

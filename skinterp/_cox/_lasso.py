@@ -94,11 +94,17 @@ class LassoSolver:
         self.coef[working], self.gradient[working] = coef, gradient
         return bool(worst <= tol)
 
+    def misses(self, lasso: Floats, tol: float) -> bool:
+        """Tell whether a column at 0 violates its condition."""
+        return bool((np.abs(self.gradient) > lasso + tol * self.scale)[self.coef == 0].any())
+
 
 class LassoPath:
     """Problems on the same columns, which move together from one penalty to a smaller one.
 
     `tol` bounds each column's violation of its condition, in standard errors of its gradient.
+    A problem with a share of the events gets that share of the lasso penalty, as a fold does in
+    glmnet. With the whole of it, a search would choose too small a penalty for all rows.
 
     Attributes
     ----------
@@ -118,12 +124,13 @@ class LassoPath:
         self.columns, self.penalty, self.tol, self.max_iter = columns, penalty, tol, max_iter
         self._scale = penalty.gradient_errors()
         self.solvers = [LassoSolver(columns, one, self._scale) for one in likelihoods]
+        self._share = {one: one.n_events / penalty.n_events or 1.0 for one in self.solvers}
         self._update_gradients(self.solvers)
         if (exempt := np.flatnonzero(penalty.exempt)).size:
             for solver in self.solvers:
                 solver.solve(exempt, penalty.lasso(0), penalty.ridge(0), tol, max_iter)
             self._update_gradients(self.solvers)
-        sizes = np.abs([solver.gradient for solver in self.solvers]).max(axis=0)
+        sizes = np.abs([one.gradient / self._share[one] for one in self.solvers]).max(axis=0)
         varies = ~penalty.exempt & (sizes > 1e-10 * self._scale)
         self.alpha = float(sizes[varies].max(initial=0)) / penalty.l1_ratio
 
@@ -144,15 +151,16 @@ class LassoPath:
         while unsolved:
             unchecked = []
             for solver in unsolved:
-                working = np.flatnonzero((solver.coef != 0) | (np.abs(solver.gradient) >= strong))
+                share = self._share[solver]
+                is_strong = np.abs(solver.gradient) >= share * strong
+                working = np.flatnonzero((solver.coef != 0) | is_strong)
                 if len(working) > _NEARLY_ALL * len(lasso):
                     working = np.arange(len(lasso))
-                converged &= solver.solve(working, lasso, ridge, tol, self.max_iter)
+                converged &= solver.solve(working, share * lasso, ridge, tol, self.max_iter)
                 if len(working) < len(lasso):
                     unchecked.append(solver)
             self._update_gradients(unchecked)
-            bound = lasso + tol * self._scale
-            unsolved = [s for s in unchecked if (np.abs(s.gradient) > bound)[s.coef == 0].any()]
+            unsolved = [one for one in unchecked if one.misses(self._share[one] * lasso, tol)]
             if not converged:
                 break
         return converged

@@ -90,7 +90,7 @@ class DenseColumns(Columns):
 class SingleColumns(DenseColumns):
     """A copy in single precision, with products to match: six digits in half the time.
 
-    ``benchmarks.cox.shortcuts`` shows that it pays over 1.5 times on a large table.
+    ``benchmarks.cox.shortcuts`` shows that it pays 1.5 times on 2,000 projections, less on fewer.
     """
 
     _precision = np.float32

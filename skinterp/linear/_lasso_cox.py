@@ -37,8 +37,8 @@ class LassoCox(PenalisedCox):
     ties : {"auto", "efron", "breslow"}, default="auto"
         Rule for tied event times; see `RidgeCox`.
     cv : int, splitter, list of (train, test) indices or None, default=10
-        Folds of the search; see `RidgeCox`. None fits the path of a sequence `alpha` without
-        a search, and keeps its smallest penalty.
+        Folds of the search; see `RidgeCox`. A fold's lasso penalty is scaled by its share of the
+        events. None fits the path of a sequence `alpha` without a search, and keeps its smallest.
     tol : float, default=1e-6
         Each column's optimality condition holds within ``tol / 100`` standard errors of its
         gradient; in the folds, within ``sqrt(tol)``.

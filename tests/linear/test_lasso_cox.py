@@ -133,8 +133,9 @@ def test_scores_are_those_of_separate_fits_and_zero_is_the_classical_fit():
     splits, alphas = list(KFold(3).split(X)), [20, 4, 0]
     model = LassoCox(alphas, cv=splits).fit(X, y, weight)
     for k, (train, _) in enumerate(splits):
+        share = weight[train] @ y["event"][train] / (weight @ y["event"])
         for alpha, score in zip(alphas, model.cv_results_[f"split{k}_test_score"], strict=True):
-            risk = LassoCox(alpha).fit(X[train], y[train], weight[train]).predict(X)
+            risk = LassoCox(share * alpha).fit(X[train], y[train], weight[train]).predict(X)
             expected = loss(y[train], weight[train], risk[train]) - loss(y, weight, risk)
             assert score == pytest.approx(expected, abs=0.02)
     best = model.cv_results_["mean_test_score"].argmax()
