@@ -11,6 +11,7 @@ PAGES = {
     "study": "neural.study_report",
     "study-tables": "neural.study_tables",
     "cox": "cox.report",
+    "lasso": "cox.lasso_report",
     "parametric": "parametric.report",
     "competing": "competing.report",
     "registries": "cox.registry_report",

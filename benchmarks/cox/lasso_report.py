@@ -26,7 +26,9 @@ the summed likelihood. coxdev computes both. skinterp's time is the whole `fit`.
 
 {_speed("path")}
 
-A gap above 1e-6 is that of a solver which no tolerance brought closer.
+A gap above 1e-6 is that of a solver which no tolerance brought closer. Coxnet ends the tall
+path early; at its default tolerance it is about as quick as skinterp there, but short
+of the optimum.
 
 ## With ten folds
 

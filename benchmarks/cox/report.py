@@ -231,7 +231,7 @@ and skglm only solve.
 At equal accuracy, {summary} Its default `tol` gives many more digits, at the cost shown.
 
 Where skinterp's time goes, under the profiler; the rest is sorting and the likelihood. A heavy
-penalty makes the problem easy for every solver, so checking, averaging and copying the input,
+penalty makes the problem easy for every solver, so checking, sorting and copying the input,
 which only skinterp does, weigh most there.
 
 {markdown_table(shares)}"""
@@ -241,9 +241,9 @@ def _shortcuts() -> str:
     seconds = load("cox_shortcuts").set_index("work")
     with_both = seconds.pop("all")
     table = seconds.div(with_both, axis=0).map("{:.2f}".format)
-    return f"""The solver keeps a second route only if it pays 1.5 times on some table. This is the time of a
-fit without each, over that with both, on flchain.
- {provenance("cox_shortcuts")}
+    return f"""The solver keeps a second route only if it pays 1.5 times on some table.
+This is the time of a fit without each, over that with both, on flchain.
+{provenance("cox_shortcuts")}
 
 {markdown_table(table.reset_index(names="Work"))}"""
 
