@@ -25,6 +25,22 @@ SLOW = [
     "test_studies.py::*",
     "test_faults.py::test_awkward_cohorts*",
     "test_explain.py::*",
+    "test_compare.py::test_a_seed_gives_the_same_result_on_each_backend*",
+    "test_compare.py::test_a_warning_of_every_fold*",
+    "test_foreign.py::*",
+    "test_memory.py::*",
+    "test_calculator.py::test_the_script_gives*",
+    "test_standardize.py::test_means_are_the_models_own*",
+    "test_standardize.py::test_a_large_cohort*",
+    "test_properties.py::*",
+    "test_scale.py::*",
+    "test_causes.py::test_incidences_rise_and_sum*",
+    "test_lifelines.py::*",
+    "test_torch.py::*",
+    "test_report.py::*",
+    "test_bootstrapped.py::test_the_width*",
+    "test_interpolated.py::test_on_four_even_anchors*",
+    "test_released_pickles.py::test_a_pickle_answers*",
 ]
 
 

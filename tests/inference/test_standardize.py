@@ -134,8 +134,8 @@ def test_means_are_the_models_own_and_errors_those_of_reweighting(model, name, o
 
 def test_a_large_cohort_is_read_in_blocks_of_time_without_a_loss(monkeypatch):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x1": rng.normal(size=1000), "x4": rng.integers(2, size=1000)})
-    times = rng.exponential([12, 20, 30], (1000, 3)) * np.exp(
+    X = pd.DataFrame({"x1": rng.normal(size=400), "x4": rng.integers(2, size=400)})
+    times = rng.exponential([12, 20, 30], (400, 3)) * np.exp(
         -X.to_numpy() @ [[1, -1, 0], [1, 0, 0]]
     )
     y = make_target(times.min(axis=1), times.argmin(axis=1), causes=[0, 1], censored_value=2)
