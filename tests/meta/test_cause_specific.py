@@ -136,8 +136,6 @@ def test_a_cause_without_events_has_no_hazard():
     assert not model.predict_survival_function(X).incidence([9], 3).any()
 
 
-@pytest.mark.filterwarnings("ignore:.*efron")
-@pytest.mark.filterwarnings("ignore:.*pass the end of the curves")
 def test_entry_causes_and_strata_pass_through_a_search_and_a_file(tmp_path):
     X, y, _ = design("entry_strata", causes=True)
     inner = CauseSpecific(
@@ -147,7 +145,8 @@ def test_entry_causes_and_strata_pass_through_a_search_and_a_file(tmp_path):
     search = GridSearchCV(
         InterpolatedSurvival(inner), grid, cv=SurvivalKFold(2), error_score="raise"
     )
-    skinterp.save(search.fit(X, y), tmp_path / "model.skops")
+    with pytest.warns(skinterp.exceptions.EvaluationWindowWarning):  # a stratum ends early
+        skinterp.save(search.fit(X, y), tmp_path / "model.skops")
     curves = predict_survival_function(skinterp.load(tmp_path / "model.skops"), X)
     anchors, own = curves.times, clone(inner).fit(X, y).predict_survival_function(X)
     assert_allclose(curves.incidence(anchors, 2), own.incidence(anchors, 2), atol=1e-12)
