@@ -112,7 +112,7 @@ def test_callers_torch_settings_do_not_reach_the_fit(make):
 
 
 def test_fitted_models_predict_without_torch(tmp_path, run_python):
-    models = [MODELS[name]().fit(X, Y) for name in ("deephit", "efron")]
+    models = [MODELS[name]().fit(X, Y) for name in ("deephit", "auto")]
     (tmp_path / "models").write_bytes(pickle.dumps((models, X, list(map(values, models)))))
     run_python("""
         import pickle, sys
