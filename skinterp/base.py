@@ -178,7 +178,7 @@ class SurvivalEstimator(Declared, Migrating, BaseEstimator, ABC):
         outcome.refuse_beyond(self._survival_tags.fields, type(self).__name__)
         refuse_incomplete(outcome)
         weight = check_weights(sample_weight, len(outcome))
-        check_learnable(outcome, weight, X if isinstance(X, int) else count_rows(X))
+        check_learnable(outcome, weight, count_rows(X))
         check_pairing(X, y)
         check_pairing(X, sample_weight, "sample_weight")
         self._fingerprint = fingerprint(outcome, weight)

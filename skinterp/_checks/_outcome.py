@@ -176,7 +176,8 @@ def read_time(column: pd.Series, name: str) -> Floats:
             f"{name} holds text such as {column.dropna().iloc[0]!r}; convert it to numbers, "
             "for example with pandas.to_numeric."
         )
-    return check_times(column.to_numpy(na_value=np.nan, dtype=_numeric_or_object(column)), name)
+    dtype = np.float64 if column.dtype.kind in "iuf" else object
+    return check_times(column.to_numpy(na_value=np.nan, dtype=dtype), name)
 
 
 def read_event(column: pd.Series, name: str) -> Bools:
@@ -195,10 +196,6 @@ def check_complete(column: pd.Series, name: str) -> None:
             f"{name} holds {missing.sum()} missing (NaN) value(s), the first at position "
             f"{missing.argmax()}; drop those rows or fill in their status."
         )
-
-
-def _numeric_or_object(column: pd.Series) -> type:
-    return np.float64 if column.dtype.kind in "iuf" else object
 
 
 def _split_columns(y: Any, name: str) -> list[pd.Series]:

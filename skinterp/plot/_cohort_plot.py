@@ -9,7 +9,7 @@ import pandas as pd
 
 from skinterp._utils._arguments import Floats
 from skinterp.plot._canvas import Display, literal_legend, style
-from skinterp.plot._group_plot import group_style
+from skinterp.plot._group_styles import group_style
 
 _MOST_GROUPS = 20
 _LABEL_WIDTH = 28  # characters

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp.plot._canvas import GUIDE, Display, format_time, literal_legend, style, wrapped
-from skinterp.plot._group_plot import group_style
+from skinterp.plot._group_styles import group_style
 from skinterp.plot._ratios import no_effect, ratio_axis, ratio_column, ratio_label
 
 _MARKERS = "so^DvP"
