@@ -78,7 +78,7 @@ def whole_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
 
 def named_table(X: Any) -> pd.DataFrame:
     """Hold a frame or an array in pandas, under the names that messages use: its own, or x0, x1."""
-    table = as_pandas(X)
+    table = as_pandas(X) if is_frame(X) else pd.DataFrame(X)
     if all(isinstance(name, str) for name in table.columns.tolist()):
         return table
     return table.set_axis([f"x{j}" for j in range(table.shape[1])], axis=1)

@@ -16,11 +16,14 @@ from skinterp._nesting import (
     SurvivalTags,
     carry_strata,
     check_gives_curves,
+    first_row,
     innermost,
+    predict_survival_function,
 )
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats
 from skinterp.base import SurvivalEstimator
+from skinterp.curves import SurvivalCurves
 from skinterp.linear import RidgeCox
 
 
@@ -84,6 +87,12 @@ class SurvivalWrapper(SurvivalEstimator):
         """Return rows to predict as they came; the model inside checks them."""
         check_is_fitted(self)
         return as_table(X)
+
+    @staticmethod
+    def _first_curve(model: Any, X: Any) -> SurvivalCurves:
+        """Ask a fitted model for one curve, which shows its anchors and causes."""
+        curves: SurvivalCurves = predict_survival_function(model, first_row(X))
+        return curves
 
 
 def as_table(X: Any) -> Any:

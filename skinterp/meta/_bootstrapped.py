@@ -8,13 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting import (
-    descendants,
-    first_row,
-    layers,
-    predict_survival_function,
-    seeded_clone,
-)
+from skinterp._nesting import descendants, layers, predict_survival_function, seeded_clone
 from skinterp._outcome._record import Outcome, spell_code
 from skinterp._utils._arguments import (
     Floats,
@@ -136,7 +130,7 @@ class BootstrappedSurvival(SurvivalWrapper):
             self._fit_unpenalised(estimator, X, outcome, weight, resamples)
         except BiasedModelError as reason:
             self._why_no_limits = str(reason)
-        self.unique_times_ = predict_survival_function(self.estimator_, first_row(X))._anchors
+        self.unique_times_ = self._first_curve(self.estimator_, X)._anchors
         return self
 
     def predict_interval(
