@@ -61,6 +61,11 @@ censored; so is a column of zinc that was sampled by outcome.
 - No rival is tuned by cohort. scikit-survival's two have leaves of {LEAF} rows, and its forest \
 gets times rounded up to 100 values, which include the scored ones.
   hazardous's SurvivalBoost has trees of six leaves.
+- The other libraries' scores are those of the first use wherever ridge Cox and our forest show \
+that folds and columns are unchanged.
+  On the other six cohorts (stagec, Pbc3, zinc, actg, Framingham, rhc), scikit-survival was run \
+again, but SurvivalBoost has the columns of release 0.1. That matters on rhc, where the others \
+gained up to 3% from the present ones.
 
 ## Speed and memory
 
