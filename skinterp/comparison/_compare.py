@@ -1,6 +1,7 @@
 """One call that cross-validates several models and sets them side by side."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._checks import taken_as_is
-from skinterp._nesting import refuse_frozen_on_training_rows, seeded_clone
+from skinterp._nesting import (
+    descendants,
+    refuse_frozen_on_training_rows,
+    seeded_clone,
+    survival_tags,
+)
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
 from skinterp._utils._warnings import recording, warn
@@ -33,6 +39,7 @@ from skinterp.comparison._result import Comparison
 from skinterp.comparison._scored import tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import DataError, ModelFailedWarning
+from skinterp.meta._stratum_column import stratum_ends
 from skinterp.metrics import CENSORING, Evaluation, comparable_cases, plan_evaluation
 from skinterp.model_selection import Fits, Split, cross_fit, make_folds
 
@@ -152,7 +159,7 @@ def compare(
             horizon,
             cause=choose_cause(outcome, cause, estimators.values()),
             weight=None if weight is None else weight[fold >= 0],
-            spans=[_trained_for(outcome, splits)[fold >= 0]],
+            spans=[_trained_for(X, outcome, splits, estimators.values())[fold >= 0]],
         )
         warn_if_horizon_is_early(evaluation)
     notes = note_warnings({None: raised})
@@ -221,10 +228,14 @@ def _seeded(model: Any, seed: Any) -> Any:
         return model
 
 
-def _trained_for(outcome: Outcome, splits: list[Split]) -> Floats:
-    """Return for how long after each row's entry the training rows of every fold are followed."""
-    end = min(outcome.time[train].max(initial=0.0) for train, _ in splits)
-    return end - (np.zeros(len(outcome)) if outcome.entry is None else outcome.entry)
+def _trained_for(X: Any, outcome: Outcome, splits: list[Split], models: Collection[Any]) -> Floats:
+    """Return for how long after each row's entry the models of every fold will have a curve."""
+    end = np.full(len(outcome), min(outcome.time[train].max(initial=0.0) for train, _ in splits))
+    for part in (part for model in models for part in descendants(model)):
+        if survival_tags(part).reads_raw_columns:
+            with suppress(ValueError):  # a wrong `by` fails that model, by name, in the folds
+                end = np.minimum(end, stratum_ends(X, part.by, outcome.time))
+    return end if outcome.entry is None else end - outcome.entry
 
 
 def _check_folds(outcome: Outcome, splits: list[Split], fold: Ints, evaluation: Evaluation) -> None:

@@ -1,15 +1,26 @@
 """compare with weights, other splits, causes and entry."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy.sparse import csr_array
 from sklearn.model_selection import ShuffleSplit, TimeSeriesSplit
 
-from skinterp import CauseSpecific, FineGray, RidgeCox, compare, make_target, metrics, validate
+from skinterp import (
+    CauseSpecific,
+    FineGray,
+    RidgeCox,
+    StratifiedSurvival,
+    compare,
+    make_target,
+    metrics,
+    tabular_pipeline,
+    validate,
+)
 from skinterp.comparison import _folds
-from skinterp.exceptions import DataQualityWarning
+from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning
 from tests import _reference as reference
 from tests._cohorts import simulate
 
@@ -129,3 +140,15 @@ def test_rows_of_subjects_are_refused_with_the_remedy():
     X, y, _ = reference.design("intervals")
     with pytest.raises(ValueError, match="Keep one row per subject"):
         run({"cox": RidgeCox(1)}, X, y)
+
+
+def test_default_times_stop_where_a_stratum_of_a_model_does():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=400), "centre": ["old", "new"] * 200})
+    time, end = rng.exponential(5 * np.exp(-X["x"])), np.where(X["centre"] == "old", 10, 2)
+    y = make_target(np.minimum(time, end), time <= end)
+    model = StratifiedSurvival(tabular_pipeline(RidgeCox(alpha=0)), by="centre")
+    with pytest.warns(EvaluationWindowWarning, match="narrowed to end at 2"):
+        result = compare({"strata": model}, X, y, random_state=0)
+    assert not result.failures
+    assert result.times[-1] == 2
