@@ -14,7 +14,6 @@ from skinterp.inference import (
 )
 from tests._reference import EXPECTED, TIMES, design, table
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*ties=.efron.")
 both_ties = pytest.mark.parametrize("ties", ["breslow", "efron"])
 
 

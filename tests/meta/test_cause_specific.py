@@ -31,7 +31,6 @@ from tests._reference import EXPECTED, TIMES, design, table
 
 @pytest.mark.parametrize("ties", ["breslow", "efron"])
 @pytest.mark.parametrize("name", EXPECTED["cause_specific"])
-@pytest.mark.filterwarnings("ignore:.*efron")
 def test_cox_matches_r(name, ties):
     X, y, weight = design(name, causes=True)
     model = RidgeCox(alpha=0, ties=ties)
