@@ -8,6 +8,8 @@ marginal likelihood, or evidence, is then::
 
 The mean of ``log(a)`` under it is steadier than a cross-validated best, and costs one
 decomposition.
+
+Source: our adaptation to Cox of the evidence in scikit-learn's ``BayesianRidge`` (least squares).
 """
 
 import numpy as np

@@ -1,4 +1,9 @@
-"""Iterative refinement: the first digits of a fit in single precision, and the rest in double."""
+"""Iterative refinement: the first digits of a fit in single precision, and the rest in double.
+
+Both stages solve ``score(b) = ridge * b``, the second from where the first ended.
+
+Source: our analogue for Newton's method of LAPACK's ``dsposv``, which refines a linear solve.
+"""
 
 import numpy as np
 

@@ -7,6 +7,8 @@
 Here ``h`` is Breslow's baseline and ``k`` the interval of ``s``. A multiple is a standardised
 event ratio: the events observed in some rows over those that the baseline expects of them while
 they are at risk. So censoring, entry and ties inside an interval need no approximation.
+
+Source: the ratio is that of R popEpi's ``sir``, here against the cohort's own baseline.
 """
 
 from typing import Any

@@ -7,6 +7,8 @@ the density ``f_k = S h_k``. Incidences and areas are its integrals:
 
 They come from adaptive Gauss-Legendre quadrature in log time. The integral of all densities over
 a panel is known, being the drop of S, so a panel is halved until the rule reproduces that drop.
+
+Source: the rule of SciPy's ``fixed_quad``; halving by the known drop is our own.
 """
 
 from abc import ABC, abstractmethod

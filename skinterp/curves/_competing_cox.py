@@ -1,4 +1,8 @@
-"""Cause-specific Cox models: ``S = exp(-sum of r_k A_k)``, each drop split as ``r_k dA_k``."""
+"""Cause-specific Cox models: ``S = exp(-sum of r_k A_k)``, each drop split as ``r_k dA_k``.
+
+Source: the manual of R riskRegression's ``predict.CauseSpecificCox``, whose survival this is at
+``product.limit=FALSE``. Splitting the drop, so that incidences sum to ``1 - S``, is our own.
+"""
 
 import numpy as np
 

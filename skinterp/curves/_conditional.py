@@ -1,4 +1,7 @@
-"""Conditional survival, ``S(t) / S(s)``, and incidence, ``(F(t) - F(s)) / S(s)``, past a time s."""
+"""Conditional survival, ``S(t) / S(s)``, and incidence, ``(F(t) - F(s)) / S(s)``, past a time s.
+
+Source: ``start.time`` in the manual of R survival's ``survfit.formula``.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property

@@ -2,6 +2,12 @@
 
 With continuous times a Cox model has an anchor per training row, so direct sums are quadratic.
 From 3,000 rows on, these shortcuts are over ten times as fast (`benchmarks.curves.causes`).
+
+An area is ``sum of c_j T_j(x)`` on each unit of log-risk ``x``, with Chebyshev's ``T_j``. An
+incidence expands ``exp(-r . A)`` around the centre of each run of anchors.
+
+Source: our own use of Chebyshev interpolation, as in NumPy's ``chebinterpolate``, and of Taylor
+series; `CoxSums` names the source of its integral.
 """
 
 from collections.abc import Callable

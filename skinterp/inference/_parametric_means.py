@@ -2,6 +2,8 @@
 
 A row acts on the mean directly, by ``(its prediction - the mean) / total weight``, and through
 the parameters of each cause, whose gradient is taken by finite differences (the delta method).
+
+Source: the delta method of R flexsurv's ``standsurv`` vignette, to which we add the direct term.
 """
 
 from collections.abc import Callable, Mapping

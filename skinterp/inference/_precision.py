@@ -2,6 +2,8 @@
 
 It is the inverse ``V`` of the information or, where `Sampling` says so, Lin and Wei's sandwich
 ``V (sum of U U') V``, with ``U`` the score of one independent unit.
+
+Source: "Robust variance" in the manual of R survival's ``coxph``.
 """
 
 from collections.abc import Callable

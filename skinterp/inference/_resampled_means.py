@@ -2,6 +2,10 @@
 
 Two variances add: that of the mean over refits, with the rows held fixed, and that of a mean of
 these rows, with the fit held fixed.
+
+    variance = var(mean of each refit) + var(prediction of each row) / n
+
+Source: our variant of the bootstrap of the g-formula, in the manual of R riskRegression's ``ate``.
 """
 
 from typing import Any

@@ -5,6 +5,8 @@ lost to the cause by a horizon is ``sum(S(t-) * h * (horizon - t))``. Its deriva
 ``S(t-) * (horizon - t)``, and by ``a`` minus all later terms over ``1 - a``. A row moves each
 hazard by ``(its events - hazard) / weight at risk`` while it is at risk. For plain rows the
 variance that follows is Greenwood's, as in R's ``summary(survfit, rmean=)``.
+
+Source: the manual of R survival's ``residuals.survfit``, for the jackknife of a restricted mean.
 """
 
 from typing import Any

@@ -3,6 +3,8 @@
 ::
 
     log risk = sum(b[j] * x[j] + sum(c[j, k] * cos(k * pi * r[j]) for k = 1..4) for columns j)
+
+Source: our variant of Cox with penalised smooth terms, as with R survival's ``pspline``.
 """
 
 import numpy as np

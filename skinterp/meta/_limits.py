@@ -3,6 +3,9 @@
 Confidence limits are a bootstrap t interval on the scale of the log cumulative hazard,
 ``z = log(-log(1 - risk))``: ``z +- t * sd(z*)``. Percentiles would add the resamples' overfit to
 the estimate's own, and for extreme patients covered 79% where this covers over 90%.
+
+Source: the normal interval on a transformed scale of R boot's ``norm.ci``, here with Student's
+quantile and no correction of bias.
 """
 
 import numpy as np

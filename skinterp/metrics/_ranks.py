@@ -1,4 +1,10 @@
-"""Weighted counts of ordered pairs, in O(n log n) whole-array steps."""
+"""Weighted counts of ordered pairs, in O(n log n) whole-array steps.
+
+Row i collects ``sum of w[j] * ([rank[j] < rank[i]] + [rank[j] == rank[i]] / 2)`` over later rows j.
+
+Source: R survival's ``concordance`` vignette counts pairs with a binary tree, row by row. Taking
+one bit of the ranks at a time, for all rows at once, is our own variant.
+"""
 
 import numpy as np
 

@@ -3,6 +3,9 @@
 The outputs hold one run of intervals per cause. An event of any cause has the output
 ``z[k] = logsumexp(z[:, k])``, and is of cause c with the chance ``exp(z[c, k] - z[k])``. The
 likelihood is the product of the two, so each loss stays what it is for one cause.
+
+Source: for DeepHit this is the likelihood of pycox's ``nll_pmf_cr``, one softmax over causes and
+intervals. Factoring it, to serve the other losses, is our own.
 """
 
 from __future__ import annotations

@@ -5,6 +5,8 @@ g is the score, I the information, and a row of A bounds the slope in log time o
 row on one stretch (sequential quadratic programming). With ``I^-1 = W W'`` that is the projection
 of ``W' g`` on a polyhedron, found by non-negative least squares. The step is halved until it
 gives a sufficient increase (Armijo). Where no constraint binds, this is plain Newton.
+
+Source: the projection is least distance programming, as in the manual of R limSolve's ``ldp``.
 """
 
 from typing import NamedTuple

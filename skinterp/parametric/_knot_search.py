@@ -1,6 +1,8 @@
 """Fitting the straight line in log time and, from it, each spline, and choosing among them.
 
 The choice is by Akaike's criterion, ``2 * (parameters - log likelihood)``.
+
+Source: the manual of R's ``AIC``; flexsurv's vignette compares spline models by it.
 """
 
 from dataclasses import dataclass

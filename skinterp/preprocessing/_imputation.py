@@ -4,6 +4,8 @@ With ``z`` the standardised values of those predictors that a row has, and ``R``
 correlations with each other and ``r`` with the blank column, the blank is ``r' R^-1 z`` in
 standard units, as under a multivariate normal. A column's moments come from the rows that have
 it, so they hold where its blanks depend on the predictors. The outcome is never seen.
+
+Source: regression imputation, in the manual of R's ``mice.impute.norm.predict``.
 """
 
 from typing import Any, NamedTuple

@@ -2,6 +2,8 @@
 
 The Poisson log likelihood of a leaf is ``O * f - E * exp(f)``, for its observed and expected
 events. Under a ridge penalty ``a``, Newton's step from ``f = 0`` is ``(O - E) / (E + a)``.
+
+Source: the leaf weight in XGBoost's "Introduction to Boosted Trees", here for the Poisson loss.
 """
 
 from typing import Any

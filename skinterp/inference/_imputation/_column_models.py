@@ -4,6 +4,11 @@
 candidates for each blank with their log prior weights. The blank's present value is among them,
 so a choice in proportion to prior weight times likelihood leaves the posterior as it is. Blanks
 that have one `owner` share their random numbers.
+
+A number is ``N(x . b, sd^2)``, perhaps after a power; a level has the chance ``softmax(x . B)``.
+
+Source: the models are those of R's ``mice.impute.norm`` and ``mice.impute.polyreg``. Using them for
+candidates, and the powers and bands of a number, are our own.
 """
 
 import numpy as np

@@ -4,6 +4,8 @@ In Cox's model a row has the log likelihood ``event * eta - H * exp(eta)``, wher
 baseline's jumps while it is at risk. A jump is drawn as ``Gamma(events) / (risk of its set)``,
 under which the coefficients and the blanks have the partial likelihood as their marginal one.
 So strata may be as small as pairs.
+
+Source: the manual of R's smcfcs, for imputing under the outcome's model; the jumps' draw is ours.
 """
 
 from collections.abc import Iterable

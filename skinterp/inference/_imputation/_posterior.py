@@ -2,6 +2,8 @@
 
 The prior is normal with mean 0, on predictors that span about 1. It hardly moves a parameter
 that the data determine, and keeps finite one that they separate.
+
+Source: the draw from ``N(estimate, covariance)`` in R's ``mice.impute.logreg``; the prior is ours.
 """
 
 from collections.abc import Callable
