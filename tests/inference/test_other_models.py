@@ -68,6 +68,16 @@ def test_a_time_varying_ratio_is_that_of_the_hazards():
     assert_allclose(found["standard_error"], [0.1834, 0.2231], atol=1e-3)
 
 
+def test_refits_for_a_blank_that_says_nothing_reach_the_same_maximum():
+    rows = pd.concat([X, X[:1].assign(age=np.nan)], ignore_index=True)
+    y = make_target(np.append(Y["time"], 1e-9), np.append(Y["event"], False))
+    with_blank = fitted(rows, y, n_knots=2, time_varying=["horTh"])
+    for column, value in (("horTh", "yes"), ("age", 70)):
+        asked = {"values": [value], "times": [1, 5]}
+        found = effect(*with_blank, column, n_imputations=2, **asked)["hazard_ratio"]
+        assert_allclose(found, effect(*VARYING, column, **asked)["hazard_ratio"], rtol=1e-6)
+
+
 def test_a_time_varying_column_has_no_one_ratio():
     table, tests = hazard_ratios(*VARYING), term_tests(*VARYING)
     assert table["hazard_ratio"].isna().tolist() == [True, False, False]

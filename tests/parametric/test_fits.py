@@ -12,6 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skinterp import ParametricSurvival, make_target, tabular_pipeline
 from skinterp._checks import check_outcome
+from skinterp.parametric import LINKS
+from skinterp.parametric._constrained_newton import FallingCurves, maximise
+from skinterp.parametric._full_likelihood import FullLikelihood
+from skinterp.parametric._predictor import Predictor
 from tests._cohorts import simulate
 from tests._reference import design
 
@@ -71,19 +75,27 @@ def test_entry_and_weights_as_in_flexsurv(name):
     assert_allclose(survival[0], expected["survival"], atol=1e-3)
 
 
+def kernel_of(model, X, y, weight):
+    """The predictor, centred rows and likelihood that a fit's attributes describe."""
+    varying, rows = np.flatnonzero(model.time_coef_), np.asarray(X) - model.mean_
+    predictor = Predictor(model.knots_, varying, np.log(model.reference_time_))
+    link, least = LINKS[model.scale_], y["time"].min()
+    return predictor, rows, FullLikelihood(predictor, link, rows, check_outcome(y), weight, least)
+
+
 @pytest.mark.parametrize("scale", ["hazard", "odds", "normal"])
 def test_the_derivatives_are_those_of_the_likelihood(scale):
     X, y, weight = design("entry_weighted")
     model = ParametricSurvival(n_knots=2, scale=scale, time_varying=["x1"]).fit(X, y, weight)
-    at, where = (
-        model._likelihood(X.to_numpy(), check_outcome(y), weight).at,
-        model.parameters_ * 0.9,
-    )
+    predictor, centred, likelihood = kernel_of(model, X, y, weight)
+    at, where = likelihood.at, model.parameters_ * 0.9
+    assert at(model.parameters_).log_likelihood == pytest.approx(model.log_likelihood_)
     rows = approx_fprime(where, lambda p: at(p).row_log_likelihood, 1e-7)
     assert_allclose(at(where).row_scores, rows, atol=1e-4)
     assert_allclose(at(where).score, weight @ rows, atol=1e-2)
     assert_allclose(at(where).information, -approx_fprime(where, lambda p: at(p).score), 1e-4, 2e-3)
-    refit = model._maximise(X.to_numpy(), check_outcome(y), weight)
+    falling = FallingCurves(model.knots_, centred[:, predictor.varying])
+    refit = maximise(likelihood, falling, where, penalty=np.zeros_like(where))
     assert_allclose(refit.parameters, model.parameters_, atol=1e-7)
 
 
@@ -138,9 +150,10 @@ def test_no_curve_rises_and_the_fit_is_the_best_such(varying):
     assert (curves.hazard(EVERY_TIME) > 0).all()
     assert (np.diff(curves(EVERY_TIME)) <= 0).all()
 
-    at = model._likelihood(X, check_outcome(y), np.ones(len(X))).at
-    slopes = model._link_terms(X[::1] if varying else X[:1], np.geomspace(0.3, 99, 200))[2]
-    slopes = slopes.reshape(-1, len(model.parameters_))
+    predictor, centred, likelihood = kernel_of(model, X, y, np.ones(len(X)))
+    at, rows = likelihood.at, centred if varying else centred[:1]
+    log_times = np.tile(np.log(np.geomspace(0.3, 99, 200)), len(rows))
+    slopes = np.pad(predictor.terms(rows.repeat(200, axis=0), log_times)[1], [(0, 0), (2, 0)])
     slopes = slopes[np.argsort(slopes @ model.parameters_)[:300]]
     assert slopes[0] @ model.parameters_ < 0.01
     other = minimize(

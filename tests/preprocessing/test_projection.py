@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 from skinterp import RandomNonlinearProjection
+from skinterp._utils._blocks import BLOCK_VALUES
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def test_formula_across_chunks(X, activation, function):
     model = RandomNonlinearProjection(10_000, activation=activation, random_state=0).fit(X)
     rows = np.tile(X, (4, 1))
     expected = function(stats.zscore(rows) @ model.weights_ + model.bias_)
-    assert len(model._chunks(rows)) > 1
+    assert expected.size > 4 * BLOCK_VALUES
     assert_allclose(model.transform(rows), expected, atol=1e-12)
 
 
