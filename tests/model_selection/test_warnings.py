@@ -17,10 +17,12 @@ X, Y = make_competing_survival(150, random_state=0)
 
 @pytest.mark.parametrize("backend", ["sequential", "threading", "loky"])
 @pytest.mark.parametrize("model", [RidgeCox(1, max_iter=1), CoxPHSurvivalAnalysis(n_iter=1)])
-def test_a_fit_that_does_not_converge_warns_once_at_the_callers_line(backend, model):
+def test_each_cause_that_does_not_converge_warns_once_at_the_callers_line(backend, model):
     with joblib.parallel_config(backend), pytest.warns(ConvergenceWarning) as heard:
-        CauseSpecific(model, n_jobs=2).fit(X, Y)
-    assert [one.filename for one in heard] == [__file__]
+        causes = CauseSpecific(model, n_jobs=2).fit(X, Y).causes_
+    for cause, warning in zip(causes, heard, strict=True):
+        assert warning.filename == __file__
+        assert f"the model of '{cause}'" in str(warning.message)
 
 
 def test_folds_leave_the_filters_alone_in_other_threads():
