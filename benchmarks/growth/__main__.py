@@ -21,7 +21,7 @@ from benchmarks.harness import save
 from tests.test_public_api import public_objects
 
 GROUPS = {
-    "outcomes and simulators": workflows.data,
+    "outcomes, landmarks and simulators": workflows.data,
     "estimators": predictions.estimators,
     "curves": predictions.curves,
     "metrics and scorers": workflows.metrics,
@@ -30,14 +30,15 @@ GROUPS = {
     "inference": workflows.inference,
     "inspection": workflows.inspection,
     "displays": workflows.displays,
-    "files": workflows.files,
+    "files and exports": workflows.files,
 }
 # These are given no cohort, or nothing whose size depends on one.
 WITHOUT_ROWS = re.compile(
-    r"datasets\.fetch_|plot\.(InterpolationGrid|HazardRatio)|.*\.([gs]et_params|get_n_splits)$"
+    r"datasets\.fetch_|plot\.(InterpolationGrid|HazardRatio)|.*(GroupMeans|ModelFormula)"
+    r"|.*\.([gs]et_params|get_n_splits|sample_size)$"
 )
-# The displays that `plot_cohort` and `plot_schoenfeld` make and draw.
-RETURNED = {"plot.CohortDisplay", "plot.SchoenfeldDisplay"}
+# The displays that the plots of `inference` make and draw.
+RETURNED = {"plot.CohortDisplay", "plot.EffectDisplay", "plot.SchoenfeldDisplay"}
 
 
 def left_out(operations: list[Operation]) -> list[str]:
@@ -48,7 +49,7 @@ def left_out(operations: list[Operation]) -> list[str]:
     names = [
         name.removeprefix("skinterp.")
         for name, value in public_objects()
-        if callable(value) and not (inspect.isclass(value) and issubclass(value, Warning))
+        if callable(value) and not (inspect.isclass(value) and issubclass(value, Exception))
     ]
     return [name for name in names if name not in covered and not WITHOUT_ROWS.match(name)]
 

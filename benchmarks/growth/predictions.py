@@ -4,18 +4,22 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import torch
 from matplotlib.figure import Figure
+from sklearn.pipeline import Pipeline
 
 import skinterp
 from benchmarks.growth.operation import Operation, call
 from benchmarks.growth.study import HORIZON, MODELS, TIMES, Study
 from skinterp import CumulativeHazards
+from skinterp.neural import SurvivalLoss
 
 
 def estimators() -> Iterator[Operation]:
     seen = set()
     for case, model in MODELS.items():
-        kind = type(model.make()).__name__.replace("Pipeline", "tabular_pipeline")
+        made = model.make()
+        kind = "tabular_pipeline" if isinstance(made, Pipeline) else type(made).__name__
         yield from _estimator(kind, case, whole=kind not in seen)
         seen.add(kind)
     interval = "BootstrappedSurvival.predict_interval"
@@ -24,6 +28,17 @@ def estimators() -> Iterator[Operation]:
     projection = partial(skinterp.RandomNonlinearProjection, 30, random_state=0)
     yield call("RandomNonlinearProjection.fit", "", lambda s: (projection(), s.X))
     yield call("RandomNonlinearProjection.transform", "", lambda s: (projection().fit(s.X), s.X))
+    yield from _torch_loss()
+
+
+def _torch_loss() -> Iterator[Operation]:
+    def outputs(s: Study) -> Any:
+        return torch.zeros(s.n, len(TIMES), requires_grad=True)
+
+    name, loss = "neural.SurvivalLoss", SurvivalLoss(TIMES, "deephit")
+    yield call(f"{name}.encode", "", lambda s: (loss, s.target("entry")))
+    yield call(f"{name}.forward", "", lambda s: (loss, outputs(s), loss.encode(s.target("plain"))))
+    yield call(f"{name}.curves", "", lambda s: (loss, outputs(s)))
 
 
 def _estimator(kind: str, case: str, whole: bool) -> Iterator[Operation]:
@@ -53,8 +68,8 @@ def curves() -> Iterator[Operation]:
         )
 
     one_cause = ("Kaplan-Meier", "Cox", "Cox, spline", "Cox, clock", "Cox, strata", "DeepSurv")
-    several = ("Aalen-Johansen", "Cox, causes", "network, causes")
-    for case in (*one_cause, "forest", "stack", "Weibull", *several):
+    several = ("Aalen-Johansen", "Cox, causes", "network, causes", "parametric, causes")
+    for case in (*one_cause, "parametric", "forest", "stack", "Weibull", *several):
         yield ask("at", case, lambda c, s: c.at(s.time[: len(c)]))
         yield ask("median", case, lambda c, _: c.median())
         yield ask("restricted_mean", case, lambda c, _: c.restricted_mean(HORIZON))

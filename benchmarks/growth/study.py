@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import skinterp
 from skinterp import (
@@ -21,6 +22,7 @@ from skinterp.datasets import make_competing_survival
 
 HORIZON = 4.0
 TIMES = np.linspace(1, HORIZON, 10)
+VISITS, LANDMARKS = {"subject": "id", "time": "year"}, [0, 1, 2]
 # Early stopping would run a different number of epochs at each size.
 NETWORK = {"n_estimators": 2, "max_epochs": 3, "patience": 3, "random_state": 0}
 
@@ -40,6 +42,11 @@ def forest() -> Any:
 def stack() -> Any:
     members = [("cox", cox()), ("network", network()), ("forest", forest())]
     return skinterp.StackedSurvival(members, cv=2, random_state=0)
+
+
+def classifier() -> Any:
+    trees = HistGradientBoostingClassifier(max_iter=5, early_stopping=False)
+    return skinterp.ClassifierSurvival(trees, random_state=0)
 
 
 def weibull() -> Any:
@@ -74,11 +81,15 @@ MODELS = {
     ),
     "Cox, causes": Model(lambda: CauseSpecific(cox()), "causes"),
     "Cox, causes and entry": Model(lambda: CauseSpecific(cox()), "causes and entry"),
+    "Cox, causes and table": Model(
+        lambda: tabular_pipeline(CauseSpecific(cox())), "causes", raw=True
+    ),
     "Cox, recalibrated": Model(lambda: skinterp.RecalibratedSurvival(cox(), cv=2)),
     "Cox, bootstrapped": Model(
         lambda: skinterp.BootstrappedSurvival(cox(), n_resamples=3, random_state=0)
     ),
     "Fine-Gray": Model(lambda: skinterp.FineGray(cox()), "causes"),
+    "lasso": Model(lambda: skinterp.LassoCox(cv=3)),
     "projections": Model(lambda: skinterp.RandomProjectionCox(30, alpha=10, random_state=0)),
     "DeepSurv": Model(lambda: skinterp.DeepSurv(**NETWORK)),
     "DeepSurv, causes": Model(
@@ -87,7 +98,12 @@ MODELS = {
     "network": Model(network),
     "network, DeepHit": Model(lambda: network(loss="deephit")),
     "network, causes": Model(network, "causes and entry"),
+    "own network": Model(lambda: skinterp.TorchSurvival(max_epochs=1, random_state=0)),
+    "classifier": Model(classifier),
     "parametric": Model(skinterp.ParametricSurvival),
+    "parametric, causes": Model(
+        lambda: CauseSpecific(skinterp.ParametricSurvival("weibull")), "causes", every=50
+    ),
     "forest": Model(forest),
     "stack": Model(stack),
     "Weibull": Model(weibull, every=50),
@@ -142,6 +158,20 @@ class Study:
     def judged(self, name: str) -> tuple[np.ndarray, Any]:
         """Return the first two arguments of a metric."""
         return self.rows(name)[1], self.curves(name)
+
+    @cached_property
+    def visits(self) -> pd.DataFrame:
+        """Return two visits of each patient, at the start and half way through follow-up."""
+        first = self.table.assign(id=np.arange(self.n), year=0.0)
+        return pd.concat([first, first.assign(year=self.time / 2, x0=first["x0"] + 1)])
+
+    def landmark_arguments(self) -> tuple[pd.DataFrame, np.ndarray]:
+        return self.visits, make_target(self.time, self.status > 0, group=np.arange(self.n))
+
+    @cached_property
+    def landmark_model(self) -> Any:
+        rows = skinterp.make_landmarks(*self.landmark_arguments(), **VISITS, landmarks=LANDMARKS)
+        return tabular_pipeline(cox()).fit(*rows)
 
     @cached_property
     def comparison(self) -> Any:

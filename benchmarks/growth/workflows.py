@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import skinterp
 from benchmarks.growth.operation import Operation, call, public
-from benchmarks.growth.study import COMPARE, HORIZON, MODELS, TIMES, Study, cox
+from benchmarks.growth.study import COMPARE, HORIZON, LANDMARKS, MODELS, TIMES, VISITS, Study, cox
 from skinterp.inspection import HorizonRisk
 from skinterp.metrics import make_survival_scorer
 from skinterp.model_selection import SurvivalKFold
@@ -18,6 +18,7 @@ from skinterp.model_selection import SurvivalKFold
 # A model for each kind of outcome that has scores at a horizon.
 JUDGED = ("Cox", "Cox, entry", "Cox, causes", "Cox, causes and entry")
 SCORERS = ("concordance", "concordance_ipcw", "neg_integrated_brier", "cumulative_auc")
+IMPUTED = {"n_imputations": 2}
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -30,6 +31,9 @@ def data() -> Iterator[Operation]:
     yield Operation("make_target", "", codes)
     for name in ("make_competing_survival", "make_nonlinear_survival"):
         yield call(f"datasets.{name}", "", lambda s: (s.n,), random_state=0)
+    options = VISITS | {"history": True}
+    yield call("make_landmarks", "", Study.landmark_arguments, landmarks=LANDMARKS, **options)
+    yield call("landmark_features", "", lambda s: (s.visits,), at=LANDMARKS, **options)
 
 
 def metrics() -> Iterator[Operation]:
@@ -94,17 +98,25 @@ def studies() -> Iterator[Operation]:
 
 
 def inference() -> Iterator[Operation]:
-    def ask(name: str, case: str, **options: Any) -> Operation:
+    def ask(name: str, case: str, *more: Any, **options: Any) -> Operation:
         label = ", ".join([case, *map(str, options.values())])
-        return call(f"inference.{name}", label, lambda s: s.fitted(case), **options)
+        return call(
+            f"inference.{name}", label, lambda s: (*s.fitted(case), *more), **options, **IMPUTED
+        )
 
-    for case in ("Cox, splines", "Cox, strata", "Cox, subjects", "Fine-Gray"):
+    for case in ("Cox, splines", "Cox, strata", "Cox, subjects", "Fine-Gray", "parametric"):
         yield ask("hazard_ratios", case)
+    yield ask("effect", "Cox, splines", "x0")
+    yield ask("term_tests", "Cox, splines")
+    for measure in ("risk", "restricted_mean"):
+        yield ask("standardize", "Cox, raw table", "centre", [HORIZON], measure=measure)
+        yield ask("standardize", "Cox, causes", 0, [HORIZON], measure=measure, values=[0, 1])
     yield ask("proportional_hazards_test", "Cox, entry")
     yield from (ask("residuals", "Cox, entry", kind=kind) for kind in ("martingale", "schoenfeld"))
     for kind in ("plain", "causes and entry"):
         yield call("inference.survival_table", kind, lambda s, k=kind: (s.target(k),))
         yield call("inference.logrank_test", kind, lambda s, k=kind: (s.target(k), s.centre))
+        yield Operation("inference.restricted_means", kind, partial(_means, kind))
 
 
 def inspection() -> Iterator[Operation]:
@@ -150,6 +162,14 @@ def displays() -> Iterator[Operation]:
     yield _drawn("plot.SubgroupDisplay.from_comparison", lambda s: (s.comparison, s.centre))
     yield _drawn("inference.plot_cohort", lambda s: (s.target("causes and entry"),))
     yield _drawn("inference.plot_schoenfeld", lambda s: s.fitted("Cox"), columns=["x0"])
+    yield _drawn("inference.plot_effect", lambda s: (*s.fitted("Cox, splines"), "x0"), **IMPUTED)
+    yield _drawn("plot.LassoPathDisplay.from_estimator", lambda s: (s.model("lasso"),))
+    yield _drawn(
+        "plot.RiskHistoryDisplay.from_estimator",
+        lambda s: (s.landmark_model, s.visits.loc[[0]], HORIZON),
+        landmarks=LANDMARKS,
+        **VISITS,
+    )
 
 
 def files() -> Iterator[Operation]:
@@ -165,6 +185,14 @@ def files() -> Iterator[Operation]:
 
     for case in ("Cox, strata", "stack"):
         yield from stored(case)
+    page = Path(FOLDER.name) / "risk.html"
+    yield call("export.formula", "", lambda s: (s.model("Cox, splines"), TIMES))
+    for case in ("Cox, strata", "Cox, causes and table"):
+        yield call("export.calculator", case, lambda s, c=case: (s.model(c), page, TIMES))
+
+
+def _means(kind: str, s: Study) -> Callable[[], object]:
+    return partial(public("inference.restricted_means"), s.target(kind), HORIZON, by=s.centre)
 
 
 def _unfitted(case: str) -> Callable[[Study], tuple]:
