@@ -1,10 +1,12 @@
 """What each of our estimators states about itself, so that nothing has to probe it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Floats
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Declared:
     def _inner_fits(self, X: Any, outcome: Outcome) -> Iterator[InnerFit]:
         """Yield each model directly inside, given the rows that this one was fitted to."""
         return iter(())
+
+    def _longest_curves(self, X: Any, time: Floats) -> Floats | float:
+        """Return where each row's curve would end at the latest, in a fit to these rows."""
+        return math.inf
 
 
 def survival_tags(estimator: Any) -> SurvivalTags:

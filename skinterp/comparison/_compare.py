@@ -9,12 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._checks import taken_as_is
-from skinterp._nesting import (
-    descendants,
-    refuse_frozen_on_training_rows,
-    seeded_clone,
-    survival_tags,
-)
+from skinterp._nesting import Declared, descendants, refuse_frozen_on_training_rows, seeded_clone
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
 from skinterp._utils._warnings import recording, warn
@@ -39,7 +34,6 @@ from skinterp.comparison._result import Comparison
 from skinterp.comparison._scored import tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import DataError, ModelFailedWarning
-from skinterp.meta._stratum_column import stratum_ends
 from skinterp.metrics import CENSORING, Evaluation, comparable_cases, plan_evaluation
 from skinterp.model_selection import Fits, Split, cross_fit, make_folds
 
@@ -232,9 +226,9 @@ def _trained_for(X: Any, outcome: Outcome, splits: list[Split], models: Collecti
     """Return for how long after each row's entry the models of every fold will have a curve."""
     end = np.full(len(outcome), min(outcome.time[train].max(initial=0.0) for train, _ in splits))
     for part in (part for model in models for part in descendants(model)):
-        if survival_tags(part).reads_raw_columns:
-            with suppress(ValueError):  # a wrong `by` fails that model, by name, in the folds
-                end = np.minimum(end, stratum_ends(X, part.by, outcome.time))
+        if isinstance(part, Declared):
+            with suppress(ValueError):  # a wrong argument fails that model, by name, in the folds
+                end = np.minimum(end, part._longest_curves(X, outcome.time))
     return end if outcome.entry is None else end - outcome.entry
 
 
