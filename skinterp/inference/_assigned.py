@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp._nesting import predict_survival_function
-from skinterp._utils._arguments import Floats, check_number
+from skinterp._utils._arguments import Bools, Floats, check_number
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING, is_declared, learn_levels, match_levels
 from skinterp.curves import SurvivalCurves
@@ -93,10 +93,14 @@ class AssignedColumn:
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """The risk of a cause, or the time `lost` to it, of each row under each value."""
+    """The risk of a cause, or the time `lost` to it, of each row under each value.
+
+    The mean is over the rows that are `averaged`, with their case weights.
+    """
 
     assigned: AssignedColumn
     weight: Floats
+    averaged: Bools
     times: Floats
     cause: str | None
     conditional: float | None
@@ -120,4 +124,14 @@ class Question:
 
     def __call__(self, model: Any, *resample: Any) -> Floats:
         """Return the mean answers, of shape (n_values, n_times)."""
-        return np.array([np.average(own, 0, self.weight) for own in self.each_value(model)])
+        return np.array([self.mean(own) for own in self.each_value(model)])
+
+    def mean(self, answers: Floats) -> Floats:
+        """Average the answers of all rows."""
+        return np.asarray(np.average(answers, 0, self.weight * self.averaged))
+
+
+def direct_influence(answers: Floats, weight: Floats, averaged: Bools) -> tuple[Floats, Floats]:
+    """Return the mean answer, and how each row's weight moves it while the model is held fixed."""
+    mean = np.average(answers, 0, weight * averaged)
+    return mean, (answers - mean) * averaged[:, None] / (weight @ averaged)

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._blocks import row_blocks
+from skinterp.inference._assigned import direct_influence
 from skinterp.inference._table_fit import Fit
 
 # Up to so many rows times events, each event time is a block, and the means are exact. Beyond,
@@ -64,6 +65,7 @@ def mean_with_influence(
     features: Sequence[Floats],
     stratum: Ints,
     weight: Floats,
+    averaged: Bools,
     times: Floats,
     *,
     lost: bool,
@@ -72,7 +74,7 @@ def mean_with_influence(
 
     `features` and `stratum` are what the rows are given, and the results have a column per time.
     """
-    share = weight / weight.sum()
+    share = weight * averaged / (weight @ averaged)
     risks = np.array([cause.risks(own) for cause, own in zip(causes, features, strict=True)])
     values, by_log_risk = np.zeros((len(share), len(times))), np.zeros((*risks.shape, len(times)))
     by_log_jump = [np.zeros((len(cause.jumps), len(times))) for cause in causes]
@@ -100,8 +102,7 @@ def mean_with_influence(
             values[part], by_log_risk[:, part] = found.values, found.by_log_risk
             for c, own in enumerate(slots):
                 by_log_jump[c][own] += found.by_jump[c][blocks[c]] * sizes[c][:, None]
-    mean = share @ values
-    influence = (values - mean) / weight.sum()
+    mean, influence = direct_influence(values, weight, averaged)
     for cause, *parts in zip(causes, features, by_log_risk, by_log_jump, strict=True):
         influence += cause.influence(*parts)
     return mean, influence

@@ -54,15 +54,22 @@ def means_by_influence(
         else:
             features = [fit.features] * len(fits)
         df[index] = _degrees_of_freedom(fit, features[0], stratum[fit.rows], assigned)
+        averaged = question.averaged[fit.rows]
         if isinstance(fit.family, Parametric):
             by_cause = dict(zip(causes, fits, strict=True))
-            mean, influence = parametric_mean(by_cause, features[0], question.read)
+            mean, influence = parametric_mean(by_cause, features[0], averaged, question.read)
             return mean, fit.sampling.totals(influence)
         mean, influence = mean_with_influence(
-            hazards, features, stratum[fit.rows], fit.weight, question.times, lost=question.lost
+            hazards,
+            features,
+            stratum[fit.rows],
+            fit.weight,
+            averaged,
+            question.times,
+            lost=question.lost,
         )
         if not first.is_imputed and (question.lost or len(fits) > 1):  # where blocks may round
-            mean = np.average(question.of_rows(model, assigned.table(index)), 0, fit.weight)
+            mean = question.mean(question.of_rows(model, assigned.table(index)))
         return mean, fit.sampling.totals(influence)
 
     for fits in zip(*(found[cause].fits for cause in causes), strict=True):

@@ -62,7 +62,8 @@ def _open(outer: InnerModel) -> Iterator[InnerModel]:
         raise ValueError(
             f"Effects, their tests and residuals belong to a model with coefficients, and "
             f"{type(layer).__name__} is not one. Fit RidgeCox(alpha=0) or ParametricSurvival(), "
-            "bare or inside tabular_pipeline, StratifiedSurvival, CauseSpecific or FineGray."
+            "bare or inside tabular_pipeline or CauseSpecific; RidgeCox also inside "
+            "StratifiedSurvival or FineGray."
         )
     if not (layer is None or isinstance(layer, FrozenEstimator)):
         check_is_fitted(layer)

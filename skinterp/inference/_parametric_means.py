@@ -10,8 +10,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Bools, Floats
 from skinterp.curves import SurvivalCurves, combine_causes
+from skinterp.inference._assigned import direct_influence
 from skinterp.inference._families import Parametric
 from skinterp.inference._table_fit import Fit
 
@@ -20,7 +21,10 @@ _STEP = 0.01
 
 
 def parametric_mean(
-    fits: Mapping[str | None, Fit], features: Floats, read: Callable[[SurvivalCurves], Floats]
+    fits: Mapping[str | None, Fit],
+    features: Floats,
+    averaged: Bools,
+    read: Callable[[SurvivalCurves], Floats],
 ) -> tuple[Floats, Floats]:
     """Return the mean of what is `read` from the curves of `features`, and the rows' influences."""
 
@@ -34,9 +38,8 @@ def parametric_mean(
         return read(curves["None"] if None in fits else combine_causes(curves))
 
     weight = next(iter(fits.values())).weight
-    values, share = predict(), weight / weight.sum()
-    mean = share @ values
-    influence = (values - mean) / weight.sum()
+    share = weight * averaged / (weight @ averaged)
+    mean, influence = direct_influence(predict(), weight, averaged)
     for fit in fits.values():
         steps = _STEP * np.sqrt(np.diag(fit.precision.inverse))
         moved = np.flatnonzero(steps)

@@ -12,13 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._nesting import (
-    is_frozen,
-)
+from skinterp._nesting import is_frozen
 from skinterp._utils._arguments import Floats
 from skinterp._utils._warnings import recording
 from skinterp.exceptions import DataError
-from skinterp.inference._assigned import Question
+from skinterp.inference._assigned import Question, direct_influence
 from skinterp.inference._means import Moments
 from skinterp.inference._sampling import Sampling
 from skinterp.model_selection import FEWEST_UNITS, Resamples, fit_rows, refit_resamples
@@ -68,8 +66,8 @@ def means_by_resampling(
     weight, sampling = question.weight, Sampling.of(resamples.outcome, question.weight, robust)
 
     def of_rows(values: Floats) -> tuple[Floats, Floats]:
-        mean = np.average(values, 0, weight)
-        return mean, sampling.totals((values - mean) / weight.sum())
+        mean, influence = direct_influence(values, weight, question.averaged)
+        return mean, sampling.totals(influence)
 
     own = Moments.from_totals(map(of_rows, question.each_value(model)), np.inf)
     means = np.array(refit_resamples(template, X, resamples, question, n_jobs))

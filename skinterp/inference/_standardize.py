@@ -5,6 +5,7 @@ Source: the g-formula, in the manual of R riskRegression's ``ate``.
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
 
@@ -16,7 +17,8 @@ from skinterp._nesting import (
     seeded_clone,
     survival_tags,
 )
-from skinterp._utils._arguments import are_counts, check_choice
+from skinterp._outcome._record import Outcome
+from skinterp._utils._arguments import Bools, Floats, are_counts, check_choice
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import DataError
 from skinterp.inference._assigned import AssignedColumn, Question
@@ -85,8 +87,8 @@ def standardize(
     cause : str or int, default=None
         With causes, the one that is meant; by default the model's first.
     conditional : float, default=None
-        Count from this time on, for patients who are then free of every event. With late entry
-        on a clock such as age, it is needed.
+        Count from this time on, and average over the patients who are followed past it. With
+        late entry on a clock such as age, it is needed.
     robust : bool, default=None
         By default whole weights count patients, and if any is fractional they are sampling
         weights. True takes any as sampling weights, and False any as counts.
@@ -142,7 +144,15 @@ def standardize(
             "fitted to, or fit CauseSpecific(...) or FineGray(...)."
         )
     name = name if cause is None else outcome.cause_name(cause)
-    question = Question(assigned, weight, grid, name, conditional, measure != "risk")
+    question = Question(
+        assigned,
+        weight,
+        _reaching(outcome, weight, conditional),
+        grid,
+        name,
+        conditional,
+        measure != "risk",
+    )
     why_no_limits = _why_no_limits(model)
     if why_no_limits is None and _is_plain_regression(model):
         found = estimate_causes(
@@ -183,6 +193,19 @@ def standardize(
     )
     measure = "time_lost" if question.lost and name is not None else measure
     return GroupMeans(*tables, measure, assigned.name, name, level)
+
+
+def _reaching(outcome: Outcome, weight: Floats, time: float | None) -> Bools:
+    """Mark the rows that are known to be free of every event at a time."""
+    if time is None:
+        return np.ones(len(outcome), dtype=np.bool_)
+    reaching: Bools = outcome.time > time
+    if not weight @ reaching:
+        raise DataError(
+            f"Nobody in y is followed past conditional={time:g}, so there is no one to average "
+            "over. Give an earlier time, in the unit of y."
+        )
+    return reaching
 
 
 def _why_no_limits(model: Any) -> str | None:

@@ -71,7 +71,7 @@ def tabular_pipeline(
     Returns
     -------
     Pipeline
-        With the steps ``"prepare"`` and ``"model"``. It takes pandas and polars frames and
+        With the steps ``"prepare"`` and ``"model"``. It takes pandas, polars and pyarrow tables and
         arrays, of shape (n_samples, n_features). It has the model's curve methods, takes
         ``sample_weight``, and keeps the model's kind of ``score`` when a search swaps the model.
 

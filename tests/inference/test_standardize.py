@@ -112,6 +112,7 @@ def test_means_are_the_models_own_and_errors_those_of_reweighting(model, name, o
 
     def means(weight):
         model.fit(X, y, **{weighted: weight})
+        weight = weight * (y["time"] > options.get("conditional", -1))
         return np.array([plain_means(model, X, weight, each, **options) for each in MEASURES])
 
     # A cluster's influence is the derivative by its weight.
@@ -130,6 +131,23 @@ def test_means_are_the_models_own_and_errors_those_of_reweighting(model, name, o
         errors = pd.concat([found.estimates, found.contrasts])["standard_error"]
         changes = np.hstack([moved, moved[:, 2:] - moved[:, :2]]) / 1e-3
         assert_allclose(errors, np.sqrt(np.sum(changes**2, axis=0)), rtol=0.005)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [RidgeCox(0), ParametricSurvival("weibull"), InterpolatedSurvival(RidgeCox(0))],
+    ids=["Cox", "Weibull", "resampled"],
+)
+def test_a_conditional_risk_is_that_of_the_survivors(model):
+    # The frail die first, so the whole cohort would have a risk of 0.53 from 3 to 6.
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"arm": rng.integers(2, size=3000), "frailty": rng.normal(size=3000)})
+    time = rng.exponential(4 * np.exp(-1.2 * X["frailty"]))
+    y = make_target(time.clip(max=10), time < 10)
+    found = standardize(model.fit(X, y), X, y, "arm", 6, conditional=3, n_resamples=10)
+    assert_allclose(found.estimates["estimate"], np.mean(time[time > 3] <= 6), atol=0.02)
+    with pytest.raises(DataError, match="Nobody in y is followed past conditional=10"):
+        standardize(model, X, y, "arm", 10, conditional=10)
 
 
 def test_a_large_cohort_is_read_in_blocks_of_time_without_a_loss(monkeypatch):
