@@ -7,12 +7,13 @@ no y. There the wrappers in between pass on `StratifiedRows` as they would any X
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
 from skinterp._nesting._declared import survival_tags
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Ints
+from skinterp._utils._arguments import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,19 @@ def carry_strata(model: Any, X: Any, outcome: Outcome) -> tuple[Any, Outcome]:
     return StratifiedRows(X, outcome.stratum), replace(outcome, stratum=None)
 
 
-def first_row(X: Any) -> Any:
-    """Return the first row, whose curve shows a model's anchors and causes."""
-    return X.take([0]) if isinstance(X, StratifiedRows) else _safe_indexing(X, [0])
+def first_row(X: Any, weight: Floats | None = None) -> Any:
+    """Return the first row that has weight, whose curve shows a model's anchors and causes."""
+    return _take(X, np.array([0 if weight is None else np.argmax(weight > 0)]))
+
+
+def with_stand_ins(X: Any, weight: Floats | None) -> Any:
+    """Put a row that the fit saw in place of each without weight, which a model might refuse."""
+    if weight is None or weight.all():
+        return X
+    rows = np.arange(len(weight))
+    rows[weight == 0] = np.resize(rows[weight > 0], np.sum(weight == 0))
+    return _take(X, rows)
+
+
+def _take(X: Any, rows: Ints) -> Any:
+    return X.take(rows) if isinstance(X, StratifiedRows) else _safe_indexing(X, rows)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, chdtri
 
 from skinterp._outcome._product_limit import cumulative_incidence, step_values
-from skinterp._utils._arguments import Floats, Ints, are_counts, check_choice
+from skinterp._utils._arguments import Floats, Ints, are_counts, check_choice, count_rows
 from skinterp._utils._frames import row_labels
 from skinterp.inference._contrasts import list_contrasts
 from skinterp.inference._estimates import Estimates, estimate, warn_of_unknown, warn_of_untested
@@ -157,7 +157,7 @@ def residuals(
     fit = next(found.fits)
     if kind == "martingale":
         values = np.mean([each.derivatives.martingale for each in found.fits], axis=0)
-        column = _by_row(values[:, None], fit, slice(None))[0]
+        column = _by_row(values[:, None], fit, slice(None))[0].reindex(range(count_rows(X)))
         return pd.Series(column.to_numpy(), index=row_labels(X), name=kind)
     total = sum(each.derivatives.schoenfeld / found.n_tables for each in found.fits)
     table = _by_row(total * [_unit(term) for term in found.terms], fit, fit.outcome.event)

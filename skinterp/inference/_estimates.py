@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from skinterp._checks import check_outcome, check_pairing
-from skinterp._nesting import survival_tags
+from skinterp._nesting import survival_tags, with_stand_ins
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints, check_number, check_weights, count_rows
 from skinterp._utils._warnings import warn
@@ -206,7 +206,7 @@ def estimate_causes(
     check_robust(robust)
     check_number("n_imputations", n_imputations, low=2, high=_MOST_IMPUTATIONS, integer=True)
     X, outcome, weight = read_rows(X, y, groups, sample_weight)
-    models = find_models(model, X, outcome)
+    models = find_models(model, with_stand_ins(X, weight), outcome)
     asked = models if only is None else [_choose(models, outcome, *only)]
     if cox_only and any(m.model is not None and not survival_tags(m.model).cox_type for m in asked):
         raise ValueError(

@@ -16,6 +16,7 @@ from skinterp._nesting import (
     predicted_cause,
     seeded_clone,
     survival_tags,
+    with_stand_ins,
 )
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, are_counts, check_choice
@@ -137,7 +138,8 @@ def standardize(
         )
     grid = read_horizons(times, "times", conditional)
     refuse_late_start(outcome, weight, grid, None, conditional)
-    assigned, name = AssignedColumn(X, column, values, weight), predicted_cause(model, X)
+    seen = with_stand_ins(X, weight)
+    assigned, name = AssignedColumn(seen, column, values, weight), predicted_cause(model, seen)
     if (name is None) == bool(outcome.causes):
         raise ValueError(
             "y and the model differ in whether they have competing causes. Pass the y that it was "

@@ -89,9 +89,9 @@ class SurvivalWrapper(SurvivalEstimator):
         return as_table(X)
 
     @staticmethod
-    def _first_curve(model: Any, X: Any) -> SurvivalCurves:
+    def _first_curve(model: Any, X: Any, weight: Floats | None) -> SurvivalCurves:
         """Ask a fitted model for one curve, which shows its anchors and causes."""
-        curves: SurvivalCurves = predict_survival_function(model, first_row(X))
+        curves: SurvivalCurves = predict_survival_function(model, first_row(X, weight))
         return curves
 
 

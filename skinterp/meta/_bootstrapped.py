@@ -130,7 +130,7 @@ class BootstrappedSurvival(SurvivalWrapper):
             self._fit_unpenalised(estimator, X, outcome, weight, resamples)
         except BiasedModelError as reason:
             self._why_no_limits = str(reason)
-        self.unique_times_ = self._first_curve(self.estimator_, X)._anchors
+        self.unique_times_ = self._first_curve(self.estimator_, X, weight)._anchors
         return self
 
     def predict_interval(

@@ -127,7 +127,7 @@ class CauseSpecific(SurvivalWrapper):
         )
         self.causes_ = outcome.causes
         self.estimators_ = dict.fromkeys(each) | dict(zip(seen, fitted, strict=True))
-        first = self._combine(first_row(X), None)
+        first = self._combine(first_row(X, weight), None)
         ours = isinstance(innermost(fitted[0]), SurvivalEstimator)
         times = first._anchors
         if len(each) > 1 and ours and sums_every_anchor(first._batch):

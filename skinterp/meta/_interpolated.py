@@ -162,7 +162,7 @@ class InterpolatedSurvival(SurvivalWrapper):
         self.clock_times_, self.clock_survival_ = times[drops], survival[drops]
 
         with scoring_held_out():  # a frozen model may find that one row unfamiliar
-            model, row = unwrap(self.estimator_, first_row(X))
+            model, row = unwrap(self.estimator_, first_row(X, weight))
             first = _own_curve(model, row)
         own = first._anchors
         own = thin_anchors(own, outcome, weight) if sums_every_anchor(first._batch) else own

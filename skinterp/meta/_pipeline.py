@@ -137,13 +137,11 @@ class TabularPipeline(Migrating, Pipeline):
     def fit(
         self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None, **params: Any
     ) -> Self:
-        """Fit the steps in turn; `sample_weight` goes to the model."""
-        name, model = self.steps[-1]
-        if sample_weight is not None:
-            routed = get_config()["enable_metadata_routing"]
-            params["sample_weight" if routed else f"{name}__{weight_argument(model)}"] = (
-                sample_weight
-            )
+        """Fit the steps in turn; `sample_weight` goes to the preparer and the model."""
+        if not get_config()["enable_metadata_routing"]:
+            params = self._with_weights(params, sample_weight)
+        elif sample_weight is not None:
+            params["sample_weight"] = sample_weight
         if (target := self._target(y)) is not y:
             refuse_incomplete(check_outcome(y))
         try:
@@ -197,6 +195,19 @@ class TabularPipeline(Migrating, Pipeline):
             if is_frame(prepared) and isinstance(self[0], TablePreparer):
                 stack.enter_context(taken_as_is(frame_columns(prepared)))
         return prepared
+
+    def _with_weights(self, params: dict[str, Any], weight: ArrayLike | None) -> dict[str, Any]:
+        """Address weights to their steps, also those that came as ``model__sample_weight``."""
+        name, model = self.steps[-1]
+        if weight is not None:
+            params = params | {f"{name}__{weight_argument(model)}": weight}
+        return {
+            f"{step}__sample_weight": given
+            for key, given in params.items()
+            if key.startswith(f"{name}__") and key.endswith("__sample_weight")
+            for step, preparer in self.steps[:-1]
+            if isinstance(preparer, TablePreparer)
+        } | params
 
     def _target(self, y: Any) -> Any:
         return target_for(self.steps[-1][1], y) if is_outcome(y) else y

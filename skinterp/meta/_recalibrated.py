@@ -15,7 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 
 from skinterp._cox import fit_unpenalised, log_baseline_hazard
-from skinterp._nesting import layers, predict_survival_function, refuse_frozen_on_training_rows
+from skinterp._nesting import (
+    layers,
+    predict_survival_function,
+    refuse_frozen_on_training_rows,
+    with_stand_ins,
+)
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
@@ -113,7 +118,7 @@ class RecalibratedSurvival(SurvivalWrapper):
         check_choice("method", self.method, ("slope", "baseline"))
         refuse_frozen_on_training_rows(self._inner(), outcome, weight, "The model to recalibrate")
         self.estimator_ = fit_rows(self._inner(), X, outcome, weight)
-        curves = predict_survival_function(self.estimator_, X)
+        curves = predict_survival_function(self.estimator_, with_stand_ins(X, weight))
         self._partial_cause = curves._partial_cause
         self._causes = _shared_causes(curves, outcome)
 

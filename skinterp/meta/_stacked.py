@@ -7,11 +7,12 @@ from typing import Any, Self, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import InputTags, Tags, _safe_indexing, get_tags
+from sklearn.utils import InputTags, Tags, get_tags
 
 from skinterp._nesting import (
     InnerFit,
     check_gives_curves,
+    first_row,
     innermost,
     is_estimator,
     model_curves,
@@ -137,7 +138,7 @@ class StackedSurvival(SurvivalWrapper):
         members = self._seeded(self._members() if self.estimators else _default_members(shape))
         fixed = self._fixed_weights(members, outcome, weight)
         self.named_estimators_ = self._fit_members(members, X, outcome, weight)
-        first = mix(self._member_curves(_safe_indexing(X, [0])), np.ones(len(members)))
+        first = mix(self._member_curves(first_row(X, weight)), np.ones(len(members)))
         if fixed is None:
             running = self._running("Choosing weights")
             if self.estimators is None:

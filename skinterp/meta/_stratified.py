@@ -17,6 +17,7 @@ from skinterp._nesting import (
     model_curves,
     survival_tags,
     unwrap,
+    with_stand_ins,
 )
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
@@ -148,7 +149,7 @@ class StratifiedSurvival(SurvivalWrapper):
         return np.inf if self.by is None else stratum_ends(X, self.by, time)
 
     def _fit_baselines(self, features: Any, outcome: Outcome, weight: Floats) -> None:
-        model, rows = unwrap(self.estimator_, features)
+        model, rows = unwrap(self.estimator_, with_stand_ins(features, weight))
         # Summed in a fixed order, the baselines do not depend on how the rows were listed.
         cohort = merge_rows(model._log_risks(rows).T, outcome, weight)
         edges, times, baselines = stratum_baselines(cohort, model.ties)

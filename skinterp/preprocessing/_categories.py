@@ -15,6 +15,7 @@ from skinterp._utils._levels import (
     spell_cells,
 )
 from skinterp._utils._spelling import RARE_ROWS
+from skinterp.preprocessing._row_weights import RowWeights
 from skinterp.preprocessing._terms import UNTICKED
 
 _MOST_TERMS = 100
@@ -51,23 +52,25 @@ class Levels(NamedTuple):
         return values
 
 
-def fit_levels(cells: Any, whole: Any = None) -> tuple[Levels, int] | None:
+def fit_levels(cells: Any, rows: RowWeights, whole: Any = None) -> tuple[Levels, int] | None:
     """Return a column's encoding and its reference indicator; None if it is as good as empty.
 
     In a fold or a resample, the column of the `whole` table decides which names may be kept.
     """
-    names, counts, n_blank = _count(cells)
+    codes, levels = learn_levels(cells)
+    names, counts, n_blank = _count(codes, levels, rows.patients)
+    _, weights, blank_weight = _count(codes, levels, rows.weight)
     if is_stray(counts.sum(), n_blank) or (n_blank > 50 * len(names) and is_scattered(counts)):
         return None
     if len(names) == 1 and is_tick(counts[0], n_blank):
-        ticked = counts[0] / len(cells)
+        ticked = weights[0] / (weights[0] + blank_weight)
         return Levels("tick", {names[0]: 1}, -1, np.array([[1, 0], [1 - ticked, ticked]])), 0
-    all_names, all_counts, _ = (names, counts, 0) if whole is None else _count(whole)
+    all_names, all_counts, _ = (names, counts, 0) if whole is None else _count(*learn_levels(whole))
     is_open = len(all_names) > MOST_CLOSED_LEVELS
     named = np.ones(len(names), dtype=np.bool_)
     if is_open:
         named = np.isin(names, all_names[_common(all_counts)]) & (counts >= RARE_ROWS)
-    sizes = counts if named.all() else np.append(counts[named], counts[~named].sum())
+    sizes = weights if named.all() else np.append(weights[named], weights[~named].sum())
     slots = {name: slot for slot, name in enumerate(names[named].tolist())}
     pool, shares = -1 if named.all() else len(slots), np.tile(sizes / sizes.sum(), (2, 1))
     return Levels("open" if is_open else "closed", slots, pool, shares), int(sizes.argmax())
@@ -88,11 +91,11 @@ def is_tick(n_filled: Any, n_blank: Any) -> Any:
     return n_blank >= np.minimum(n_filled, RARE_ROWS)
 
 
-def _count(cells: Any) -> tuple[np.ndarray, Ints, int]:
-    codes, levels = learn_levels(cells)
-    names, counts = np.array(levels, dtype=object), np.bincount(codes)
+def _count(codes: Ints, levels: list[str], weight: Floats | None = None) -> tuple[Any, Any, float]:
+    """Return the levels, the total of each, and that of the blanks."""
+    names, counts = np.array(levels, dtype=object), np.bincount(codes, weight)
     filled = names != MISSING
-    return names[filled], counts[filled], int(counts[~filled].sum())
+    return names[filled], counts[filled], float(counts[~filled].sum())
 
 
 def _common(counts: Ints) -> Ints:

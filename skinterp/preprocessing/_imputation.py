@@ -14,6 +14,7 @@ import numpy as np
 
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._blocks import row_blocks
+from skinterp.preprocessing._row_weights import RowWeights
 
 _MOST_PREDICTORS, _ROWS_PER_PREDICTOR = 8, 50
 _MOST_ROWS = 10_000
@@ -39,14 +40,11 @@ def no_regressions() -> Regressions:
     )
 
 
-def fit_regressions(values: Floats, targets: Ints) -> Regressions:
+def fit_regressions(values: Floats, targets: Ints, rows: RowWeights) -> Regressions:
     """Learn to impute the `targets` among the columns of `values`, whose scales are about 1."""
-    if not len(targets) or len(values) < _FEWEST_ROWS or values.shape[1] < 2:
+    if not len(targets) or rows.weight.sum() < _FEWEST_ROWS or values.shape[1] < 2:
         return no_regressions()
-    if len(values) > _MOST_ROWS:
-        # Evenly through the rows in an order of their values, so that the file's cannot matter.
-        order = np.argsort(np.nan_to_num(values) @ np.sqrt(np.arange(values.shape[1]) + 2))
-        values = values[order[:: -(-len(values) // _MOST_ROWS)]]
+    values = values[rows.sample(values, _MOST_ROWS)]
     known = np.ascontiguousarray(~np.isnan(values.T), dtype=np.float32)
     filled = np.where(known, values.T, 0).astype(np.float32, order="C")
     columns = _choose_predictors(filled, known, targets)

@@ -42,18 +42,18 @@ def sparse_moments(X: Any, weight: Floats) -> tuple[Floats, Floats]:
     return mean, np.where(varies, half_range * np.sqrt(variance), np.inf)
 
 
-def known_moments(X: Floats, limits: Floats) -> tuple[Floats, Floats]:
+def known_moments(X: Floats, limits: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """Return the mean and deviation of each column's known values; a constant has the scale 1."""
     blank = np.isnan(X)
     half_range, varies = _half_range(*limits)
-    n_known, unit = len(X) - blank.sum(axis=0), np.where(half_range > 0, half_range, 1)
+    known, unit = np.einsum("i,ij->j", weight, ~blank), np.where(half_range > 0, half_range, 1)
     # Measured against the range, sums neither overflow nor vanish.
     scaled = (X - limits[0]) / unit
     scaled[blank] = 0
-    mean = scaled.sum(axis=0) / n_known
+    mean = np.einsum("i,ij->j", weight, scaled) / known
     scaled -= mean
     scaled[blank] = 0
-    spread = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / n_known)
+    spread = np.sqrt(np.einsum("i,ij->j", weight, np.square(scaled, out=scaled)) / known)
     return limits[0] + mean * unit, np.where(varies, spread * unit, 1)
 
 

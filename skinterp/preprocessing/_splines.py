@@ -8,6 +8,7 @@ Source of that basis: the manual of R Hmisc's ``rcspline.eval``.
 
 import numpy as np
 
+from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Floats, Ints
 from skinterp._utils._blocks import row_blocks
 from skinterp._utils._warnings import warn
@@ -24,7 +25,7 @@ _RESOLUTION = 1e-7
 
 
 def fit_splines(
-    numbers: Floats, asked: dict[int, str], *, named: bool
+    numbers: Floats, weight: Floats, asked: dict[int, str], *, named: bool
 ) -> tuple[Ints, Floats, Floats]:
     """Return those of the `asked` columns that can bend, with their knots and weights.
 
@@ -32,11 +33,12 @@ def fit_splines(
     """
     splined, knots, weights = [], [], []
     for i, name in asked.items():
-        values = numbers[~np.isnan(numbers[:, i]), i]
+        known = ~np.isnan(numbers[:, i])
+        values = numbers[known, i]
         if (n_values := len(np.unique(values))) >= (FEWEST_KNOTS if named else _CONTINUOUS):
             splined.append(i)
-            knots.append(choose_knots(values))
-            weights.append(fit_terms(values, knots[-1]))
+            knots.append(choose_knots(values, weight[known]))
+            weights.append(fit_terms(values, weight[known], knots[-1]))
         elif named:
             warn(
                 f"splines names the column {name!r}, but its {n_values} distinct value(s) are too "
@@ -57,15 +59,15 @@ def truncated_powers(
     return tuple(distinct.tolist()), list(map(tuple, stacked.T.tolist()))
 
 
-def choose_knots(values: Floats) -> Floats:
+def choose_knots(values: Floats, weight: Floats) -> Floats:
     """Place knots at quantiles of the values; where fewer differ, the last is repeated."""
-    knots = np.unique(np.quantile(values, _QUANTILES, method="inverted_cdf"))
+    knots = np.unique(weighted_quantile(values, weight, _QUANTILES))
     if len(knots) < FEWEST_KNOTS:  # most rows share one value
         knots = np.unique(np.quantile(np.unique(values), _QUANTILES, method="inverted_cdf"))
     return np.pad(knots, (0, N_KNOTS - len(knots)), mode="edge")
 
 
-def fit_terms(values: Floats, knots: Floats) -> Floats:
+def fit_terms(values: Floats, case_weight: Floats, knots: Floats) -> Floats:
     """Return the weights, of shape (N_POWERS, N_TERMS), that make a column's terms.
 
     On `values` the terms have mean 0, and are uncorrelated with the column and with each other.
@@ -80,9 +82,10 @@ def fit_terms(values: Floats, knots: Floats) -> Floats:
     natural[n_terms] = -1 / (1 - inner[-1])
     natural[-3] = 3 * (inner[-1] - inner[:-1])
     powers = _powers(values[:, None], knots[None])[:, 0]
+    powers *= np.sqrt(case_weight / case_weight.sum())[:, None]
     natural[-2:] = -np.linalg.lstsq(powers[:, -2:], powers @ natural)[0]
 
-    _, size, axes = np.linalg.svd(powers @ natural / np.sqrt(len(values)), full_matrices=False)
+    _, size, axes = np.linalg.svd(powers @ natural, full_matrices=False)
     # Knots that crowd together, on the scale of the whole column, give one term between them.
     distinct = size > _RESOLUTION * size[0]
     white = natural @ axes[distinct].T / size[distinct]

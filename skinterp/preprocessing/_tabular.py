@@ -3,11 +3,11 @@
 import copy
 from collections.abc import Iterator, Sequence
 from itertools import compress
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -25,7 +25,7 @@ from skinterp._checks import (
     whole_columns,
 )
 from skinterp._nesting import descendants
-from skinterp._utils._arguments import Bools, Floats, Ints, check_choice
+from skinterp._utils._arguments import Bools, Floats, Ints, check_choice, check_weights
 from skinterp._utils._frames import is_frame
 from skinterp._utils._levels import MISSING
 from skinterp._utils._migration import Migrating
@@ -36,6 +36,7 @@ from skinterp.preprocessing._categories import UNSEEN, Levels, fit_levels, is_st
 from skinterp.preprocessing._cells import column_of, read_numbers, read_table
 from skinterp.preprocessing._imputation import Regressions, fit_regressions, impute
 from skinterp.preprocessing._released import upgrade_preparer
+from skinterp.preprocessing._row_weights import RowWeights
 from skinterp.preprocessing._scaling import known_moments
 from skinterp.preprocessing._terms import Column, Term, cross_terms, find_columns
 
@@ -71,6 +72,8 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         The factors, by position in `kept_`, of the terms that follow those.
     """
 
+    __metadata_request__fit: ClassVar = {"sample_weight": True}
+
     def __init__(
         self,
         *,
@@ -84,14 +87,16 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         self.unfamiliar = unfamiliar
         self.as_is = as_is
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Check the table, and learn each column's kind, scale or levels, and imputation."""
-        self._fit(X, y)
+        self._fit(X, y, sample_weight)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+    def fit_transform(
+        self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Floats:
         """Fit, and return the terms of the training rows, which need no second reading."""
-        return self.encode(self._fit(X, y))
+        return self.encode(self._fit(X, y, sample_weight))
 
     def transform(self, X: Any) -> Floats:
         """Return the numbers, then the terms of levels, splines, blanks and interactions."""
@@ -190,7 +195,8 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
     def _upgrade(self, state: dict[str, Any]) -> dict[str, Any]:
         return upgrade_preparer(state)
 
-    def _fit(self, X: Any, y: Any) -> Floats:
+    def _fit(self, X: Any, y: Any, sample_weight: ArrayLike | None) -> Floats:
+        """Learn from the rows that have weight, and return what `read` gives for all."""
         # If this fit fails, the last one must not be applied to its columns.
         self.__dict__.pop("products_", None)
         check_choice("unfamiliar", self.unfamiliar, ("raise", "predict"))
@@ -199,16 +205,22 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         exempt = exempt_columns() | {names[j] for j in find_columns(self.as_is, names, "as_is")}
         self.as_is_ = np.array([name in exempt for name in names])
         check_pairing(X, y)
-        kinds = column_kinds(table)
+        check_pairing(X, sample_weight, "sample_weight")
+        weight = check_weights(sample_weight, len(table))
+        outcome = check_outcome(y) if is_outcome(y) else None
+        if outcome is not None and len(outcome) != len(table):
+            raise ValueError(f"X has {len(table)} rows, but y has {len(outcome)}.")
+        if not (counted := weight > 0).all():
+            table, outcome = table[counted], None if outcome is None else outcome[counted]
+        kinds, rows = column_kinds(table), RowWeights.of(weight[counted])
         positions = np.flatnonzero(kinds == "number")
         numbers = read_numbers(table, positions, self._name)
-        outcome = check_outcome(y) if is_outcome(y) else None
         with taken_as_is(exempt):
             check_table(table, outcome if is_frame(X) else None)
 
-        ticks = self._fit_numbers(numbers, positions)
+        ticks = self._fit_numbers(numbers, positions, rows)
         kept_levels = self._fit_levels(
-            table, np.union1d(ticks, np.flatnonzero(kinds == "category"))
+            table, np.union1d(ticks, np.flatnonzero(kinds == "category")), rows
         )
         if not len(self.numeric_) and not self.categorical_:
             raise DataError("X has no usable column: each is empty.")
@@ -216,10 +228,12 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
             numbers = numbers[:, np.isin(positions, self.numeric_)]
         values = self._values(table, numbers, Unfamiliar(len(table), self._name))
         blank = np.isnan(values)
-        self.blank_, self.flagged_ = blank.mean(axis=0), choose_indicators(blank, outcome)
+        self.blank_ = blank.mean(axis=0)
+        self.flagged_ = choose_indicators(blank, outcome, rows.patients)
         varies = self.range_[0] < self.range_[1]
-        self._fit_regressions(values, varies, sum(map(len, kept_levels)))
-        kept = [varies, *kept_levels, self._fit_splines(numbers), np.ones(len(self.flagged_), bool)]
+        self._fit_regressions(values, varies, sum(map(len, kept_levels)), rows)
+        bends = self._fit_splines(numbers, rows.weight)
+        kept = [varies, *kept_levels, bends, np.ones(len(self.flagged_), bool)]
         self.kept_ = np.concatenate(kept)
         # A model needs one column, even where none varies.
         self.kept_[0] |= not self.kept_.any()
@@ -227,29 +241,29 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
         self.products_ = np.array(cross_terms(self.interactions, terms, names), np.intp).reshape(
             -1, 2
         )
-        return values
+        return values if counted.all() else self.read(X)
 
-    def _fit_numbers(self, numbers: Floats, positions: Ints) -> Ints:
+    def _fit_numbers(self, numbers: Floats, positions: Ints, rows: RowWeights) -> Ints:
         """Learn the columns that are measurements, and return those that are tick boxes."""
-        n_blank = np.isnan(numbers).sum(axis=0)
-        n_filled = len(numbers) - n_blank
+        n_blank = np.einsum("i,ij->j", rows.patients, np.isnan(numbers))
+        n_filled = rows.patients.sum() - n_blank
         limits = np.stack([np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
         ticks = (limits[0] == limits[1]) & is_tick(n_filled, n_blank)
         used = ~ticks & ~is_stray(n_filled, n_blank)
         self.numeric_, self.range_ = positions[used], limits[:, used]
         self.mean_, self.std_ = known_moments(
-            numbers if used.all() else numbers[:, used], self.range_
+            numbers if used.all() else numbers[:, used], self.range_, rows.weight
         )
         self.fill_ = self.mean_
         self.is_binary_ = ~((numbers > limits[0]) & (numbers < limits[1])).any(axis=0)[used]
         return positions[ticks]
 
-    def _fit_levels(self, table: pd.DataFrame, positions: Ints) -> list[Bools]:
+    def _fit_levels(self, table: pd.DataFrame, positions: Ints, rows: RowWeights) -> list[Bools]:
         self.categorical_: list[int] = []
         self.encodings_: list[tuple[Any, ...]] = []
         whole, kept = whole_columns(table, table.columns[positions]), []
         for j in positions.tolist():
-            if fitted := fit_levels(table.iloc[:, j], whole.get(table.columns[j])):
+            if fitted := fit_levels(table.iloc[:, j], rows, whole.get(table.columns[j])):
                 levels, reference = fitted
                 self.categorical_.append(j)
                 self.encodings_.append(tuple(levels))
@@ -257,18 +271,20 @@ class TablePreparer(Migrating, TransformerMixin, BaseEstimator):
                 kept.append(np.arange(levels.fallback.shape[1]) != reference)
         return kept
 
-    def _fit_regressions(self, values: Floats, varies: Bools, n_levels: int) -> None:
+    def _fit_regressions(
+        self, values: Floats, varies: Bools, n_levels: int, rows: RowWeights
+    ) -> None:
         wanted = varies & ((self.blank_[self.numeric_] > 0) | (len(varies) <= _WIDE))
         predictors = np.empty((0, 0))
         if wanted.any():
             predictors = self._numbers_and_levels(values, len(varies) + n_levels)
-        self.regressions_ = tuple(fit_regressions(predictors, np.flatnonzero(wanted)))
+        self.regressions_ = tuple(fit_regressions(predictors, np.flatnonzero(wanted), rows))
 
-    def _fit_splines(self, numbers: Floats) -> Bools:
+    def _fit_splines(self, numbers: Floats, weight: Floats) -> Bools:
         named = not isinstance(self.splines, bool | np.bool_)
         asked = self._named_for_splines() if named else range(numbers.shape[1] * self.splines)
         self.splined_, self.knots_, self.spline_weights_ = _splines.fit_splines(
-            numbers, {i: self._name(self.numeric_[i]) for i in asked}, named=named
+            numbers, weight, {i: self._name(self.numeric_[i]) for i in asked}, named=named
         )
         return np.ravel(self.spline_weights_.any(axis=1))
 

@@ -58,7 +58,7 @@ def impute_and_refit(
             "FineGray with entry times. Fit CauseSpecific(...) instead, or fill the blanks."
         )
     counts = are_counts(fit.weight) and not fit.robust
-    design, rows = _one_row_per_patient(fit) if counts else (fit.design, fit.rows)
+    design, rows = _rows_to_impute(fit, counts)
     kept = np.array([term.kind != "blank" for term in design.terms])
     design = replace(design, terms=list(compress(design.terms, kept)))
     outcomes = {c: (own[rows], family.on_terms(kept)) for c, (own, family) in outcomes.items()}
@@ -79,16 +79,18 @@ def impute_and_refit(
     return {cause: [table[k] for table in tables] for k, cause in enumerate(causes)}
 
 
-def _one_row_per_patient(fit: Fit) -> tuple[Design, Ints]:
-    """Repeat each row with blanks by its count, since its patients need not share a value."""
+def _rows_to_impute(fit: Fit, counts: bool) -> tuple[Design, Ints]:
+    """Drop rows without weight. Repeat a count with blanks, whose patients need not be alike."""
     design = fit.design
-    repeated = design.blanks.any(axis=1) & (fit.weight > 1) & (fit.outcome.subject is None)
+    repeated = (
+        design.blanks.any(axis=1) & (fit.weight > 1) & (counts and fit.outcome.subject is None)
+    )
     if (n_copies := fit.weight[repeated].sum()) > _MOST_COPIES:
         raise DataError(
             f"The rows with blanks count for {n_copies:,.0f} patients; up to {_MOST_COPIES:,} can "
             "be imputed. If these are sampling weights, pass robust=True."
         )
-    rows = np.repeat(fit.rows, np.where(repeated, fit.weight, 1).astype(np.intp))
+    rows = np.repeat(fit.rows, np.where(repeated, fit.weight, fit.weight > 0).astype(np.intp))
     weight = np.where(repeated, 1.0, fit.weight)[rows]
     return replace(design, table=design.table[rows], weight=weight), rows
 
