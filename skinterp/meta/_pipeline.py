@@ -190,8 +190,10 @@ class TabularPipeline(Migrating, Pipeline):
         """Fit all steps but the model, and tell that what the preparer has settled."""
         prepared = super()._fit(*arguments, **options)
         if (stack := vars(self).get("_for_the_model")) is not None and len(self.steps) > 1:
-            if isinstance(self[-2], TablePreparer):
-                stack.enter_context(stating_terms(self[-1], self[-2]))
+            steps = [step for _, step in self.steps[:-1] if step not in (None, "passthrough")]
+            if preparers := [step for step in steps if isinstance(step, TablePreparer)]:
+                is_last = preparers[-1] is steps[-1]
+                stack.enter_context(stating_terms(self[-1], preparers[-1], is_last=is_last))
             if is_frame(prepared) and isinstance(self[0], TablePreparer):
                 stack.enter_context(taken_as_is(frame_columns(prepared)))
         return prepared

@@ -43,12 +43,15 @@ class NamesColumns:
 
 
 @contextmanager
-def stating_terms(estimator: Any, preparer: TablePreparer) -> Iterator[None]:
-    """While `estimator` is fitted to a preparer's terms, let its models know their columns."""
+def stating_terms(estimator: Any, preparer: TablePreparer, *, is_last: bool) -> Iterator[None]:
+    """While `estimator` is fitted to a preparer's terms, let its models know their columns.
+
+    Unless the preparer `is_last` before it, no term is known to be the same when it arrives.
+    """
     models = [m for m in descendants(estimator, thaw=False) if isinstance(m, NamesColumns)]
     if models:
         sources = [[f.position for f in term.factors or (term, term)] for term in preparer.terms()]
-        stated = preparer.column_names(), np.array(sources)
+        stated = preparer.column_names(), np.array(sources if is_last else [])
         for model in models:
             vars(model)["_stated_terms"] = stated
     try:

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import StandardScaler
 
 from skinterp import (
     CauseSpecific,
@@ -118,6 +119,17 @@ def test_an_unknown_name_is_refused_and_a_saved_model_refits_alike(model, tmp_pa
     fitted = tabular_pipeline(model(9, unpenalized=["stage"])).fit(X, y)
     save(fitted, tmp_path / "model")
     assert_array_equal(load(tmp_path / "model").fit(X, y).predict(X), fitted.predict(X))
+
+
+@pytest.mark.parametrize("column", ["stage", 1])
+def test_a_step_after_the_preparer_cannot_change_which_column_is_meant(column):
+    X, y = clinic()
+    model = tabular_pipeline(LassoCox(20, unpenalized=[column]))
+    expected = model.fit(X, y).predict(X)
+    model.steps.insert(1, ("scale", "passthrough"))
+    assert_array_equal(model.fit(X, y).predict(X), expected)
+    with pytest.raises(ValueError, match="a step between tabular_pipeline and the model"):
+        model.set_params(scale=StandardScaler()).fit(X, y)
 
 
 def test_hazard_ratios_list_the_selected_terms_in_the_users_units():
