@@ -14,7 +14,7 @@ from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._levels import MISSING, RARE
 from skinterp._utils._version import __version__
 from skinterp._utils._warnings import recording
-from skinterp.export._form import MOST_COLUMNS, TOLERANCE, Form, curves_of, fitted_layers
+from skinterp.export._form import MOST_COLUMNS, Form, curves_of, fitted_layers, mismatch
 from skinterp.export._model_steps import is_served, model_curve
 from skinterp.export._program import Program
 from skinterp.export._term_steps import filled_numbers
@@ -124,13 +124,10 @@ def _risks(form: Form, program: Program, stratum: str | None, grid: Floats, time
         risks = program.join(
             model_curve(form.model, form.table(stratum), program.input).incidences(grid)
         )
-    wrong = ~(np.abs(risks.trial - expected) <= TOLERANCE).all(axis=0)
-    if wrong.any():
+    if difference := mismatch(risks.trial, expected, grid):
         layers = ", ".join(type(layer).__name__ for layer in form.layers)
         raise ValueError(
-            f"A calculator cannot repeat the risks of this model ({layers}) from time "
-            f"{np.resize(grid, wrong.size)[wrong].min():g} on. Of the tails past follow-up it has "
-            "'hold' and 'exponential': choose one of those, or ask for earlier times."
+            f"A calculator cannot repeat the risks of this model ({layers}): {difference}."
         )
     return risks.step
 

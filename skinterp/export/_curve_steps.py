@@ -140,7 +140,10 @@ def rise(values: Any) -> Any:
 
 
 class BetweenAnchors(Curve):
-    """Another curve's values at the anchors of a grid, joined by its method and held at the end."""
+    """Another curve's values at the anchors of a grid, joined by its method.
+
+    It holds its last value, unless the grid has one more knot, that of a ``to_zero`` tail.
+    """
 
     def __init__(self, source: Curve, grid: Grid) -> None:
         self._source, self._grid = source, grid
@@ -148,12 +151,17 @@ class BetweenAnchors(Curve):
     def survival(self, times: Floats) -> Any:
         intervals, u = self._locate(times)
         left, right = (self._source.survival(self._knots(intervals + k, times)) for k in (0, 1))
+        in_tail = intervals == self._grid.end_knot
+        right = right * ~in_tail if in_tail.any() else right
         if self._grid.method == "spline":
             return self._spline(intervals, u, left, right, times)
         # How far the method has gone towards two right ends shows the scale on which it is linear.
         far, near = (self._trial(intervals, u, end) for end in (0.25, 0.5))
         straight, curved = (1 - near) / 0.5, np.log(near) / np.log(0.5)
         is_curved = np.abs((1 - far) / 0.75 - straight) > 1e-12
+        # No finite hazard reaches 0, so there a method has another shape.
+        straight = np.where(in_tail, 1 - self._trial(intervals, u, 0), straight)
+        is_curved &= ~in_tail
         values = left + straight * (right - left)
         if not is_curved.any():
             return values
@@ -161,11 +169,17 @@ class BetweenAnchors(Curve):
         return values * ~is_curved + np.exp(log_left + curved * (log_right - log_left)) * is_curved
 
     def incidences(self, times: Floats) -> list[Any]:
-        ends = [self._knots(self._locate(times)[0] + k, times) for k in (0, 1)]
+        intervals, _ = self._locate(times)
+        ends = [self._knots(intervals + k, times) for k in (0, 1)]
         before, after = map(self._source.incidences, ends)
         if len(before) == 1:
             return super().incidences(times)
         left, right = map(self._source.survival, ends)
+        if (in_tail := intervals == self._grid.end_knot).any():
+            # The tail is split as the whole drop before it is, and evenly if there was none.
+            parts = [np.maximum(own, TINY) for own in before]
+            rest, right = left * in_tail / reduce(np.add, parts), right * ~in_tail
+            after = [own + part * rest for own, part in zip(after, parts, strict=True)]
         done = np.minimum((left - self.survival(times)) / np.maximum(left - right, TINY), 1)
         return [a + np.maximum(done, 0) * (b - a) for a, b in zip(before, after, strict=True)]
 
@@ -178,7 +192,7 @@ class BetweenAnchors(Curve):
         return (share * rise(self.hazard(fine))).running()[np.searchsorted(fine, times)]
 
     def _locate(self, times: Floats) -> tuple[Ints, Floats]:
-        at = self._grid.locate(times.clip(0, self._grid.knots[self._grid.end_knot]))
+        at = self._grid.locate(times.clip(0))
         return at.interval, at.u
 
     def _knots(self, knots: Ints, times: Floats) -> Floats:
@@ -202,6 +216,9 @@ class BetweenAnchors(Curve):
             following
         ]
         start = secant + (tangent(before, secant) - secant) * (intervals > 0)
+        if (in_tail := intervals == self._grid.end_knot).any():
+            # The tail goes on with the last slope, as far as it then still falls throughout.
+            start = start + (np.maximum(before, 3 * secant) - start) * in_tail
         end = secant + (tangent(secant, after) - secant) * (intervals < last - 1)
         level, by_start, by_end = (
             self._trial(intervals, u, 0, *slopes) for slopes in [(0, 0), (-1, 0), (0, -1)]

@@ -15,6 +15,7 @@ from skinterp._utils._held_out import scoring_held_out
 from skinterp._utils._levels import MISSING
 from skinterp._utils._warnings import recording
 from skinterp.curves import SurvivalCurves
+from skinterp.exceptions import DataError
 from skinterp.meta._base import SurvivalWrapper
 from skinterp.meta._cause_specific import CauseSpecific
 from skinterp.meta._stacked import StackedSurvival
@@ -99,7 +100,13 @@ class Form:
     def risks(self, stratum: str | None, times: Floats) -> Floats:
         """Return the model's own risks, of shape (n_patients, n_causes * n_times)."""
         curves = curves_of(self.model, self.table(stratum))
-        return np.hstack([curves.incidence(times, cause) for cause in curves.causes or [None]])
+        risks = [curves.incidence(times, cause) for cause in curves.causes or [None]]
+        if (unknown := np.isnan(risks).any(axis=(0, 1))).any():
+            raise DataError(
+                f"The model's risk by time {times[unknown][0]:g} is NaN, as it is past the end of "
+                "curves with extrapolation='nan'. Ask for earlier times, or choose another tail."
+            )
+        return np.hstack(risks)
 
     def _add_strata(self, layer: StratifiedSurvival) -> None:
         assert layer._position is not None
@@ -130,6 +137,17 @@ def curves_of(model: Any, X: Any) -> SurvivalCurves:
     with recording(), scoring_held_out():
         curves: SurvivalCurves = predict_survival_function(model, X)
     return curves
+
+
+def mismatch(found: Floats, expected: Floats, times: Floats) -> str:
+    """Say how some risks, shaped as `Form.risks` gives them, miss the model's, if they do."""
+    gaps = np.abs(found - expected).reshape(-1, len(times)).max(axis=0)
+    if not (wrong := ~(gaps <= TOLERANCE)).any():
+        return ""
+    return (
+        f"for made-up patients it is off by up to {gaps.max():.1g}, first at time "
+        f"{times[wrong][0]:g}"
+    )
 
 
 def _holds_a_model(layer: Any) -> bool:

@@ -27,6 +27,7 @@ from skinterp import (
     RecalibratedSurvival,
     RidgeCox,
     StratifiedSurvival,
+    SurvivalCurves,
     SurvivalForest,
     export,
     predict_survival_function,
@@ -225,6 +226,40 @@ def test_a_chosen_tail(tail, causes, tmp_path):
     assert_allclose([each["risks"] for each in found], risks_of(model, X[:20], [5, 20]), atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("method", "causes", "anchors"),
+    [
+        ("step_fwd", False, [1, 3]),
+        ("step_bwd", True, [1, 3]),
+        ("linear", True, "quantile"),
+        ("pwe", False, [1, 3]),
+        ("kaplan_meier", True, [1, 3]),
+        ("spline", True, [1, 3]),
+        ("spline", False, "quantile"),  # which is flat from its last event to its end
+    ],
+    ids=str,
+)
+def test_a_tail_to_zero(method, causes, anchors, tmp_path):
+    (X, y), times = cohort(100, causes=causes), [2, 8, 20, 60, 200]
+    options = {"anchors": anchors, "n_anchors": 4 if anchors == "quantile" else None}
+    model = InterpolatedSurvival(CauseSpecific(COX), method=method, extrapolation="to_zero")
+    model.set_params(**options).fit(X, y)
+    found = Page(model, tmp_path, times).enter(X[:10])
+    assert_allclose([each["risks"] for each in found], risks_of(model, X[:10], times), atol=1e-9)
+
+
+def test_a_mismatch_is_refused_with_its_size_and_time(tmp_path):
+    class Halved(InterpolatedSurvival):
+        def _curves(self, X):
+            return SurvivalCurves([1, 2], np.tile([1, 0.5], (len(X), 1)))
+
+    X, y = spared(["I", "II"])
+    model = Halved(tabular_pipeline(RidgeCox(1e9))).fit(X, y)
+    with pytest.raises(ValueError, match=r"\(Halved, .* off by up to 0.\d, first at time 1.$"):
+        export.calculator(model, tmp_path / "page", 2)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_frozen_model_of_an_array_and_a_parametric_tail(tmp_path):
     X, y = cohort()
     rows = X[["age", "marker"]].to_numpy()
@@ -243,7 +278,7 @@ def test_a_frozen_model_of_an_array_and_a_parametric_tail(tmp_path):
         (make_pipeline(StandardScaler(), RidgeCox(1.0)), 2, "behind StandardScaler"),
         (RidgeCox(1.0), 2, "behind tabular_pipeline"),
         (COX, 1825, "Time 1,?825 lies past the end"),
-        (InterpolatedSurvival(COX, extrapolation="to_zero"), 20, "Of the tails"),
+        (InterpolatedSurvival(COX, extrapolation="nan"), [2, 20], "by time 20 is NaN"),
         (COX, np.linspace(0, 1, 51), "1 to 50 times"),
     ],
 )
