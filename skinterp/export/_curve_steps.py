@@ -37,12 +37,15 @@ class Curve(ABC):
 
     def cause_hazard(self, cause: int, times: Floats) -> Any:
         """Return one cause's cumulative hazard."""
-        alone = self.alone(cause)
-        return (self if alone is None else alone).hazard(times)
+        return self.hazard(times)
 
     def alone(self, cause: int) -> "Curve | None":
-        """Return survival under one cause's hazard, if the curve was built from those."""
+        """Return survival under one cause's hazard, if the anchors were built from those."""
         return None
+
+    def closed_form(self, cause: int) -> "Curve":
+        """Return the formula for one cause that a curve without an end follows in its tail."""
+        return self
 
 
 class FromHazard(Curve):
@@ -107,8 +110,11 @@ class FromCauses(Curve):
     def incidences(self, times: Floats) -> list[Any]:
         return compete(self._members, np.union1d(times, _FINE * times.max())).incidences(times)
 
-    def alone(self, cause: int) -> Curve:
-        return self._members[cause]
+    def cause_hazard(self, cause: int, times: Floats) -> Any:
+        return self._members[cause].hazard(times)
+
+    def closed_form(self, cause: int) -> Curve:
+        return self._members[cause].closed_form(0)
 
 
 class Spliced(Curve):
@@ -124,7 +130,11 @@ class Spliced(Curve):
         return self._splice(lambda curve, at: curve.incidences(at), times)
 
     def cause_hazard(self, cause: int, times: Floats) -> Any:
-        return self._splice(lambda curve, at: [curve.cause_hazard(cause, at)], times)[0]
+        early, is_late = self._inside.cause_hazard(cause, times), times > self._joint
+        return early * ~is_late + self._tail.cause_hazard(cause, times) * is_late
+
+    def closed_form(self, cause: int) -> Curve:
+        return self._tail.closed_form(cause)
 
     def _splice(self, read: Callable[[Curve, Floats], list[Any]], times: Floats) -> list[Any]:
         early = read(self._inside, times.clip(max=self._joint))

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from skinterp._nesting import StratifiedRows, inside, is_shell, survival_tags, unwrap
+from skinterp._outcome._times import TIED_TIMES, count_up_to, snap
 from skinterp._utils._arguments import Floats
 from skinterp.curves import Anchored, Continued
 from skinterp.export._curve_steps import (
@@ -146,16 +147,23 @@ def _competing(members: list[Curve], model: Any, X: Any) -> Curve:
 
 def _recalibrated(model: RecalibratedSurvival, X: Any, x: Vector) -> Curve:
     inner = model_curve(model.estimator_, X, x)
-    known = curves_of(model.estimator_, X).causes
+    known, anchors = curves_of(model.estimator_, X).causes, model.unique_times_
+    is_endless = curves_of(model, X).extrapolation == "exact"
 
     def member(cause: str | None, deciles: Floats, slope: float, log_baseline: Floats) -> Curve:
         whole = cause is None or len(known) < 2
         hazard = inner.hazard(deciles) if whole else inner.cause_hazard(known.index(cause), deciles)
         mean = np.maximum(hazard.running()[-1] / len(deciles), LEAST_HAZARD)
         ratio, baseline = np.exp(slope * np.log(mean)), np.append(0, np.exp(log_baseline))
-        return FromHazard(
-            lambda times: ratio * baseline[np.searchsorted(model.unique_times_, times, "right")]
+        steps = FromHazard(
+            lambda times: ratio * baseline[count_up_to(anchors, snap(times, anchors, TIED_TIMES))]
         )
+        if not is_endless:
+            return steps
+        # Past the last anchor, the hazard goes on in proportion to that of the formula inside.
+        formula = inner.closed_form(0 if whole else known.index(cause))
+        factor = steps.hazard(anchors[-1:]) / formula.hazard(anchors[-1:])
+        return Spliced(steps, FromHazard(lambda times: factor * formula.hazard(times)), anchors[-1])
 
     parts = model._causes, model._deciles, model._slopes, model._log_baselines
     return _competing(list(map(member, *parts)), model, X)

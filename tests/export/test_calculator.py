@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skinterp import (
@@ -30,6 +30,7 @@ from skinterp import (
     SurvivalCurves,
     SurvivalForest,
     export,
+    make_target,
     predict_survival_function,
     tabular_pipeline,
 )
@@ -246,6 +247,31 @@ def test_a_tail_to_zero(method, causes, anchors, tmp_path):
     model.set_params(**options).fit(X, y)
     found = Page(model, tmp_path, times).enter(X[:10])
     assert_allclose([each["risks"] for each in found], risks_of(model, X[:10], times), atol=1e-9)
+
+
+def test_a_recalibrated_step_that_a_time_misses_by_round_off(tmp_path):
+    X, y = cohort(100)
+    y = make_target(np.ceil(y["time"] * 10) / 10, y["event"])
+    model = RecalibratedSurvival(COX, method="baseline").fit(X, y)
+    times = np.unique(y["time"][y["event"]])[:5] * (1 - 1e-15)
+    found = Page(model, tmp_path, times).enter(X[:5])
+    assert_allclose([each["risks"] for each in found], risks_of(model, X[:5], times), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        parametric("weibull"),
+        CauseSpecific(parametric("weibull")),
+        InterpolatedSurvival(CauseSpecific(parametric("weibull")), anchors=[1, 3]),
+    ],
+    ids=["plain", "causes", "interpolated causes"],
+)
+def test_a_recalibrated_parametric_model_goes_past_follow_up(inner, tmp_path):
+    X, y = cohort(100, causes=not isinstance(inner, Pipeline))
+    model, times = RecalibratedSurvival(inner, method="baseline").fit(X, y), [2, 12, 30]
+    found = [each["risks"] for each in Page(model, tmp_path, times).enter(X[:10])]
+    assert_allclose(found, risks_of(model, X[:10], times), rtol=0, atol=2e-5)
 
 
 def test_a_mismatch_is_refused_with_its_size_and_time(tmp_path):
