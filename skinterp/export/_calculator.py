@@ -75,8 +75,10 @@ def calculator(
             f"times must list 1 to {_MOST_TIMES} times, one of them above 0; got {len(times)} up "
             f"to {times[-1]:g}."
         )
+    labels = {} if labels is None else labels
+    _check_texts(title, time_unit, labels)
     form = _read_form(model)
-    fields = _fields(form, dict(labels or {}))
+    fields = _fields(form, labels)
     grid = np.union1d(times, np.linspace(0, times[-1], _CURVE_POINTS))
     program = Program(form.patients)
     spec = {
@@ -106,6 +108,20 @@ def calculator(
     Path(path).write_text(page, encoding="utf-8")
 
 
+def _check_texts(title: Any, time_unit: Any, labels: Any) -> None:
+    if not isinstance(labels, Mapping):
+        raise ValueError(
+            "labels must be a dict from column to text, such as {'age': 'Age, in years'}; got "
+            f"{type(labels).__name__}."
+        )
+    for argument, text in [("title", title), ("time_unit", time_unit)]:
+        if not isinstance(text, str | None):
+            raise ValueError(f"{argument} must be text; got {text!r}.")
+    for name, text in labels.items():
+        if not (isinstance(text, str) and text.strip()):
+            raise ValueError(f"labels[{name!r}] must be text that is not blank; got {text!r}.")
+
+
 def _read_form(model: Any) -> Form:
     *_, last = fitted_layers(model)
     if not is_served(last):
@@ -132,7 +148,7 @@ def _risks(form: Form, program: Program, stratum: str | None, grid: Floats, time
     return risks.step
 
 
-def _fields(form: Form, labels: dict[str, str]) -> list[dict[str, Any]]:
+def _fields(form: Form, labels: Mapping[str, str]) -> list[dict[str, Any]]:
     """Describe each column to the page, with what the model would refuse of one patient."""
     assert form.preparer is not None
     names = [column.name for column in form.columns]
@@ -141,7 +157,7 @@ def _fields(form: Form, labels: dict[str, str]) -> list[dict[str, Any]]:
     fields = []
     for j, column in enumerate(form.columns):
         lenient = form.preparer.unfamiliar == "predict" and j != form.stratum
-        field = {"name": column.name, "label": str(labels.get(column.name, column.name))}
+        field = {"name": column.name, "label": labels.get(column.name, column.name)}
         field |= {"kind": column.kind, "optional": column.blank > 0 or lenient}
         field["flagged"] = column.position in form.preparer.flagged_.tolist()
         if column.kind == "number":

@@ -92,8 +92,10 @@ function readField(field, typed) {
 // Return what was read of each field and, if all is well, each cause's risks along the grid.
 function assess(spec, typed) {
   const read = spec.fields.map((field, j) => readField(field, typed[j]));
-  if (read.some((one) => one.error) || typed.every((text) => text.trim() === "")) return { read };
   const values = read.map((one) => one.value);
+  // A form of tick boxes alone is complete with none ticked.
+  const isUntouched = typed.every((text) => text.trim() === "") && values.some(Number.isNaN);
+  if (read.some((one) => one.error) || isUntouched) return { read };
   const result = evaluator(spec.steps, values);
   const all = result(spec.risks[spec.stratum === null ? 0 : values[spec.stratum]]);
   if (!all.every(Number.isFinite)) return { read };

@@ -315,9 +315,35 @@ def test_refusals_leave_no_file(model, times, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_label_for_no_column_is_refused(fitted, tmp_path):
-    with pytest.raises(ValueError, match=r"labels names \['Age'\]"):
-        export.calculator(fitted[0], tmp_path / "page", 2, labels={"Age": "years"})
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": {"Age": "years"}}, r"labels names \['Age'\]"),
+        ({"labels": ["Age", "Centre"]}, "labels must be a dict"),
+        ({"labels": {"age": None}}, r"labels\['age'\] must be text"),
+        ({"labels": {"age": " "}}, r"labels\['age'\] must be text"),
+        ({"title": ["Risk"]}, "title must be text"),
+        ({"time_unit": 365.25}, "time_unit must be text"),
+    ],
+    ids=str,
+)
+def test_bad_texts_are_refused(options, message, fitted, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        export.calculator(fitted[0], tmp_path / "page", 2, **options)
+
+
+def test_a_patient_with_no_box_ticked_has_a_risk(tmp_path):
+    X, y = cohort()
+    X = X[["smoker", "empty"]]
+    model = clone(COX).fit(X, y)
+    found = [each["risks"] for each in Page(model, tmp_path).enter(X[:20])]
+    assert_allclose(found, risks_of(model, X[:20]))
+
+
+def test_the_range_of_a_long_number_is_written_out(tmp_path):
+    X, y = cohort(blanks=False)
+    model = clone(COX).fit(X[["age"]].assign(platelets=1_500_001 + np.arange(300) % 40), y)
+    assert "1500001 to 1500040" in Page(model, tmp_path).text
 
 
 @pytest.mark.filterwarnings("ignore:The Cox fit at alpha=0")
