@@ -1,5 +1,7 @@
 """A weighted sum of a model's terms, multiplied out into products of the user's own values."""
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +14,8 @@ from skinterp.preprocessing import Term
 
 CONSTANT = "1"
 _LARGEST_ROUNDING = 1e-6  # of a part of the score, within the training range
+# What the formula's own words are called; a column of such a name is put in quotes.
+_OWN_WORDS = {"t", "time", "risk", "score", "slope", "survival", "log_hazard", "log_odds", "probit"}
 
 # The coefficient of each expression.
 Sum = dict[str, float]
@@ -39,16 +43,17 @@ class Expansion:
             )
         j = self._own[term.position]
         column, x = self._form.columns[j], self._form.patients[:, j]
-        name = column.name if column.name.isidentifier() else f'"{column.name}"'
+        name = spell_name(column.name)
         if term.kind == "blank":
             return {}
         if term.kind == "level":
             level = column.levels.index(str(term.level)) + (column.kind == "tick")
-            return {self._name(f"[{name} = {term.level}]", 1.0 * (x == level), 1): 1}
+            text = f"[{name} = {spell_level(str(term.level))}]"
+            return {self._name(text, 1.0 * (x == level), 1): 1}
         assert column.low is not None
         assert column.high is not None
-        # Without a preparer, the size of a column is unknown.
-        largest = 1e9 if self._form.preparer is None else max(-column.low, column.high)
+        # Without a preparer, the size of a column is unknown, so no digit is dropped.
+        largest = 1e100 if self._form.preparer is None else max(-column.low, column.high)
         plain = self._name(name, x, largest)
         if term.kind == "number":
             return {CONSTANT: -term.center / term.scale, plain: 1 / term.scale}
@@ -65,7 +70,7 @@ class Expansion:
     def clipped(self, term: Term, low: float, high: float) -> Sum:
         """Return a term that is held between two limits."""
         own, scale, center = self.of(term), term.scale, term.center
-        if all(expression.startswith("[") and " * " not in expression for expression in own):
+        if term.kind in ("level", "blank"):
             return own
         inner = self.rounded(add([(own, scale), ({CONSTANT: center}, 1)]))
         low, high = (float(f"{end * scale + center:.10g}") for end in (low, high))
@@ -103,6 +108,17 @@ def add(weighted: Iterable[tuple[Sum, float]]) -> Sum:
         for expression, value in part.items():
             total[expression] += float(weight * value)
     return dict(total)
+
+
+def spell_name(name: str) -> str:
+    """Write a column's name, in quotes if it could be read as something else."""
+    is_plain = name.isidentifier() and name not in _OWN_WORDS
+    return name if is_plain else json.dumps(name, ensure_ascii=False)
+
+
+def spell_level(level: str) -> str:
+    """Write a level, in quotes if it could be read as the end of a condition or of a list."""
+    return json.dumps(level, ensure_ascii=False) if re.search(r'[][",]', level) else level
 
 
 def spell(total: Sum, between: str) -> str:

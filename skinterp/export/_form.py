@@ -23,7 +23,7 @@ from skinterp.meta._stratified import StratifiedSurvival
 from skinterp.preprocessing import Column, TablePreparer
 
 MOST_COLUMNS = 200
-TOLERANCE = 2e-5  # between the risks of an export and the model's
+_TOLERANCE = 2e-5  # between the risks of an export and the model's
 _N_PATIENTS = 24
 
 
@@ -71,7 +71,9 @@ class Form:
                 "take. Fit it behind tabular_pipeline(...), from which the form is made."
             )
         else:
-            near = zip(last.mean_, 1 / (1 + np.abs(last.coef_)), strict=True)
+            # Whatever the units, the patients' scores should differ by about 1.
+            sizes = np.abs(last.coef_) * np.sqrt(np.count_nonzero(last.coef_)) / 2
+            near = zip(last.mean_, 1 / np.where(sizes > 0, sizes, 1), strict=True)
             self.columns = [
                 Column(
                     f"x{j}" if names is None else names[j], j, "number", (), False, m - d, m + d, m
@@ -142,7 +144,7 @@ def curves_of(model: Any, X: Any) -> SurvivalCurves:
 def mismatch(found: Floats, expected: Floats, times: Floats) -> str:
     """Say how some risks, shaped as `Form.risks` gives them, miss the model's, if they do."""
     gaps = np.abs(found - expected).reshape(-1, len(times)).max(axis=0)
-    if not (wrong := ~(gaps <= TOLERANCE)).any():
+    if not (wrong := ~(gaps <= _TOLERANCE)).any():
         return ""
     return (
         f"for made-up patients it is off by up to {gaps.max():.1g}, first at time "

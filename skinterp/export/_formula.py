@@ -10,9 +10,9 @@ from scipy import special
 
 from skinterp._nesting import survival_tags
 from skinterp._utils._arguments import Floats, check_times
-from skinterp._utils._levels import RARE
-from skinterp.export._expansion import CONSTANT, Expansion, Sum, add, spell
-from skinterp.export._form import TOLERANCE, Form, curves_of, fitted_layers
+from skinterp._utils._levels import MISSING, RARE
+from skinterp.export._expansion import CONSTANT, Expansion, Sum, add, spell, spell_level, spell_name
+from skinterp.export._form import Form, curves_of, fitted_layers, mismatch
 from skinterp.export._parametric_steps import least_tilt
 from skinterp.meta._recalibrated import RecalibratedSurvival
 from skinterp.parametric import LINKS, ParametricSurvival
@@ -20,7 +20,7 @@ from skinterp.preprocessing import Term
 
 # For each scale: the risk, the name of the baseline, and the link as a function of -log S.
 _SCALES: dict[str, tuple[str, str, Any]] = {
-    "hazard": ("1 - survival(t) ^ exp({})", "survival", np.log),
+    "hazard": ("1 - exp(-exp(log_hazard(t) + {}))", "log_hazard", np.log),
     "odds": ("1 / (1 + exp(-(log_odds(t) + {})))", "log_odds", lambda h: h + np.log(-np.expm1(-h))),
     "normal": ("Phi(probit(t) + {})", "probit", lambda h: -special.ndtri_exp(-h)),
 }
@@ -38,7 +38,8 @@ class ModelFormula:
         ``time_coefficient`` is that in the score's slope in log time.
     baseline : pandas.DataFrame
         By ``time``, or by ``stratum`` and ``time``: the ``survival`` at a score of 0, or on the
-        other scales of a parametric model its ``log_odds`` or ``probit`` of the event.
+        other scales of a parametric model its ``log_odds`` or ``probit`` of the event. Where a
+        survival is too near 0 or 1 to print, it is ``log_hazard``, the log cumulative hazard.
     text : str
         All of it in words, which is what prints.
     """
@@ -56,7 +57,7 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
 
     Every term is in the units of the user's columns, with splines and interactions multiplied out.
     It holds for a patient without blanks. Before it is returned, it is checked against the model
-    on made-up patients, with the digits that are printed.
+    on made-up patients, with the coefficients as they are printed.
 
     Parameters
     ----------
@@ -103,46 +104,46 @@ def formula(model: Any, times: ArrayLike) -> ModelFormula:
     scale = last.scale_ if isinstance(last, ParametricSurvival) and not factors else "hazard"
     score, slope = _scores(form, expansion, float(np.prod(factors)))
     equation, name, link = _SCALES[scale]
-    shift = expansion.trial(score)[:, None] + 0 * times
+    shift, predictor = expansion.trial(score)[:, None] + 0 * times, "score"
     if slope:
         least, reference = (float(f"{v:.8g}") for v in (least_tilt(last), last.reference_time_))
         shift += np.outer(np.maximum(expansion.trial(slope), least), np.log(times / reference))
-        equation = equation.format(f"score + max(slope, {least}) * log(t / {reference})")
-
-    # Recalibration bounds the scores of patients whose risks were all but 0 or 1.
-    usual = (np.abs(shift[:, 0]) < 5 * abs(np.prod(factors))) | (not factors)
+        predictor += f" + max(slope, {least}) * log(t / {reference})"
 
     def baseline_of(stratum: str | None) -> pd.Series:
         """Take the baseline from a patient whose survival has kept its digits; try it on all."""
+        expected = form.risks(stratum, times)
         hazard = curves_of(model, form.table(stratum)).cumulative_hazard(times)
         with np.errstate(divide="ignore"):
             chosen = np.abs(np.log(hazard)).clip(10).argmin(axis=0), np.arange(len(times))
             baseline = link(hazard[chosen]) - shift[chosen]
-        found = np.exp(-LINKS[scale].cumulative_hazard(baseline + shift))
-        if not np.allclose(found[usual], np.exp(-hazard[usual]), rtol=0, atol=TOLERANCE):
+        if (is_lost := baseline == np.inf).any():
             raise ValueError(
-                "At these times, interpolation or recalibration has taken the model's risks away "
-                f"from the form of {type(last).__name__}'s. Use export.calculator, or write out "
-                "the model inside, estimator_."
+                f"By time {times[is_lost][0]:g} the survival of patients like the average one "
+                "rounds to 0, so the baseline cannot be written. Check the unit of time."
+            )
+        found = -np.expm1(-LINKS[scale].cumulative_hazard(baseline + shift))
+        if difference := mismatch(found, expected, times):
+            raise ValueError(
+                f"The model's risks are away from the form of {type(last).__name__}'s: "
+                f"{difference}. Interpolation, a tail or recalibration can do that. Use "
+                "export.calculator, or write out the model inside, estimator_."
             )
         return pd.Series(baseline, pd.Index(times, name="time"), name=name)
 
     each = {stratum: baseline_of(stratum) for stratum in form.strata}
     baseline = (each[None] if None in each else pd.concat(each, names=["stratum"])).to_frame()
-    if scale == "hazard":
-        # A survival of 0.9999999 would lose its digits in print, so the score takes over its size.
-        size = round(highest) if -np.inf < (highest := baseline[name].max()) < -6 else 0
-        score = add([(score, 1), ({CONSTANT: size}, 1)]) if size else score
-        baseline[name] = np.exp(-np.exp(baseline[name] - size))
+    # A survival is what readers know, but too near 0 or 1 it would lose its digits in print.
+    if scale == "hazard" and baseline[name].replace(-np.inf, 0).between(-8, 3).all():
+        equation = "1 - survival(t) ^ exp({})"
+        baseline = pd.DataFrame({"survival": np.exp(-np.exp(baseline[name]))})
     terms = pd.DataFrame({"coefficient": score} | ({"time_coefficient": slope} if slope else {}))
-    shown = (
-        baseline
-        if form.stratum is None
-        else baseline.rename_axis([form.columns[form.stratum].name, "time"])
-    )
+    shown = baseline
+    if form.stratum is not None:
+        shown = baseline.rename_axis([spell_name(form.columns[form.stratum].name), "time"])
     parts = [
         f"The risk{f' of {causes[0]}' if causes else ''} by time t, from {type(last).__name__}:",
-        f"risk(t) = {equation.format('score')}",
+        f"risk(t) = {equation.format(predictor)}",
         _definition("score", score),
         *([_definition("slope", slope)] if slope else []),
         shown.reset_index().to_string(index=False, float_format="{:.8g}".format),
@@ -177,7 +178,10 @@ def _notes(form: Form, expressions: list[str], scale: str) -> str:
     notes = ["Phi is the standard normal distribution function."] * (scale == "normal")
     if any("[" in each for each in expressions):
         notes.append("A condition in square brackets is 1 if it holds, and 0 if not.")
-    if any(RARE in each for each in expressions):
-        named = (f"{c.name}: {', '.join(c.levels[:-1])}" for c in form.columns if RARE in c.levels)
-        notes.append(f"{RARE} is any level but these. {'; '.join(named)}.")
+    for column in form.columns:
+        name = spell_name(column.name)
+        if column.kind == "category" and any(f"[{name} = " in each for each in expressions):
+            named = ", ".join(spell_level(x) for x in column.levels if x not in (MISSING, RARE))
+            rule = f"is {RARE} unless it is" if RARE in column.levels else "must be"
+            notes.append(f"{name} {rule} one of: {named}.")
     return "\n".join([*notes, "The formula is for a patient whose values are all known."])

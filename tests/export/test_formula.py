@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import ndtr
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
 from skinterp import (
     CauseSpecific,
@@ -55,12 +56,13 @@ def by_hand(text, X, t):
         "exp": np.exp,
         "log": np.log,
         "Phi": ndtr,
-        "t": t,
     }
-    names |= {name: column.to_numpy() for name, column in X.items()}
+    names |= {name: column.to_numpy() for name, column in X.items()} | {"t": t}
     names[baseline.columns[-1]] = lambda _: baseline.iloc[:, -1].to_numpy()
+    names["X"] = X
     for equation in reversed(equations):
         name, right = " ".join(equation.split()).replace("^", "**").split(" = ", 1)
+        right = re.sub(r'("\w+")', r"X[\1].to_numpy()", right)
         names[name] = eval(re.sub(r"\[(\w+) = (\w+)\]", r"(\1 == '\2')", right), names)
     return names["risk(t)"]
 
@@ -105,3 +107,74 @@ def test_a_level_without_events_spoils_no_risk(stages):
     model = tabular_pipeline(RidgeCox(0)).fit(X, y)
     expected = predict_survival_function(model, X).incidence([2])[:, 0]
     assert_allclose(by_hand(str(export.formula(model, TIMES)), X, 2), expected, rtol=0, atol=2e-5)
+
+
+def test_a_bare_model_keeps_the_digits_of_a_huge_unit():
+    X, y = cohort(blanks=False)
+    X = X[["age", "marker"]] * [1e12, 1]
+    model = RidgeCox(0).fit(X, y)
+    expected = model.predict_survival_function(X).incidence([2])[:, 0]
+    assert_allclose(by_hand(str(export.formula(model, 2)), X, 2), expected, rtol=0, atol=2e-5)
+
+
+def test_a_bare_model_is_tried_on_patients_who_differ_in_any_unit():
+    X, y = cohort(blanks=False)
+    model = InterpolatedSurvival(RidgeCox(0), anchors=[8]).fit(X[["age"]] * 365 * 24, y)
+    with pytest.raises(ValueError, match="away from the form"):
+        export.formula(model, 4)
+
+
+def test_baselines_near_0_and_1_keep_their_digits():
+    X, y = cohort(blanks=False)
+    X = X[["age", "centre"]].assign(age=X["age"] + 350 * (X["centre"] == "north"))
+    model = StratifiedSurvival(tabular_pipeline(RidgeCox(0)), by="centre").fit(X, y)
+    expected = model.predict_survival_function(X).incidence([2])[:, 0]
+    assert_allclose(by_hand(str(export.formula(model, 2)), X, 2), expected, rtol=0, atol=2e-5)
+    # A bare model does not know how far from the average its patients lie.
+    with pytest.raises(ValueError, match="rounds to 0"):
+        export.formula(StratifiedSurvival(RidgeCox(0), by="centre").fit(X, y), 2)
+
+
+@pytest.mark.parametrize("name", ["t", "slope"])
+def test_a_column_with_the_name_of_a_part_of_the_formula(name):
+    X, y = cohort(blanks=False)
+    X = X[["age", "marker"]].rename(columns={"marker": name})
+    model = tabular_pipeline(ParametricSurvival("weibull", time_varying=["age"])).fit(X, y)
+    expected = model.predict_survival_function(X).incidence([2])[:, 0]
+    text = str(export.formula(model, 2))
+    assert f'* "{name}"' in text
+    assert_allclose(by_hand(text, X, 2), expected, rtol=0, atol=2e-5)
+
+
+def test_names_and_levels_cannot_be_read_as_arithmetic():
+    X, y = cohort(blanks=False)
+    X = X[["age", "stage", "centre"]].replace({"I": "a] + 3 * [b", "III": ">= 3, or é"})
+    X.columns = ['"age"\nin years', "stage", "time"]
+    found = export.formula(StratifiedSurvival(tabular_pipeline(RidgeCox(1.0)), by=2).fit(X, y), 2)
+    assert set(found.terms.index) == {
+        "1",
+        r'"\"age\"\nin years"',
+        '[stage = "a] + 3 * [b"]',
+        '[stage = ">= 3, or é"]',
+    }
+    assert re.search(r'\n"time" +time +survival\n', str(found))
+
+
+def test_it_lists_the_levels_for_which_it_holds():
+    X, y = cohort(blanks=False)
+    surgeons = [f"s{i % 31}" for i in range(300)]
+    X = X[["stage"]].assign(surgeon=surgeons, ward=[*surgeons[3:], "a", "b", "c"][::-1])
+    text = str(export.formula(tabular_pipeline(RidgeCox(1.0)).fit(X, y), 2))
+    named = ", ".join(sorted(set(surgeons)))
+    assert "stage must be one of: I, II, III." in text
+    assert f"surgeon must be one of: {named}." in text  # another is not the reference
+    assert f"ward is (rare) unless it is one of: {named}." in text
+
+
+@pytest.mark.filterwarnings("ignore:The Cox fit at alpha=0")
+def test_the_floor_of_recalibration_is_not_overlooked():
+    """A level without events is held at a least score, which a small slope makes a real risk."""
+    model = tabular_pipeline(RidgeCox(0)).fit(*spared(["I"]))
+    model = RecalibratedSurvival(FrozenEstimator(model)).fit(*cohort(seed=1, blanks=False))
+    with pytest.raises(ValueError, match="away from the form"):
+        export.formula(model, TIMES)
