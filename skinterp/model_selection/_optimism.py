@@ -26,15 +26,17 @@ from skinterp._nesting import (
     seeded_clone,
     unwrap,
 )
-from skinterp._utils._arguments import Ints
+from skinterp._utils._arguments import Floats, Ints, check_choice
 from skinterp._utils._warnings import warn
 from skinterp.exceptions import EvaluationWindowWarning
-from skinterp.metrics import Evaluation, Prediction, plan_evaluation
+from skinterp.metrics import CENSORING, Evaluation, Prediction, plan_evaluation
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._copies import with_copies
+from skinterp.model_selection._cross_fit import cross_fit
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import check_same_length, with_groups
+from skinterp.model_selection._units import inner_splits
 
 _EVENTS_PER_COLUMN = 3
 _OVER_TIME = {"concordance": "concordance", "ibs": "ibs", "auc": "mean_auc"}
@@ -59,6 +61,7 @@ def optimism(
     cause: Any = None,
     n_resamples: int = 200,
     groups: Any = None,
+    censoring: str = "auto",
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> pd.DataFrame:
@@ -91,6 +94,9 @@ def optimism(
         Number of resamples, at most 100,000.
     groups : array-like of shape (n_samples,), default=None
         Labels, such as hospital, whose rows are drawn together and share an inner fold.
+    censoring : {"auto", "marginal", "conditional"}, default="auto"
+        The censoring weights, as in `compare`. For a model that can memorise rows, the risks
+        on which they depend come from five further fits, in folds.
     n_jobs : int, default=None
         Fits run at once, on whichever joblib backend is active.
     random_state : int, RandomState instance or None, default=None
@@ -103,8 +109,8 @@ def optimism(
         Harrell's ``concordance``, ``ibs`` and ``mean_auc``, then at the horizon ``brier``,
         ``ipa``, ``auc``, ``concordance_ipcw``, ``observed_over_expected``,
         ``calibration_slope`` and ``hazard_slope``. Its ``attrs`` hold ``horizon``,
-        ``n_resamples``, ``n_failed``, the resamples that could not be fitted, and ``method``,
-        which is ``"harrell"`` or ``"out_of_bag"``.
+        ``n_resamples``, ``n_failed``, the resamples that could not be fitted, ``censoring``, and
+        ``method``, which is ``"harrell"`` or ``"out_of_bag"``.
 
     Examples
     --------
@@ -117,6 +123,7 @@ def optimism(
     [0.69, 0.67]
     """
     check_gives_curves(innermost(estimator))
+    check_choice("censoring", censoring, CENSORING)
     if is_frozen(estimator):
         raise ValueError(
             "estimator holds a frozen model, which no resample can refit, so its optimism would "
@@ -135,9 +142,15 @@ def optimism(
     if cause is None and outcome.causes:
         cause = predicted_cause(model, features)
     evaluation = plan_evaluation(outcome, times, horizon, cause=cause)
-    apparent = _scores(evaluation, evaluation.ask(model, features))
-
+    prediction = evaluation.ask(model, features)
     memorises = _can_memorise(fitted, float(outcome.focus(cause).event.sum()))
+    if censoring != "marginal" and prediction.horizon_risk is not None:
+        risk, fold = prediction.horizon_risk, None
+        if memorises:  # Its risks of its own rows would give away who was censored.
+            risk, fold = _out_of_fold(evaluation, estimator, X, n_jobs)
+        evaluation = evaluation.with_censoring(censoring, [risk], fold)
+    apparent = _scores(evaluation, prediction)
+
     ask = partial(_out_of_bag, evaluation, apparent) if memorises else partial(_harrell, evaluation)
     gaps = pd.DataFrame(refit_resamples(estimator, X, resamples, ask, n_jobs))
     gaps = gaps.where(np.isfinite(gaps))
@@ -151,6 +164,7 @@ def optimism(
     table["corrected"] = table["apparent"] - table["optimism"]
     n_failed = n_resamples - len(gaps)
     table.attrs = {"horizon": evaluation.horizon, "n_resamples": n_resamples, "n_failed": n_failed}
+    table.attrs["censoring"] = evaluation.censoring
     table.attrs["method"] = "out_of_bag" if memorises else "harrell"
     return table
 
@@ -160,6 +174,25 @@ def _can_memorise(fitted: Any, n_events: float) -> bool:
     models = [p for p in parts if predicts(p) and not any(map(predicts, children(p, fitted=True)))]
     n_columns = max(vars(part).get("n_features_in_", 0) for part in parts)
     return not all(map(is_regression, models)) or n_events < _EVENTS_PER_COLUMN * n_columns
+
+
+def _out_of_fold(
+    evaluation: Evaluation, estimator: Any, X: Any, n_jobs: int | None
+) -> tuple[Floats, Ints]:
+    """Return each row's risk by the horizon and its fold; one that fails has equal risks."""
+    outcome, ask = evaluation.outcome, partial(_held_out_risks, evaluation)
+    splits = inner_splits(5, X, outcome, None)
+    (fits,) = cross_fit(
+        [(estimator, X)], outcome, None, splits, ask, n_jobs=n_jobs, keep_going=True
+    )
+    risk, fold = np.zeros(len(outcome)), np.zeros(len(outcome), dtype=np.intp)
+    for label, (test, own) in enumerate(fits.answers, 1):
+        risk[test], fold[test] = own, label
+    return risk, fold
+
+
+def _held_out_risks(evaluation: Evaluation, fitted: Any, X: Any, _: Ints, test: Ints) -> Any:
+    return test, evaluation.ask(*unwrap(fitted, X)).take(test).horizon_risk
 
 
 def _out_of_bag(

@@ -28,7 +28,24 @@ def test_it_is_harrells_loop_around_the_whole_search(cohort):
     expected = np.column_stack([apparent, gap, apparent - gap])
     assert table.loc[["concordance", "brier"]].to_numpy() == pytest.approx(expected)
     assert table.columns.tolist() == ["apparent", "optimism", "corrected"]
-    assert table.attrs == {"horizon": 20, "n_resamples": 4, "n_failed": 0, "method": "harrell"}
+    facts = {"horizon": 20, "n_resamples": 4, "n_failed": 0, "censoring": "marginal"}
+    assert table.attrs == facts | {"method": "harrell"}
+
+
+@pytest.mark.parametrize("model", [RidgeCox(0), SurvivalForest(20)], ids=["Cox", "forest"])
+@pytest.mark.parametrize("dropout", [0, 1], ids=["at random", "of the sick"])
+def test_censoring_weights_follow_dropout_and_not_what_a_model_memorised(model, dropout):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(2000, 4))
+    time, left = rng.exponential([[4], [5]], (2, 2000)) * np.exp(-np.outer([1, dropout], X[:, 0]))
+    y = make_target(np.minimum(time, left), time < left)
+    options = {"horizon": 3, "times": [3], "n_resamples": 3, "random_state": 0}
+    table = optimism(model, X, y, **options)
+    assert table.attrs["censoring"] == ("conditional" if dropout else "marginal")
+    assert table.loc["observed_over_expected", "corrected"] == pytest.approx(1, abs=0.06)
+    if dropout:
+        marginal = optimism(model, X, y, censoring="marginal", **options)
+        assert (table - marginal).loc["observed_over_expected", "corrected"] > 0.05
 
 
 def test_most_of_the_concordance_of_noise_is_removed():
