@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skinterp._nesting import gives_curves, model_curves
+from skinterp._nesting import Declared, descendants, gives_curves, model_curves
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import snap
 from skinterp._utils._arguments import Floats
@@ -66,7 +66,14 @@ class Fold:
         span = readable_for(self.curves, self.rows.entry)
         if not is_too_late(span, self.rows, times[-1]):
             return times
-        self.curves = self.curves._held()
+        ends, self.curves = self.curves._ends(), self.curves._held()
+        if (end := _chosen_end(self.model)) in ends:
+            # On a shorter window, the candidate of a search that says least would win.
+            _warn(
+                f"anchors end at {end:g}, so the curves were held from there to {times[-1]:g}. "
+                "To score them up to their end alone, give the scorer times=."
+            )
+            return times
         if (last := last_supported(span, self.rows)) <= window.start:
             _warn("The model's curves end before any time that can be scored, and were held.")
             return times
@@ -114,6 +121,13 @@ def _has_curves(model: Any) -> bool:
         if any(model.get_params().get(name, value) != value for name, value in needed.items()):
             return False
     return gives_curves(model)
+
+
+def _chosen_end(model: Any) -> float:
+    """Return the earliest last anchor among those that the user listed, in any layer."""
+    ours = (part for part in descendants(model, fitted=True) if isinstance(part, Declared))
+    listed = (part.get_params(deep=False).get("anchors") for part in ours)  # type: ignore[attr-defined]
+    return min((float(np.max(each)) for each in listed if np.ndim(each)), default=np.nan)
 
 
 def _narrow(times: Floats, window: Window) -> Floats:

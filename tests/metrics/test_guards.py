@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.model_selection import KFold, cross_validate
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 
 from skinterp import (
+    ClassifierSurvival,
+    InterpolatedSurvival,
     KaplanMeier,
     RidgeCox,
     StratifiedSurvival,
@@ -137,6 +140,18 @@ def test_a_score_past_the_end_of_the_curves_is_refused_and_a_scorer_narrows():
     metrics.brier_score(y, curves, 0.51)
     metrics.brier_score(y, curves.with_method("pwe", extrapolation="exponential"), 2)
     metrics.brier_score(y, SurvivalCurves([0.5], np.zeros((400, 1))), 2)
+
+
+@pytest.mark.parametrize(
+    "model", [InterpolatedSurvival(RidgeCox(1)), ClassifierSurvival(LogisticRegression())]
+)
+def test_a_search_does_not_favour_the_anchors_that_end_first(model):
+    y, hazard = exponential_cohort(3, 400)
+    grid = {"anchors": [[0.05, 0.1], [0.05, 0.1, 0.3, 1, 3]]}
+    scorer = make_survival_scorer("neg_integrated_brier", times=np.linspace(0.05, 2, 20))
+    with pytest.warns(EvaluationWindowWarning, match=r"anchors end at 0\.1, .* held from there"):
+        search = GridSearchCV(model, grid, scoring=scorer, cv=2).fit(np.log(hazard)[:, None], y)
+    assert search.best_index_ == 1
 
 
 @pytest.mark.parametrize("entry", [None, [0, 1, 0, 1]])
