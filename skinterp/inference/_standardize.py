@@ -16,6 +16,7 @@ from skinterp._nesting import (
     predicted_cause,
     seeded_clone,
     survival_tags,
+    unwrap,
     with_stand_ins,
 )
 from skinterp._outcome._record import Outcome
@@ -139,7 +140,10 @@ def standardize(
     grid = read_horizons(times, "times", conditional)
     refuse_late_start(outcome, weight, grid, None, conditional)
     seen = with_stand_ins(X, weight)
-    assigned, name = AssignedColumn(seen, column, values, weight), predicted_cause(model, seen)
+    assigned, name = (
+        AssignedColumn(seen, column, values, weight),
+        predicted_cause(*unwrap(model, seen)),
+    )
     if (name is None) == bool(outcome.causes):
         raise ValueError(
             "y and the model differ in whether they have competing causes. Pass the y that it was "

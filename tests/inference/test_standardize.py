@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -148,6 +149,18 @@ def test_a_conditional_risk_is_that_of_the_survivors(model):
     assert_allclose(found.estimates["estimate"], np.mean(time[time > 3] <= 6), atol=0.02)
     with pytest.raises(DataError, match="Nobody in y is followed past conditional=10"):
         standardize(model, X, y, "arm", 10, conditional=10)
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["search outside", "search inside"])
+def test_a_search_gives_the_means_of_its_best_model_without_limits(inside):
+    X, y, _ = design("plain")
+    model = GridSearchCV(tabular_pipeline(RidgeCox()), {"model__alpha": [1, 10]}, cv=2)
+    if inside:
+        model = tabular_pipeline(GridSearchCV(RidgeCox(), {"alpha": [1, 10]}, cv=2))
+    with pytest.warns(UserWarning, match="Limits and p-values are left as NaN"):
+        found = standardize(model.fit(X, y), X, y, "x4", TIMES, n_resamples=2).estimates
+    assert_allclose(found["estimate"], plain_means(model, X, None, "risk"))
+    assert found["lower"].isna().all()
 
 
 def test_a_large_cohort_is_read_in_blocks_of_time_without_a_loss(monkeypatch):
