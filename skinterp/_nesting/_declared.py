@@ -28,6 +28,8 @@ class SurvivalTags:
         Its penalty sets coefficients to 0, along ``alphas_`` and ``coef_path_``.
     keeps_effects : bool
         A wrapper whose hazard ratios are those of the model inside.
+    reaches_zero : bool
+        A survival of 0 is its estimate, and not a large hazard that has been rounded.
     reads_raw_columns : bool
         It needs the user's own table, so no preparation may come before it.
     """
@@ -38,6 +40,7 @@ class SurvivalTags:
     coefficients: bool = False
     selects: bool = False
     keeps_effects: bool = False
+    reaches_zero: bool = False
     reads_raw_columns: bool = False
 
 

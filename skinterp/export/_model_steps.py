@@ -33,7 +33,7 @@ from skinterp.meta._bootstrapped import BootstrappedSurvival
 from skinterp.meta._cause_specific import CauseSpecific
 from skinterp.meta._fine_gray import FineGray
 from skinterp.meta._interpolated import InterpolatedSurvival
-from skinterp.meta._recalibrated import LEAST_HAZARD, RecalibratedSurvival
+from skinterp.meta._recalibrated import LEAST_HAZARD, MOST_HAZARD, RecalibratedSurvival
 from skinterp.meta._stratified import StratifiedSurvival
 from skinterp.neural import NeuralDiscreteSurvival
 from skinterp.parametric import ParametricSurvival
@@ -153,7 +153,8 @@ def _recalibrated(model: RecalibratedSurvival, X: Any, x: Vector) -> Curve:
     def member(cause: str | None, deciles: Floats, slope: float, log_baseline: Floats) -> Curve:
         whole = cause is None or len(known) < 2
         hazard = inner.hazard(deciles) if whole else inner.cause_hazard(known.index(cause), deciles)
-        mean = np.maximum(hazard.running()[-1] / len(deciles), LEAST_HAZARD)
+        mean = np.minimum(hazard, MOST_HAZARD).running()[-1] / len(deciles)
+        mean = np.maximum(mean, LEAST_HAZARD)
         ratio, baseline = np.exp(slope * np.log(mean)), np.append(0, np.exp(log_baseline))
         steps = FromHazard(
             lambda times: ratio * baseline[count_up_to(anchors, snap(times, anchors, TIED_TIMES))]

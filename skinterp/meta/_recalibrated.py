@@ -16,9 +16,11 @@ from sklearn.frozen import FrozenEstimator
 
 from skinterp._cox import fit_unpenalised, log_baseline_hazard
 from skinterp._nesting import (
+    descendants,
     layers,
     predict_survival_function,
     refuse_frozen_on_training_rows,
+    survival_tags,
     with_stand_ins,
 )
 from skinterp._outcome._cohort import merge_rows
@@ -33,6 +35,7 @@ from skinterp.model_selection import cross_fit, fit_rows, held_out_curves, inner
 
 _DECILES = np.arange(1, 10) / 10
 LEAST_HAZARD = 1e-6
+MOST_HAZARD = 690.0  # a little more, and survival rounds to 0
 
 
 class RecalibratedSurvival(SurvivalWrapper):
@@ -129,7 +132,7 @@ class RecalibratedSurvival(SurvivalWrapper):
         reached = weighted_quantile(without_gaps._ends(), case_weight, 0.05)
         self._deciles = np.minimum([_deciles(view, case_weight) for view in views], reached)
         self._gaps = thin_risk_sets(outcome, case_weight)
-        scores = _scores(curves, self._causes, self._deciles)
+        scores = _scores(self.estimator_, curves, self._causes, self._deciles)
         if (scores <= np.log(LEAST_HAZARD)).all():
             raise DataError(
                 f"The model gives none of the {len(outcome):,} rows any risk by time "
@@ -158,7 +161,7 @@ class RecalibratedSurvival(SurvivalWrapper):
     def _curves(self, X: Any) -> SurvivalCurves:
         X = self._wrapped_rows(X)
         curves = predict_survival_function(self.estimator_, X)
-        scores = _scores(curves, self._causes, self._deciles)
+        scores = _scores(self.estimator_, curves, self._causes, self._deciles)
         parts = [
             SurvivalCurves._from_source(
                 self.unique_times_, ProportionalHazards(baseline, b * z), gaps=self._gaps
@@ -227,21 +230,32 @@ def _deciles(view: Outcome, weight: Floats) -> Floats:
     return weighted_quantile(view.time, events if events.any() else weight, _DECILES)
 
 
-def _scores(curves: SurvivalCurves, causes: list[str | None], deciles: Floats) -> Floats:
+def _scores(
+    model: Any, curves: SurvivalCurves, causes: list[str | None], deciles: Floats
+) -> Floats:
     """Return z, of shape (n_causes, n_rows)."""
     scores, curves = np.empty((len(causes), len(curves))), curves._held()
+    # A forest can reach a survival of 0, and one huge score would decide the fit. Any other
+    # model's 0 is a hazard too large to hold, which must not rank below the smaller ones.
+    certain = -np.log(LEAST_HAZARD) if _reaches_zero(model) else MOST_HAZARD
     for z, cause, times in zip(scores, causes, deciles, strict=True):
         whole = cause is None or curves._partial_cause is not None
         hazard = curves.cumulative_hazard(times) if whole else curves._cause_hazard(times, cause)
-        # A forest can reach a survival of 0, and one infinite score would decide the fit.
-        certain = np.isinf(hazard)
-        hazard = np.maximum.accumulate(np.where(certain, -np.log(LEAST_HAZARD), hazard), axis=1)
+        hazard = np.maximum.accumulate(np.where(hazard > MOST_HAZARD, certain, hazard), axis=1)
         z[:] = np.log(np.maximum(hazard.mean(axis=1), LEAST_HAZARD))
     return scores
 
 
+def _reaches_zero(model: Any) -> bool:
+    foreign = ("sksurv.tree.", "sksurv.ensemble.forest")
+    return any(
+        survival_tags(part).reaches_zero or type(part).__module__.startswith(foreign)
+        for part in descendants(model, fitted=True)
+    )
+
+
 def _held_out_scores(causes: list[str | None], deciles: Floats, *fit: Any) -> Floats:
-    return _scores(held_out_curves(*fit), causes, deciles)
+    return _scores(fit[0], held_out_curves(*fit), causes, deciles)
 
 
 def _fit_slope(z: Floats, view: Outcome, weight: Floats, cause: str | None) -> float:

@@ -15,6 +15,7 @@ from sklearn import config_context
 
 from skinterp._cox import fit_by_evidence
 from skinterp._multiples import BaselineHazard, HazardMultiplier, log_risks, rank_knots, ranks
+from skinterp._nesting import SurvivalTags
 from skinterp._outcome._cohort import Cohort
 from skinterp._utils._arguments import Floats, check_choice, check_number, check_seed
 from skinterp.trees._trees import Columns, find_damage, flatten, sum_by_leaf, sum_over_trees
@@ -85,6 +86,8 @@ class SurvivalForest(HazardMultiplier):
     >>> model.predict_survival_function([[-2, 0], [0, 0], [2, 0]], times=1).ravel() > 0.5
     array([False,  True, False])
     """
+
+    _survival_tags = SurvivalTags({"causes", "entry", "subject"}, reaches_zero=True)
 
     def __init__(
         self,

@@ -136,3 +136,14 @@ def test_years_are_refused_for_a_model_of_days():
     days = RidgeCox(0).fit(X[:200], make_target(30 + 365 * y["time"][:200], y["event"][:200]))
     with pytest.raises(DataError, match=r"none of the 100 rows any risk.*in its unit"):
         RecalibratedSurvival(FrozenEstimator(days)).fit(X[200:], y[200:])
+
+
+@pytest.mark.parametrize("model", [RidgeCox(0), CoxPHSurvivalAnalysis()])
+def test_a_survival_that_rounds_to_zero_keeps_the_highest_risk(model):
+    rng, happened = np.random.default_rng(0), np.ones(400, dtype=bool)
+    x = rng.normal(size=(400, 1))
+    old, new = (make_target(rng.exponential(np.exp(-b * x[:, 0])), happened) for b in (2, 0.5))
+    recalibrated = RecalibratedSurvival(FrozenEstimator(model.fit(x, old))).fit(x, new)
+    risk = recalibrated.predict_survival_function(np.arange(2.0, 9)[:, None]).incidence(0.2).ravel()
+    assert (np.diff(risk) >= 0).all()
+    assert risk[-1] > risk[0] + 0.2
