@@ -25,7 +25,13 @@ from skinterp._nesting._protocols import (
     predicts,
 )
 from skinterp._nesting._seeding import seeded_clone
-from skinterp._nesting._strata import StratifiedRows, carry_strata, first_row, with_stand_ins
+from skinterp._nesting._strata import (
+    StratifiedRows,
+    carry_strata,
+    first_row,
+    strata_of,
+    with_stand_ins,
+)
 from skinterp._nesting._training_rows import refuse_frozen_on_training_rows, was_fitted_on
 from skinterp._nesting._unwrap import (
     final_models,

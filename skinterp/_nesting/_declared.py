@@ -1,12 +1,11 @@
 """What each of our estimators states about itself, so that nothing has to probe it."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats
+from skinterp._utils._arguments import Ints
 
 
 @dataclass(frozen=True)
@@ -70,9 +69,9 @@ class Declared:
         """Yield each model directly inside, given the rows that this one was fitted to."""
         return iter(())
 
-    def _longest_curves(self, X: Any, time: Floats) -> Floats | float:
-        """Return where each row's curve would end at the latest, in a fit to these rows."""
-        return math.inf
+    def _strata(self, X: Any) -> dict[str, Ints]:
+        """Return the rows of each baseline hazard by its name, if a fit to `X` has several."""
+        return {}
 
 
 def survival_tags(estimator: Any) -> SurvivalTags:

@@ -4,6 +4,8 @@ Pipelines and searches hand on only X and y, so in a fit the strata travel in y.
 no y. There the wrappers in between pass on `StratifiedRows` as they would any X.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
-from skinterp._nesting._declared import survival_tags
+from skinterp._nesting._children import descendants
+from skinterp._nesting._declared import Declared, survival_tags
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints
 
@@ -56,3 +59,12 @@ def with_stand_ins(X: Any, weight: Floats | None) -> Any:
 
 def _take(X: Any, rows: Ints) -> Any:
     return X.take(rows) if isinstance(X, StratifiedRows) else _safe_indexing(X, rows)
+
+
+def strata_of(model: Any, X: Any) -> Iterator[tuple[str, Ints]]:
+    """Yield the name and the rows of each stratum that any layer of a model finds in `X`."""
+    for part in descendants(model):
+        if isinstance(part, Declared):
+            # A wrong argument is for the fit to report, and a step before may have renamed X.
+            with suppress(ValueError):
+                yield from part._strata(X).items()

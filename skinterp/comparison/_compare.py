@@ -1,7 +1,6 @@
 """One call that cross-validates several models and sets them side by side."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skinterp._checks import taken_as_is
-from skinterp._nesting import Declared, descendants, refuse_frozen_on_training_rows, seeded_clone
+from skinterp._nesting import (
+    refuse_frozen_on_training_rows,
+    seeded_clone,
+    strata_of,
+)
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_choice, check_dense_size, check_seed
 from skinterp._utils._warnings import recording, warn
@@ -225,10 +228,8 @@ def _seeded(model: Any, seed: Any) -> Any:
 def _trained_for(X: Any, outcome: Outcome, splits: list[Split], models: Collection[Any]) -> Floats:
     """Return for how long after each row's entry the models of every fold will have a curve."""
     end = np.full(len(outcome), min(outcome.time[train].max(initial=0.0) for train, _ in splits))
-    for part in (part for model in models for part in descendants(model)):
-        if isinstance(part, Declared):
-            with suppress(ValueError):  # a wrong argument fails that model, by name, in the folds
-                end = np.minimum(end, part._longest_curves(X, outcome.time))
+    for _, rows in (stratum for model in models for stratum in strata_of(model, X)):
+        end[rows] = np.minimum(end[rows], outcome.time[rows].max())
     return end if outcome.entry is None else end - outcome.entry
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skinterp._nesting import predict_survival_function
+from skinterp._outcome._times import weighted_quantile
 from skinterp._utils._arguments import Bools, Floats, check_number
 from skinterp._utils._frames import as_pandas, is_frame
 from skinterp._utils._levels import MISSING, is_declared, learn_levels, match_levels
@@ -16,6 +17,7 @@ from skinterp.exceptions import DataError
 from skinterp.preprocessing import UNTICKED, find_columns
 
 _FEW_NUMBERS, _MOST_VALUES = 10, 100
+_QUARTILES = (0.25, 0.5, 0.75)
 
 
 class AssignedColumn:
@@ -30,7 +32,11 @@ class AssignedColumn:
         cells = self._table.iloc[weight > 0, self._position].infer_objects()
         asked = None if values is None else [values] if np.ndim(values) == 0 else list(values)
         is_number = cells.dtype.kind in "iuf" and cells.nunique() > 1
-        pairs = self._numbers(cells, asked) if is_number else self._levels(cells, asked)
+        pairs = (
+            self._numbers(cells, weight[weight > 0], asked)
+            if is_number
+            else self._levels(cells, asked)
+        )
         self.values, self._cells = [value for value, _ in pairs], [cell for _, cell in pairs]
         if not 0 < len(set(self.values)) == len(self.values) <= _MOST_VALUES:
             raise ValueError(
@@ -49,12 +55,14 @@ class AssignedColumn:
         table.isetitem(self._position, cell.array.take(np.zeros(len(table), dtype=np.intp)))
         return table if self._is_frame else table.to_numpy()
 
-    def _numbers(self, cells: pd.Series, asked: list[Any] | None) -> list[tuple[Any, pd.Series]]:
+    def _numbers(
+        self, cells: pd.Series, weight: Floats, asked: list[Any] | None
+    ) -> list[tuple[Any, pd.Series]]:
         known = cells.dropna().to_numpy(np.float64)
         if asked is None:
             chosen = np.unique(known)
             if len(chosen) > _FEW_NUMBERS:
-                chosen = np.unique(np.quantile(known, [0.25, 0.5, 0.75], method="inverted_cdf"))
+                chosen = np.unique(weighted_quantile(known, weight[cells.notna()], _QUARTILES))
             asked = [int(value) if value.is_integer() else value for value in chosen.tolist()]
         asked = [int(value) if isinstance(value, bool | np.bool_) else value for value in asked]
         for value in asked:

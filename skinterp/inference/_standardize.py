@@ -15,6 +15,7 @@ from skinterp._nesting import (
     layers,
     predicted_cause,
     seeded_clone,
+    strata_of,
     survival_tags,
     unwrap,
     with_stand_ins,
@@ -139,6 +140,9 @@ def standardize(
         )
     grid = read_horizons(times, "times", conditional)
     refuse_late_start(outcome, weight, grid, None, conditional)
+    for stratum, rows in strata_of(model, X):
+        if weight[rows].any():
+            refuse_late_start(outcome[rows], weight[rows], grid, stratum, conditional)
     seen = with_stand_ins(X, weight)
     assigned, name = (
         AssignedColumn(seen, column, values, weight),

@@ -40,7 +40,7 @@ from skinterp.meta._stratum_column import (
     find_column,
     learn_strata,
     match_strata,
-    stratum_ends,
+    stratum_rows,
     take_out,
 )
 from skinterp.model_selection import fit_rows
@@ -145,8 +145,8 @@ class StratifiedSurvival(SurvivalWrapper):
         seen = outcome if stratum is None else replace(outcome, stratum=stratum)
         yield InnerFit(self.estimator_, features, seen)
 
-    def _longest_curves(self, X: Any, time: Floats) -> Floats | float:
-        return np.inf if self.by is None else stratum_ends(X, self.by, time)
+    def _strata(self, X: Any) -> dict[str, Ints]:
+        return {} if self.by is None else stratum_rows(X, self.by)
 
     def _fit_baselines(self, features: Any, outcome: Outcome, weight: Floats) -> None:
         model, rows = unwrap(self.estimator_, with_stand_ins(features, weight))

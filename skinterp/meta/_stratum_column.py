@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skinterp._utils._arguments import Bools, Floats, Ints
+from skinterp._utils._arguments import Bools, Ints
 from skinterp._utils._frames import as_series, frame_columns, is_frame
 from skinterp._utils._levels import MISSING, learn_levels, match_levels, spell_cells
 from skinterp._utils._warnings import warn
@@ -92,11 +92,11 @@ def learn_strata(cells: Any, counted: Bools, by: Any) -> tuple[Ints, list[str]]:
     return (np.cumsum(sizes > 0) - 1).clip(0)[codes], kept
 
 
-def stratum_ends(X: Any, by: str | int, time: Floats) -> Floats:
-    """Return, for each row, the longest follow-up in its stratum."""
+def stratum_rows(X: Any, by: str | int) -> dict[str, Ints]:
+    """Return the rows of each stratum."""
     cells = as_cells(X)
-    codes = learn_levels(take_out(cells, find_column(cells, by))[1])[0]
-    return np.asarray(pd.Series(time).groupby(codes).transform("max"))
+    codes, levels = learn_levels(take_out(cells, find_column(cells, by))[1])
+    return {levels[code]: rows for code, rows in pd.Series(codes).groupby(codes).indices.items()}
 
 
 def match_strata(cells: Any, strata: list[str], by: Any, lenient: bool) -> Ints:

@@ -136,7 +136,7 @@ class ParametricSurvival(NamesColumns, SurvivalEstimator):
         y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
             Times and events, perhaps with entry times and subjects; see `make_target`.
         sample_weight : array-like of shape (n_samples,), default=None
-            Case weights. Whole numbers are counts; the sum of others does not affect the fit.
+            Case weights. Whole numbers are counts; the sum of others matters only to `alpha`.
 
         Returns
         -------

@@ -163,6 +163,20 @@ def test_a_search_gives_the_means_of_its_best_model_without_limits(inside):
     assert found["lower"].isna().all()
 
 
+@pytest.mark.parametrize("wrap", [lambda model: model, InterpolatedSurvival])
+def test_a_stratum_is_not_free_of_risk_before_anyone_in_it_enters(wrap):
+    rng = np.random.default_rng(0)
+    entry = rng.uniform(50, 80, 600)
+    X = pd.DataFrame({"z": rng.normal(size=600), "born": np.where(entry > 65, "early", "late")})
+    y = make_target(entry + rng.exponential(15, 600), rng.random(600) < 0.8, entry=entry)
+    model = wrap(StratifiedSurvival(COX, by="born")).fit(X, y)
+    for column in X:
+        with pytest.raises(DataError, match="Nobody in 'early' enters before 65"):
+            standardize(model, X, y, column, 80, conditional=55)
+    risks = standardize(model, X, y, "born", 80, conditional=70, n_resamples=2).estimates
+    assert_allclose(risks["estimate"], 1 - np.exp(-10 * 0.8 / 15), atol=0.08)
+
+
 def test_a_large_cohort_is_read_in_blocks_of_time_without_a_loss(monkeypatch):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x1": rng.normal(size=400), "x4": rng.integers(2, size=400)})
@@ -187,7 +201,9 @@ def test_whole_weights_are_repeated_rows_and_fine_gray_gives_its_own_risks():
     assert found.cause == "2"
     assert_allclose(found.estimates["estimate"], plain_means(model, X, weight, "risk"))
     rows = np.arange(len(y)).repeat(weight)
+    quartiles = standardize(model, X, y, "x1", 12, sample_weight=weight).estimates
     X, y = X.iloc[rows].reset_index(drop=True), y[rows]
+    assert quartiles.index.equals(standardize(model.fit(X, y), X, y, "x1", 12).estimates.index)
     assert_allclose(standardize(model.fit(X, y), X, y, 3, TIMES).contrasts, found.contrasts, 1e-5)
 
 
