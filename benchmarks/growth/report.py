@@ -72,7 +72,8 @@ Seconds and MB are those of {10 * n:,} rows. `benchmarks/results/growth.csv` has
 ## Method
 
 - A model is fitted to as many rows as it predicts, so a Cox model's anchors grow too. \
-`CauseSpecific(DeepSurv())` and lifelines' Weibull model predict every fiftieth row, the stacked \
+`CauseSpecific` of DeepSurv or a parametric model, and lifelines' Weibull model, predict every \
+fiftieth row, the stacked \
 plot draws every tenth, and `explain` takes every thousandth.
 - Time is CPU time on one thread, the best of up to five calls; a ratio over the limit is \
 measured once more, with up to 25. A ratio well under 10 means that \
@@ -81,13 +82,15 @@ fixed costs dominate, or that a shortcut starts between the two sizes.
 out torch's tensors and scikit-learn's tree builder; the pages of the [networks](neural.md) and of \
 [the forest](accuracy.md) measure whole processes.
 - Curves of a few thousand rows keep their values between questions, and larger ones ask the model \
-again. Where that step falls between the two sizes, `conditional` on a forest or a network takes \
-twice the work per row.
+again. Where that step falls between the two sizes, `conditional` and `remaining` on a forest or \
+a network take two or three times the work per row.
+- A conditional area under a Cox-type curve needs one to seven series, by how far the risks \
+spread. DeepSurv's spread further at the larger size, as it has taken ten times the steps.
 - A tree sorts its rows at every level, and grows deeper with them. That lies near the limit; \
 where a call passes it, the \
 likely causes are cache misses in the larger arrays and a noisy machine.
-- Models are small and networks train for three epochs, so the seconds are not those of the \
-defaults.
+- Models are small, networks train for at most three epochs and blanks are imputed twice, so the \
+seconds are not those of the defaults.
 - Curves are read at ten times. The matrix of all anchors of a Cox model is itself quadratic, and \
 [three other uses](../curves.md#large-cohorts) cost rows x anchors; they are not run.
 

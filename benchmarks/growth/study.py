@@ -100,7 +100,8 @@ MODELS = {
     "network, causes": Model(network, "causes and entry"),
     "own network": Model(lambda: skinterp.TorchSurvival(max_epochs=1, random_state=0)),
     "classifier": Model(classifier),
-    "parametric": Model(skinterp.ParametricSurvival),
+    # AIC would choose more knots at the larger size.
+    "parametric": Model(lambda: skinterp.ParametricSurvival(n_knots=2)),
     "parametric, causes": Model(
         lambda: CauseSpecific(skinterp.ParametricSurvival("weibull")), "causes", every=50
     ),
