@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from skinterp._checks._codes import refuse_coded_times
+from skinterp._checks._counts import counted_patients, refuse_counts
 from skinterp._checks._features import check_frame, has_the_fitted_names, validate_features
 from skinterp._checks._groups import refuse_incomplete
 from skinterp._checks._intervals import check_intervals

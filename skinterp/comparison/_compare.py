@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import taken_as_is
+from skinterp._checks import refuse_counts, taken_as_is
 from skinterp._nesting import (
     refuse_frozen_on_training_rows,
     seeded_clone,
@@ -38,7 +38,7 @@ from skinterp.comparison._scored import tabulate
 from skinterp.comparison._study import describe_model, describe_study
 from skinterp.exceptions import DataError, ModelFailedWarning
 from skinterp.metrics import CENSORING, Evaluation, comparable_cases, plan_evaluation
-from skinterp.model_selection import Fits, Split, cross_fit, make_folds
+from skinterp.model_selection import Fits, Split, cross_fit, make_folds, sort_keys
 
 
 def compare(
@@ -109,7 +109,9 @@ def compare(
         With competing causes, the one whose risk is judged. By default the first, or the one
         that the Fine-Gray models know.
     sample_weight : array-like of shape (n_samples,), default=None
-        Case weights, for every fit and every score. The intervals take them as sampling weights.
+        Case weights, for every fit and every score. Each row is one sampled patient, with one
+        fold. So a table of counts (whole numbers, on rows that repeat their features) is
+        refused: repeat its rows.
     censoring : {"auto", "marginal", "conditional"}, default="auto"
         The censoring weights. "marginal" takes one censoring curve for all subjects, and
         "conditional" one for each stratum of the models' risks, shared by all models. "auto" is
@@ -144,6 +146,8 @@ def compare(
     check_choice("censoring", censoring, CENSORING)
     with recording() as raised:
         outcome, weight, as_given = read_cohort("compare", X, y, groups, sample_weight)
+        if weight is not None:
+            refuse_counts(sort_keys(X), outcome, weight, "compare")
         exempt = check_columns(X, outcome, as_is, estimators.values())
         for name, model in estimators.items():
             refuse_frozen_on_training_rows(model, outcome, weight, f"Model '{name}'")

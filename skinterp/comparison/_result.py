@@ -111,6 +111,8 @@ class Comparison:
     _unit: Ints | None = field(init=False)
     _propensity: Floats | None = field(init=False)
     _horizon_survival: dict[str, Any] = field(init=False)
+    # The row of each patient, where ``validate`` scored a table of counts.
+    _patients: Ints | None = field(init=False, default=None)
 
     @classmethod
     def _of(cls, **fields: Any) -> Self:
@@ -164,12 +166,14 @@ class Comparison:
             pooled over only some subgroups, ``reason`` says so; it is empty otherwise.
         """
         codes, names = read_subgroups(labels, len(self.folds), self._row_labels)
-        evaluation, risks, fold = self._scored()
+        evaluation, risks, rows = self._scored()
+        fold, frozen = self.folds[rows], self.study["frozen"]
+        among_tested = np.cumsum(self.folds >= 0)[rows] - 1
         models = {
-            name: Risks(risks[name].to_numpy(), survival, fold * (name not in self.study["frozen"]))
+            name: Risks(risks[name].to_numpy(), survival[among_tested], fold * (name not in frozen))
             for name, survival in self._horizon_survival.items()
         }
-        return subgroup_scores(evaluation, models, codes[self.folds >= 0], names)
+        return subgroup_scores(evaluation, models, codes[rows], names)
 
     def plot(self, *, reference: str | None = None) -> Any:
         """Draw the scores over time, calibration, the decision curve and the contrasts.
@@ -238,14 +242,16 @@ class Comparison:
         return report.render_summary(self._findings(None))
 
     def _scored(self) -> tuple[Evaluation, pd.DataFrame, Ints]:
-        """Return the rows that were scored, their risks and their folds."""
-        tested = self.folds >= 0
-        outcome = check_outcome(self.y).with_group(self._unit)[tested]
-        weight = None if self.sample_weight is None else self.sample_weight[tested]
+        """Return the patients who were scored, their risks and the row of each."""
+        rows, weight = self._patients, None
+        if rows is None:
+            rows = np.flatnonzero(self.folds >= 0)
+            weight = None if self.sample_weight is None else self.sample_weight[rows]
+        outcome = check_outcome(self.y).with_group(self._unit)[rows]
         evaluation = Evaluation(
             outcome, np.empty(0), self.horizon, self.cause, weight, self._propensity
         )
-        return evaluation, self.horizon_risks[tested], self.folds[tested]
+        return evaluation, self.horizon_risks.iloc[rows], rows
 
     def _exhibits(self, findings: report.Findings) -> report.Exhibits:
         evaluation, risks, _ = self._scored()

@@ -1,6 +1,6 @@
 """Judging finished models, or published risks, on another cohort."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skinterp._checks import check_pairing
+from skinterp._checks import check_pairing, counted_patients
 from skinterp._nesting import gives_curves, is_estimator, model_curves, unwrap, was_fitted_on
-from skinterp._utils._arguments import check_choice, check_dense_size
+from skinterp._utils._arguments import Ints, check_choice, check_dense_size
 from skinterp._utils._warnings import Raised, recording, warn
 from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._blank_cells import blank_handling, count_blanks, tabulate_blanks
@@ -37,6 +37,7 @@ from skinterp.metrics import (
     read_curves,
     readable_for,
 )
+from skinterp.model_selection import sort_keys
 
 
 def validate(
@@ -84,7 +85,9 @@ def validate(
         Labels, such as patient or hospital, whose rows count as one unit in the intervals. To
         score each hospital, use :meth:`Comparison.by <skinterp.comparison.Comparison.by>`.
     sample_weight : array-like of shape (n_samples,), default=None
-        Case weights. The intervals take them as sampling weights, whose scale does not matter.
+        Case weights. A table of counts (whole numbers, on rows that repeat their features) is
+        scored as the patients that it counts, up to a million; one that may as well list sampled
+        patients is refused. Otherwise each row is one patient, and their scale does not matter.
     censoring : {"auto", "marginal", "conditional"}, default="auto"
         The censoring weights. "marginal" takes one censoring curve for all subjects, and
         "conditional" one for each stratum of the models' risks, shared by all models. "auto" is
@@ -142,18 +145,23 @@ def validate(
     for name, one in asked.items():
         with _asking(name, raised[name]):
             predicted[name] = _predict(evaluation, name, one, y if X is None else X)
-    risks = [one.horizon_risk for one in predicted.values()]
+    evaluation, patients = _by_patient(evaluation, X if fitted else None, predicted.values())
+    risks = [np.asarray(one.horizon_risk)[patients] for one in predicted.values()]
     evaluation = evaluation.with_censoring(censoring, risks)
-    unit = independent_units(outcome.units(), evaluation.weight)
-    scored = {name: score(evaluation, prediction, unit) for name, prediction in predicted.items()}
+    unit = independent_units(evaluation.outcome.units(), evaluation.weight)
+    scored = {
+        name: score(evaluation, one.take(patients), unit)._replace(prediction=one)
+        for name, one in predicted.items()
+    }
     null_name = free_name(null_baseline(outcome).name, named)
-    scored[null_name] = null = _score_null(evaluation, unit, bool(spans))
+    scored[null_name] = null = _score_null(evaluation, unit, bool(spans), len(outcome))
     counts = count_blanks(X) if fitted else {}
     blanks = tabulate_blanks(counts, {k: [blank_handling(v, counts)] for k, v in fitted.items()})
     descriptions = {name: _describe(model) for name, model in named.items()}
     return Comparison._of(
         **tabulate(scored, null, evaluation, np.zeros(len(outcome), dtype=np.intp)),
         **as_given,
+        _patients=None if isinstance(patients, slice) else patients,
         failures={},
         leaks=leaks,
         fit_warnings=note_warnings(raised),
@@ -164,7 +172,8 @@ def validate(
             X,
             descriptions | {null_name: "the cohort's own estimate"},
             blanks if fitted else None,
-        ),
+        )
+        | {"n_rows": len(outcome)},
     )
 
 
@@ -247,9 +256,26 @@ def _predict(evaluation: Evaluation, name: str, asked: _Asked, labelled: Any) ->
     return evaluation.read(curves, ranking)
 
 
-def _score_null(evaluation: Evaluation, unit: Any, over_time: bool) -> Scored:
+def _by_patient(
+    evaluation: Evaluation, X: Any, predictions: Iterable[Prediction]
+) -> tuple[Evaluation, Ints | slice]:
+    """List the patients of a table of counts, with the row of each; leave any other as it is."""
+    if (evaluation.weight == 1).all():
+        return evaluation, slice(None)
+    if X is None:
+        # The risks stand in for the features; in single precision, rounding parts no equal rows.
+        X = np.array([one.horizon_risk for one in predictions], dtype=np.float32).T
+    outcome, times = evaluation.outcome, evaluation.times
+    if (rows := counted_patients(sort_keys(X), outcome, evaluation.weight)) is None:
+        return evaluation, slice(None)
+    check_dense_size(len(rows), len(times))
+    return Evaluation(outcome[rows], times, evaluation.horizon, evaluation.cause), rows
+
+
+def _score_null(evaluation: Evaluation, unit: Any, over_time: bool, n_rows: int) -> Scored:
     prediction = evaluation.null()
     null = score(evaluation, prediction if over_time else prediction._replace(survival=None), unit)
+    null = null._replace(prediction=evaluation.null(n_rows))
     # It predicts just the risk that is observed, in this sample as it would in any other.
     for scores in (null.over_time, null.at_horizon):
         for name in scores.keys() & {"observed_over_expected", "ici", "e50", "e90"}:

@@ -145,9 +145,9 @@ class Evaluation:
         refuse_reversed(risk, *self.status(), name, "survival")
         return Prediction(None, risk, risk, 1 - risk)
 
-    def null(self) -> Prediction:
-        """Return the prediction of the cohort's own risk for every row."""
-        n_rows = len(self.outcome)
+    def null(self, n_rows: int | None = None) -> Prediction:
+        """Return the prediction of the cohort's own risk for every row, or for so many rows."""
+        n_rows = len(self.outcome) if n_rows is None else n_rows
         survival = np.broadcast_to(1 - self.observed(self.times), (n_rows, len(self.times)))
         risk = np.full(n_rows, self.observed())
         return Prediction(survival, risk, np.zeros(n_rows), 1 - risk)

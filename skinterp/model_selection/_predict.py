@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skinterp._checks import check_outcome, check_pairing
+from skinterp._checks import check_outcome, check_pairing, refuse_counts
 from skinterp._nesting import check_gives_curves, innermost, refuse_frozen_on_training_rows
 from skinterp._utils._arguments import (
     Floats,
@@ -15,7 +15,7 @@ from skinterp._utils._arguments import (
 )
 from skinterp._utils._frames import row_labels
 from skinterp.curves import SurvivalCurves, join_rows
-from skinterp.model_selection._copies import with_copies
+from skinterp.model_selection._copies import sort_keys, with_copies
 from skinterp.model_selection._cross_fit import cross_fit, held_out_curves
 from skinterp.model_selection._split import check_same_length, make_folds, with_groups
 
@@ -54,7 +54,8 @@ def cross_val_predict_survival(
     groups : array-like of shape (n_samples,), default=None
         Labels whose rows must share a fold, also in the estimator's own ``cv``.
     sample_weight : array-like of shape (n_samples,), default=None
-        Case weights for fitting.
+        Case weights for fitting. A row has one fold, so a table of counts (whole numbers, on
+        rows that repeat their features) is refused unless it has groups: repeat its rows.
     n_jobs : int, default=None
         Folds fitted at once, through joblib.
 
@@ -81,7 +82,11 @@ def cross_val_predict_survival(
     grid = None if times is None else check_times(times)
     check_dense_size(len(outcome), 1 if grid is None else len(grid))
     check_same_length(X, outcome)
-    outcome = with_copies(X, with_groups(outcome, groups))
+    outcome = with_groups(outcome, groups)
+    # All the patients of a group share a fold, however they are listed.
+    if weight is not None and outcome.units() is None:
+        refuse_counts(sort_keys(X), outcome, weight, "cross_val_predict_survival")
+    outcome = with_copies(X, outcome)
     splits, _ = make_folds(cv, X, outcome, groups)
     refuse_frozen_on_training_rows(estimator, outcome, weight, "The model")
     (fits,) = cross_fit([(estimator, X)], outcome, weight, splits, held_out_curves, n_jobs=n_jobs)
