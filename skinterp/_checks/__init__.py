@@ -39,6 +39,7 @@ from skinterp._checks._scope import (
 from skinterp._checks._status import check_name, listed, name_causes, read_status
 from skinterp._checks._subgroup_labels import POOLED, read_subgroups
 from skinterp._checks._table import check_table
+from skinterp._checks._time_unit import refuse_other_unit
 from skinterp._checks._unfamiliar import Unfamiliar, refused_numbers
 from skinterp._checks._visits import (
     check_outcome_of_visits,

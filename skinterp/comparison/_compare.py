@@ -28,6 +28,7 @@ from skinterp.comparison._folds import (
 )
 from skinterp.comparison._preparation import (
     check_columns,
+    check_time_unit,
     choose_cause,
     note_warnings,
     read_cohort,
@@ -183,6 +184,9 @@ def compare(
     evaluation = evaluation.with_censoring(censoring, risks, fold[fold >= 0])
     plan = plan._replace(evaluation=evaluation)
     results = {name: score_folds(model, plan) for name, model in joined.items()}
+    frozen = [name for name, result in results.items() if result.is_frozen]
+    for name in frozen:
+        check_time_unit(evaluation, results[name].prediction, name)
     null = score_folds(null_model, plan)
     null_name = free_name(null_baseline(outcome).name, models) if baselines else None
     if null_name is not None:
@@ -205,7 +209,7 @@ def compare(
             tabulate_blanks(plan.blanks, {name: one.handlings for name, one in joined.items()}),
             n_folds=len(splits),
             n_untested=int(np.sum(fold < 0)),
-            frozen=[name for name, result in results.items() if result.is_frozen],
+            frozen=frozen,
             seed=seed,
         ),
     )

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from skinterp._checks import check_outcome, check_pairing, named_table, refuse_leaks
+from skinterp._checks import (
+    check_outcome,
+    check_pairing,
+    named_table,
+    refuse_leaks,
+    refuse_other_unit,
+)
 from skinterp._nesting import descendants
 from skinterp._outcome._record import Outcome, spell_code
 from skinterp._utils._arguments import Floats, check_weights
@@ -16,7 +22,7 @@ from skinterp._utils._warnings import Raised, warn, without_counts
 from skinterp.curves import SurvivalCurves
 from skinterp.exceptions import EvaluationWindowWarning
 from skinterp.meta._fine_gray import FineGray
-from skinterp.metrics import Evaluation
+from skinterp.metrics import Evaluation, Prediction
 from skinterp.model_selection import check_same_length, with_copies, with_groups
 from skinterp.preprocessing import columns_as_is, find_columns
 
@@ -80,6 +86,13 @@ def warn_if_horizon_is_early(evaluation: Evaluation) -> None:
             "the scores at it rest on very few. Give it in the unit of the times in y.",
             EvaluationWindowWarning,
         )
+
+
+def check_time_unit(evaluation: Evaluation, prediction: Prediction, name: str) -> None:
+    """Refuse a finished model's curves if they run in another unit; given risks have none."""
+    if prediction.survival is not None and (risk := prediction.horizon_risk) is not None:
+        rows, observed = evaluation.follow_up, float(evaluation.observed())
+        refuse_other_unit(risk, observed, rows, evaluation.weight, evaluation.horizon, name)
 
 
 def note_warnings(raised: Mapping[str | None, Iterable[Raised]]) -> list[str]:

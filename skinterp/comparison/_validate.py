@@ -16,6 +16,7 @@ from skinterp.comparison._baselines import free_name, null_baseline
 from skinterp.comparison._blank_cells import blank_handling, count_blanks, tabulate_blanks
 from skinterp.comparison._preparation import (
     check_columns,
+    check_time_unit,
     choose_cause,
     note_warnings,
     read_cohort,
@@ -67,7 +68,8 @@ def validate(
     models : model or dict of str to model
         Each is a fitted estimator that gives survival curves, the curves of the rows of `y`,
         or a 1-D array of their risks (not survival) by `horizon`, as a published score gives
-        them. An array has no scores over time. A single model is named "Model".
+        them. An array has no scores over time. A single model is named "Model". Curves that
+        miss the observed risk or survival a hundredfold are refused, as in another unit of time.
     X : array-like of shape (n_samples, n_features) or None
         Features; only estimators need them. A column that gives away the outcome is refused.
     y : structured array of shape (n_samples,) or table of shape (n_samples, 2)
@@ -146,6 +148,8 @@ def validate(
         with _asking(name, raised[name]):
             predicted[name] = _predict(evaluation, name, one, y if X is None else X)
     evaluation, patients = _by_patient(evaluation, X if fitted else None, predicted.values())
+    for name, prediction in predicted.items():
+        check_time_unit(evaluation, prediction.take(patients), name)
     risks = [np.asarray(one.horizon_risk)[patients] for one in predicted.values()]
     evaluation = evaluation.with_censoring(censoring, risks)
     unit = independent_units(evaluation.outcome.units(), evaluation.weight)

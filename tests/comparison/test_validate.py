@@ -6,10 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 
 from skinterp import (
     CauseSpecific,
     FineGray,
+    ParametricSurvival,
     RidgeCox,
     SurvivalCurves,
     compare,
@@ -94,6 +96,35 @@ def test_a_model_its_curves_and_its_risks_agree(model, cohort):
     null = result.at_horizon.loc["Kaplan-Meier"].loc[["ipa", "auc", "observed_over_expected"]]
     assert_allclose(null, [[0, 0, 0, 0], [0.5, 0.5, 0.5, 0], [1, 1, 1, 0]], atol=1e-12)
     assert_allclose(result.at_horizon.loc["Kaplan-Meier"].loc["ici":], 0, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "factor", "unit"),
+    [
+        (RidgeCox(1), 365, "days"),
+        (ParametricSurvival("weibull"), 365, "days"),
+        (ParametricSurvival("weibull"), 1 / 365, "years"),
+    ],
+)
+def test_a_model_of_another_unit_of_time_is_refused(estimator, factor, unit, cohort):
+    X, y = simulate(200, seed=1)
+    fitted = estimator.fit(X, make_target(factor * y["time"], y["event"]))
+    X, y = cohort
+    message = f"Model 'old' expects.*unit of time differs.*fitted in {unit}"
+    for model in (fitted, fitted.predict_survival_function(X)):
+        with pytest.raises(DataError, match=message):
+            validate({"old": model}, X, y, horizon=30)
+    with pytest.raises(DataError, match=message):
+        compare({"old": FrozenEstimator(fitted)}, X, y, horizon=30, baselines=False)
+    assert "Model" in validate(risks_of(fitted, X), None, y, horizon=30).scores.index
+
+
+@pytest.mark.parametrize(("n_events", "share"), [(9, 0.001), (10, 0.011)])
+def test_few_events_or_a_lesser_miss_do_not_prove_another_unit(n_events, share):
+    y = make_target(np.arange(1, 101), np.arange(100) < n_events)
+    survival = np.full((100, 1), 1 - share * n_events / 100)
+    result = validate(SurvivalCurves([50], survival), None, y, times=[50])
+    assert result.scores.loc["Model", "observed_over_expected"] == pytest.approx(1 / share)
 
 
 def test_weights_count_as_copies_and_a_weight_of_zero_drops_the_row(model, cohort):
