@@ -54,7 +54,8 @@ def _coarse_table(features: Floats, outcome: Outcome, weight: Floats) -> tuple[C
         return None
     cohort = merge_rows(features, outcome, weight)
     known = feature_patterns(cohort.X), cohort.outcome.entry, cohort.outcome.units()
-    pattern = feature_patterns(np.column_stack([one for one in known if one is not None]) * 1.0)
+    columns = np.column_stack([one for one in known if one is not None])
+    pattern = feature_patterns(columns.astype(np.float64))
     share = np.average(group_sizes(pattern) > 1, weights=cohort.weight - cohort.count)
     return (cohort, pattern) if share >= _MATERIAL else None
 
