@@ -54,7 +54,8 @@ def _separates(x: Floats, case: Bools, stratum: Ints) -> bool:
 
 def _newton(x: Floats, case: Bools, weight: Floats, stratum: Ints) -> tuple[float, Floats]:
     def loss(eta: Floats) -> float:
-        return float(weight @ np.logaddexp(0, np.where(case, -eta, eta)))
+        # Summed pairwise: over many equal terms, a dot product rounds by more than is allowed.
+        return float(np.sum(weight * np.logaddexp(0, np.where(case, -eta, eta))))
 
     slope = 0.0
     eta = logit(np.bincount(stratum, weight * case) / np.bincount(stratum, weight))[stratum]
