@@ -144,10 +144,8 @@ def standardize(
         if weight[rows].any():
             refuse_late_start(outcome[rows], weight[rows], grid, stratum, conditional)
     seen = with_stand_ins(X, weight)
-    assigned, name = (
-        AssignedColumn(seen, column, values, weight),
-        predicted_cause(*unwrap(model, seen)),
-    )
+    assigned = AssignedColumn(seen, column, values, weight)
+    name = predicted_cause(*unwrap(model, seen))
     if (name is None) == bool(outcome.causes):
         raise ValueError(
             "y and the model differ in whether they have competing causes. Pass the y that it was "
