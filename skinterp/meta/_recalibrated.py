@@ -26,12 +26,12 @@ from skinterp._nesting import (
 from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._outcome._times import weighted_quantile
-from skinterp._utils._arguments import Floats, Ints, check_choice
+from skinterp._utils._arguments import Floats, Ints, check_choice, check_weights
 from skinterp._utils._warnings import ignoring, warn
 from skinterp.curves import ProportionalHazards, SurvivalCurves, combine_causes, thin_risk_sets
 from skinterp.exceptions import DataError, DataQualityWarning
 from skinterp.meta._base import SurvivalWrapper
-from skinterp.model_selection import cross_fit, fit_rows, held_out_curves, inner_splits
+from skinterp.model_selection import cross_fit, fit_rows, held_out_curves, inner_sample
 
 _DECILES = np.arange(1, 10) / 10
 LEAST_HAZARD = 1e-6
@@ -139,13 +139,13 @@ class RecalibratedSurvival(SurvivalWrapper):
                 f"{self._deciles.max():g}, when nine tenths of the events in y have happened, so "
                 "it has no ranking to keep. Give y on the model's clock and in its unit."
             )
-        rows, fold, judged = self._fair_scores(X, outcome, weight, scores)
+        rows, counts, fold, judged = self._fair_scores(X, outcome, weight, scores)
         slopes, baselines = [], []
         for cause, view, z, z_judged in zip(self._causes, views, scores, judged, strict=True):
             slope = 1.0
             if self.method == "slope":
                 within_folds = replace(view[rows], stratum=fold)
-                slope = _fit_slope(z_judged, within_folds, case_weight[rows], cause)
+                slope = _fit_slope(z_judged, within_folds, counts, cause)
             slopes.append(slope)
             # Merged rows have a fixed order, so that rounding does not depend on that of y.
             merged = merge_rows(slope * z[:, None], view, case_weight)
@@ -184,17 +184,19 @@ class RecalibratedSurvival(SurvivalWrapper):
 
     def _fair_scores(
         self, X: Any, outcome: Outcome, weight: Floats | None, scores: Floats
-    ) -> tuple[Ints, Ints | None, Floats]:
-        """Return rows, their folds, and their scores from models that have not seen them.
+    ) -> tuple[Ints, Floats, Ints | None, Floats]:
+        """Return rows, their weights and folds, and scores from models that have not seen them.
 
         Each fold's model has a level of its own, which is low just where the fold's risk is
         high. Comparing rows across folds would pull the slope towards 0.
         """
         frozen = any(isinstance(layer, FrozenEstimator) for layer in layers(self._inner()))
-        needs_folds = self.method == "slope" and not frozen
-        splits = inner_splits(self.cv, X, outcome, weight) if needs_folds else []
-        if not splits:
-            return np.arange(len(outcome)), None, scores
+        apparent = np.arange(len(outcome)), check_weights(weight, len(outcome)), None, scores
+        if self.method != "slope" or frozen:
+            return apparent
+        X, outcome, weight, splits, source = inner_sample(self.cv, X, outcome, weight)
+        if not any(len(train) for train, _ in splits):  # all rows are of one unit
+            return apparent
         if not all(outcome.event[train].any() for train, _ in splits):
             raise ValueError(
                 "One fold holds every event in y, which leaves none to train on. A slope needs "
@@ -207,7 +209,13 @@ class RecalibratedSurvival(SurvivalWrapper):
             (fits,) = cross_fit(jobs, outcome, weight, splits, ask, n_jobs=self.n_jobs)
         tests = [test for _, test in splits]
         fold = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-        return np.concatenate(tests), fold, np.hstack(fits.answers)
+        rows = np.concatenate(tests)
+        return (
+            source[rows],
+            check_weights(weight, len(outcome))[rows],
+            fold,
+            np.hstack(fits.answers),
+        )
 
 
 def _shared_causes(curves: SurvivalCurves, outcome: Outcome) -> list[str | None]:

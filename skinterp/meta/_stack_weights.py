@@ -10,15 +10,13 @@ Survival by a Super Learner", The R Journal, article RJ-2024-037.
 """
 
 from functools import partial
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import optimize
-from sklearn.utils import _safe_indexing
 
-from skinterp._cox import assign_inner_folds, count_subjects
-from skinterp._outcome._cohort import Cohort, merge_rows
+from skinterp._cox import count_subjects
+from skinterp._outcome._cohort import merge_rows
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Floats, Ints, check_weights
 from skinterp._utils._warnings import ignoring, warn, warn_once
@@ -26,11 +24,9 @@ from skinterp.exceptions import DataQualityWarning, EvaluationWindowWarning, Mod
 from skinterp.metrics import FollowUp, default_times, survival_of
 from skinterp.model_selection import (
     Fits,
-    Split,
     cross_fit,
-    group_copies,
     held_out_curves,
-    inner_splits,
+    inner_sample,
     sort_keys,
 )
 
@@ -38,15 +34,6 @@ _N_TIMES = 20
 # Divided by the number of subjects, the penalty on the squared distance from equal weights,
 # in units of the members' mean Brier score.
 _SHRINKAGE = 20.0
-
-
-class Sample(NamedTuple):
-    """Rows to cross-validate on, and their splits."""
-
-    X: Any
-    outcome: Outcome
-    weight: Floats | None
-    splits: list[Split]
 
 
 def cross_validated_weights(
@@ -64,11 +51,7 @@ def cross_validated_weights(
     `cross_fit`.
     """
     cohort = merge_rows(sort_keys(X), outcome, check_weights(weight, len(outcome)))
-    if isinstance(cv, Integral):
-        sample = _assign_folds(X, group_copies(cohort), int(cv), weighted=weight is not None)
-    else:
-        sample = Sample(X, outcome, weight, inner_splits(cv, X, outcome, weight))
-    X, outcome, weight, splits = sample
+    X, outcome, weight, splits, _ = inner_sample(cv, X, outcome, weight)
     counted = check_weights(weight, len(outcome))
     splits = [(a, b) for a, b in splits if (counted * outcome.event)[a].any() and len(b)]
     times = _scored_times(outcome, counted)
@@ -102,29 +85,6 @@ def simplex_weights(products: Floats, n_subjects: float) -> Floats:
     system = np.vstack([np.linalg.cholesky(penalised).T, np.ones(size)])
     solution: Floats = optimize.nnls(system, np.append(np.zeros(size), 1))[0]
     return solution / np.sum(solution)
-
-
-def _assign_folds(X: Any, cohort: Cohort, n_folds: int, *, weighted: bool) -> Sample:
-    """Assign folds that are the same in any order of rows, and for weights as for repeated rows.
-
-    A row that stands for several subjects is listed once for each fold that tests some of them.
-    """
-    scaled = cohort.with_unit_weights()
-    held = (1 - assign_inner_folds(scaled, n_folds).train.weight / scaled.weight) * cohort.weight
-    if cohort.has_counts:
-        # Rounding must not turn counts into sampling weights.
-        held = np.rint(held)
-    fold, merged = np.nonzero(held)
-    weight = held[fold, merged]
-    if not weighted:
-        copies = weight.astype(np.intp)
-        fold, merged = fold.repeat(copies), merged.repeat(copies)
-    listed = np.flatnonzero(cohort.index >= 0)
-    source = np.empty(len(cohort), dtype=np.intp)
-    source[cohort.index[listed]] = listed
-    splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
-    rows = _safe_indexing(X, source[merged])
-    return Sample(rows, cohort.outcome[merged], weight if weighted else None, splits)
 
 
 def _scored_times(outcome: Outcome, weight: Floats) -> Floats | None:

@@ -1,7 +1,6 @@
 """Folds for censored outcomes, out-of-fold curves, the optimism of a fit, and sample sizes."""
 
 # ruff: noqa: F401
-# ruff: noqa: F401
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._copies import group_copies, sort_keys, with_copies
 from skinterp.model_selection._cross_fit import (
@@ -11,6 +10,7 @@ from skinterp.model_selection._cross_fit import (
     held_out_curves,
     the_model,
 )
+from skinterp.model_selection._inner_sample import inner_sample
 from skinterp.model_selection._optimism import optimism
 from skinterp.model_selection._predict import cross_val_predict_survival
 from skinterp.model_selection._refit import fit_rows
@@ -24,7 +24,6 @@ from skinterp.model_selection._split import (
     make_folds,
     with_groups,
 )
-from skinterp.model_selection._units import inner_splits
 from skinterp.model_selection._workers import run_tasks
 
 # The public names. The others serve the layers above.

@@ -33,10 +33,10 @@ from skinterp.metrics import CENSORING, Evaluation, Prediction, plan_evaluation
 from skinterp.model_selection._bootstrap import is_regression, refit_resamples
 from skinterp.model_selection._copies import with_copies
 from skinterp.model_selection._cross_fit import cross_fit
+from skinterp.model_selection._inner_sample import inner_sample
 from skinterp.model_selection._refit import fit_rows
 from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import check_same_length, with_groups
-from skinterp.model_selection._units import inner_splits
 
 _EVENTS_PER_COLUMN = 3
 _OVER_TIME = {"concordance": "concordance", "ibs": "ibs", "auc": "mean_auc"}
@@ -180,14 +180,14 @@ def _out_of_fold(
     evaluation: Evaluation, estimator: Any, X: Any, n_jobs: int | None
 ) -> tuple[Floats, Ints]:
     """Return each row's risk by the horizon and its fold; one that fails has equal risks."""
-    outcome, ask = evaluation.outcome, partial(_held_out_risks, evaluation)
-    splits = inner_splits(5, X, outcome, None)
+    rows, outcome, _, splits, source = inner_sample(5, X, evaluation.outcome, None)
+    ask = partial(_held_out_risks, evaluation.take(source))
     (fits,) = cross_fit(
-        [(estimator, X)], outcome, None, splits, ask, n_jobs=n_jobs, keep_going=True
+        [(estimator, rows)], outcome, None, splits, ask, n_jobs=n_jobs, keep_going=True
     )
     risk, fold = np.zeros(len(outcome)), np.zeros(len(outcome), dtype=np.intp)
     for label, (test, own) in enumerate(fits.answers, 1):
-        risk[test], fold[test] = own, label
+        risk[source[test]], fold[source[test]] = own, label
     return risk, fold
 
 

@@ -147,3 +147,17 @@ def test_a_survival_that_rounds_to_zero_keeps_the_highest_risk(model):
     risk = recalibrated.predict_survival_function(np.arange(2.0, 9)[:, None]).incidence(0.2).ravel()
     assert (np.diff(risk) >= 0).all()
     assert risk[-1] > risk[0] + 0.2
+
+
+def test_a_table_of_counts_has_the_slope_of_its_patients():
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(2000, 2))
+    time = rng.exponential(6 * np.exp(-X @ [0.5, 0.3]))
+    table = np.column_stack([X, np.ceil(time).clip(max=5), time < 5])
+    cells, counts = np.unique(table, axis=0, return_counts=True)
+    listed, counted = (
+        RecalibratedSurvival(RidgeCox(0)).fit(rows[:, :2], make_target(*rows.T[2:]), weight).slope_
+        for rows, weight in [(table, None), (cells, counts)]
+    )
+    assert counted == pytest.approx(listed)
+    assert counted == pytest.approx(1, abs=0.02)

@@ -10,10 +10,10 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesS
 from skinterp import InterpolatedSurvival, RidgeCox, make_target
 from skinterp._checks import check_outcome
 from skinterp.model_selection import SurvivalKFold, cross_val_predict_survival
+from skinterp.model_selection._inner_sample import inner_sample
 from skinterp.model_selection._refit import fit_rows, take_rows
 from skinterp.model_selection._resamples import Resamples
 from skinterp.model_selection._split import make_folds
-from skinterp.model_selection._units import inner_splits
 from tests._reference import design
 
 X, Y, _ = design("intervals")
@@ -73,12 +73,17 @@ def test_an_inner_search_keeps_copies_together(cohort):
 
 def test_equal_rows_of_a_coarse_table_are_different_people():
     outcome = check_outcome(make_target(np.tile([1, 2], 20), np.ones(40, dtype=bool)))
-    coarse = inner_splits(4, np.zeros((40, 1)), outcome, None)
-    assert [np.bincount(test % 2).tolist() for _, test in coarse] == [[5, 5]] * 4
-    copies = inner_splits(4, np.arange(40)[:, None] % 8, outcome, None)
-    assert [len(set(test % 8)) for _, test in copies] == [2] * 4
-    grouped = inner_splits(4, np.zeros((40, 1)), replace(outcome, group=np.arange(40) // 10), None)
-    assert [len(set(test // 10)) for _, test in grouped] == [1] * 4
+
+    def folds(X, outcome):
+        sample = inner_sample(4, X, outcome, None)
+        return [sample.source[test] for _, test in sample.splits]
+
+    coarse = folds(np.zeros((40, 1)), outcome)
+    assert [np.bincount(test % 2).tolist() for test in coarse] == [[5, 5]] * 4
+    copies = folds(np.arange(40)[:, None] % 8, outcome)
+    assert [len(set(test % 8)) for test in copies] == [2] * 4
+    grouped = folds(np.zeros((40, 1)), replace(outcome, group=np.arange(40) // 10))
+    assert [len(set(test // 10)) for test in grouped] == [1] * 4
 
 
 def test_out_of_fold_curves_keep_each_folds_tail(cohort):
