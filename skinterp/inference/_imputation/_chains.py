@@ -7,10 +7,11 @@ A Gibbs sampler visits the columns in turn, and draws each blank from
 The second factor is the fitted model itself, with its splines, interactions, strata and every
 cause, so the imputations cannot flatten what it is about to estimate. The method is described in
 the manual of R's smcfcs; the draws here are by importance resampling, not by rejection.
+Blanks of one row that depend closely on each other are drawn in one step, as a block.
 """
 
 import copy
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -23,6 +24,7 @@ from skinterp._utils._arguments import Floats, Ints, are_counts, check_seed
 from skinterp._utils._warnings import warn_once
 from skinterp.exceptions import DataError
 from skinterp.inference._families import Cox, Family
+from skinterp.inference._imputation._blocks import Block
 from skinterp.inference._imputation._incomplete_columns import (
     BlankColumn,
     plan_column,
@@ -31,6 +33,7 @@ from skinterp.inference._imputation._incomplete_columns import (
 )
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._outcome_models import CoxOutcome, ParametricOutcome
+from skinterp.inference._imputation._schedule import plan_schedule
 from skinterp.inference._table_fit import Fit
 from skinterp.inference._term_design import Design
 from skinterp.model_selection import run_tasks
@@ -105,7 +108,7 @@ def _run_chain(
     for number in range(start, min(start + _CHAIN, total)):
         for outcome in chain.outcomes:
             outcome.renew(rng)
-        for sweep in range(2 * chain.spacing * (number == start)):  # the burn-in
+        for sweep in range(chain.burn_in * (number == start)):
             chain.sweep(Noise(rng, rng), first=not sweep)
         shared = np.random.default_rng([seed, 2, first])
         for _ in range(chain.spacing):
@@ -134,26 +137,27 @@ class _Sampler:
             np.copyto(self.table[:, j], donors[unit], where=blanks[:, j])
         self.features = design.features(self.table)
         state = self.table, self.features, outcomes[0][0], weight
-        self.columns = [
-            plan_column(design, j, blanks[:, j], *state, units.get(j))
+        columns = [
+            plan_column(design, j, blanks, *state, units.get(j))
             for j in positions
             if blanks[:, j].any()
         ]
+        self.blocks, self.columns, self.burn_in, self.spacing = plan_schedule(
+            design, columns, units, self.table, self.features, blanks, weight
+        )
         self.outcomes: list[CoxOutcome | ParametricOutcome] = [
             CoxOutcome(outcome, weight, resolve_ties(family.ties, counts), self.features)
             if isinstance(family, Cox)
             else ParametricOutcome(outcome, weight, family, self.features)
             for outcome, family in outcomes
         ]
-        # A chain forgets at the rate of the missing information, which can exceed this share.
-        share = (weight @ blanks).max() / weight.sum()
-        self.spacing = math.ceil(math.log(0.1) / math.log(min(share + 0.25, (1 + share) / 2)))
 
     def fork(self) -> "_Sampler":
         """Return a chain of its own, with nothing in common that a sweep changes."""
         chain = copy.copy(self)
         chain.table, chain.features = self.table.copy(), self.features.copy()
         chain.columns = [replace(each, model=copy.copy(each.model)) for each in self.columns]
+        chain.blocks = [each.fork() for each in self.blocks]
         chain.outcomes = list(map(copy.copy, self.outcomes))
         return chain
 
@@ -161,20 +165,39 @@ class _Sampler:
         """Draw all parameters and all blanks once; at `first`, learn from known values alone."""
         for outcome in self.outcomes:
             outcome.draw(self.features, noise)
+        for block in self.blocks:
+            self._draw_block(block, noise, first)
         for column in self.columns:
             self._draw_blanks(column, noise, first)
 
-    def _draw_blanks(self, column: BlankColumn, noise: Noise, first: bool) -> None:
-        design, j, rows, owner = self.design, column.position, column.rows, column.owner
-        weight = column.weight * ~design.blanks[:, j] if first else column.weight
-        candidates, log_chance = column.model.propose(
-            column.predictors(self.features), self.table[:, j], weight, column.lead, owner, noise
-        )
-        members, features = design.involving[j], self.features[rows]
+    def _draw_block(self, block: Block, noise: Noise, first: bool) -> None:
+        candidates = block.propose(self.table, self.features, noise, first)
+        self._choose(block, block.members, candidates, 0.0, noise)
 
-        def terms(values: Floats) -> Any:
+    def _draw_blanks(self, column: BlankColumn, noise: Noise, first: bool) -> None:
+        j = column.position
+        weight = column.weight * ~self.design.blanks[:, j] if first else column.weight
+        predictors = column.predictors(self.features)
+        candidates, log_chance = column.model.propose(
+            predictors, self.table[:, j], weight, column.lead, column.owner, noise
+        )
+        self._choose(column, self.design.involving[j], {j: candidates}, log_chance, noise)
+
+    def _choose(
+        self,
+        blanks: BlankColumn | Block,
+        members: Ints,
+        candidates: dict[int, Floats],
+        log_prior: Floats | float,
+        noise: Noise,
+    ) -> None:
+        """Keep one of each row's candidates, in proportion to prior weight times likelihood."""
+        design, rows, owner = self.design, blanks.rows, blanks.owner
+        features = self.features[rows]
+
+        def terms(values: dict[int, Floats]) -> Iterator[Floats]:
             def lookup(k: int) -> Floats:
-                return values if k == j else self.table[rows, k, None]
+                return values[k] if k in values else self.table[rows, k, None]
 
             return (design.values(design.terms[k], lookup) for k in members)
 
@@ -185,11 +208,13 @@ class _Sampler:
             ],
             axis=0,
         )
-        if column.joint:
+        if blanks.joint:
             fit = np.column_stack([np.bincount(owner, each) for each in fit.T])[owner]
-        log_chance += fit
+        log_chance = log_prior + fit
         running = np.cumsum(np.exp(log_chance - log_chance.max(axis=1, keepdims=True)), axis=1)
         level = noise.uniform(owner.max() + 1)[owner, None] * running[:, -1:]
-        chosen = np.take_along_axis(candidates, (running < level).sum(axis=1)[:, None], axis=1)
-        self.table[rows, j] = chosen[:, 0]
+        pick = (running < level).sum(axis=1)[:, None]
+        chosen = {j: np.take_along_axis(each, pick, axis=1) for j, each in candidates.items()}
+        for j, values in chosen.items():
+            self.table[rows, j] = values[:, 0]
         self.features[rows[:, None], members] = np.hstack(list(terms(chosen)))

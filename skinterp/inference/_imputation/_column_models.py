@@ -11,20 +11,23 @@ Source: the models are those of R's ``mice.impute.norm`` and ``mice.impute.polyr
 candidates, and the powers and bands of a number, are our own.
 """
 
+import copy
+
 import numpy as np
 from scipy.linalg.lapack import dposv, dtrtrs
 from scipy.special import boxcox, inv_boxcox
 
-from skinterp._utils._arguments import Floats, Ints
+from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp._utils._blocks import row_blocks
 from skinterp.inference._imputation._noise import Noise
 from skinterp.inference._imputation._posterior import draw_parameters
 
-_N_CANDIDATES = 16
+N_CANDIDATES = 16
 _N_BANDS = 6
 # No power of a number is near normal if this share of it lies at one value.
 _HEAP = 0.15
 _PRIOR_SD = 3.0
+RIDGE = 1e-2
 
 
 class Normal:
@@ -56,22 +59,30 @@ class Normal:
         noise: Noise,
     ) -> tuple[Floats, Floats]:
         """Return candidates of shape (len(rows), k), and their log prior weights."""
-        target = values if self.power == 1 else boxcox(values + self.shift, self.power)
+        target = self.transform(values)
         center, size = target.mean(), predictors.shape[1]
         weighted = predictors.T * weight
-        gram = weighted @ predictors + 1e-2 * np.eye(size)
+        gram = weighted @ predictors + RIDGE * np.eye(size)
         factor, coef, _ = dposv(gram, weighted @ (target - center))
         squares = weight @ np.square(target - center - predictors @ coef)
         sd = np.sqrt(squares / noise.rng.chisquare(max(weight.sum() - size, 2)))
         coef += sd * dtrtrs(factor, noise.normal(size))[0]
-        errors = noise.rng.standard_normal((owner.max() + 1, _N_CANDIDATES))[owner]
-        candidates = center + (predictors[rows] @ coef)[:, None] + sd * errors
-        if self.power != 1:
-            ends = boxcox(np.add(self.limits, self.shift), self.power)
-            candidates = inv_boxcox(candidates.clip(*ends), self.power) - self.shift
+        errors = noise.rng.standard_normal((owner.max() + 1, N_CANDIDATES))[owner]
+        candidates = self.restore(center + (predictors[rows] @ coef)[:, None] + sd * errors)
         candidates[:, 0] = values[rows]
         candidates.sort(axis=1)
         return candidates, np.zeros(candidates.shape)
+
+    def transform(self, values: Floats) -> Floats:
+        """Return values on the scale of the regression."""
+        return values if self.power == 1 else np.asarray(boxcox(values + self.shift, self.power))
+
+    def restore(self, drawn: Floats) -> Floats:
+        """Undo `transform`; after a power, stay within the observed range."""
+        if self.power == 1:
+            return drawn
+        ends = boxcox(np.add(self.limits, self.shift), self.power)
+        return np.asarray(inv_boxcox(drawn.clip(*ends), self.power) - self.shift)
 
 
 class Multinomial:
@@ -107,6 +118,16 @@ class Multinomial:
         noise: Noise,
     ) -> tuple[Floats, Floats]:
         """Return candidates of shape (len(rows), k), and their log prior weights."""
+        band, theta = self.draw(predictors, values, weight, noise)
+        picks = noise.rng.integers(self.sizes, size=(owner.max() + 1, len(self.sizes)))[owner]
+        candidates = self.donors[self.starts + picks]
+        candidates[np.arange(len(rows)), band[rows]] = values[rows]
+        return candidates, self._log_chances(theta, predictors[rows]).T
+
+    def draw(
+        self, predictors: Floats, values: Floats, weight: Floats, noise: Noise
+    ) -> tuple[Ints, Floats]:
+        """Return the band of each value, and a draw of the coefficients given those."""
         band = np.searchsorted(self.edges, values, side="right") - 1
         theta = np.zeros(self.n_outputs * predictors.shape[1])
         if self.n_outputs:
@@ -116,10 +137,7 @@ class Multinomial:
                 np.full(len(theta), _PRIOR_SD),
                 noise,
             )
-        picks = noise.rng.integers(self.sizes, size=(owner.max() + 1, len(self.sizes)))[owner]
-        candidates = self.donors[self.starts + picks]
-        candidates[np.arange(len(rows)), band[rows]] = values[rows]
-        return candidates, self._log_chances(theta, predictors[rows]).T
+        return band, theta
 
     def _log_chances(self, theta: Floats, predictors: Floats) -> Floats:
         logits = np.repeat(self.offset[:, None], len(predictors), axis=1)
@@ -149,3 +167,31 @@ def bands_of(observed: Floats, *, is_category: bool) -> Multinomial | None:
     if is_category or len(counts) <= _N_BANDS or counts.max() >= max(_HEAP * len(observed), 5):
         return Multinomial(observed, banded=not is_category)
     return None
+
+
+def choose_model(
+    bands: Multinomial | None, observed: Floats, predictors: Floats, weight: Floats, whole: Bools
+) -> Normal | Multinomial:
+    """Return the `bands`, unless a regression leaves less of the number unexplained than they do.
+
+    A draw within a band ignores the other columns, and would loosen a close dependence on them.
+    `whole` marks the rows whose predictors were all measured.
+    """
+    if bands is not None and len(bands.edges) == len(np.unique(observed)):
+        return copy.copy(bands)
+    unexplained = _residual_variance(observed, predictors)
+    # Roughly filled predictors hide a close dependence, which the other rows then show better.
+    if 3 * predictors.shape[1] <= whole.sum() < len(whole):
+        less = _residual_variance(observed[whole], predictors[whole])
+        if less < unexplained / 2:
+            unexplained, weight = less, weight * whole
+    if bands is not None:
+        band = np.searchsorted(bands.edges, observed, side="right") - 1
+        if np.var(observed - (np.bincount(band, observed) / bands.sizes)[band]) <= unexplained:
+            return copy.copy(bands)
+    return Normal(observed, predictors, weight)
+
+
+def _residual_variance(values: Floats, predictors: Floats) -> float:
+    residuals = values - predictors @ np.linalg.lstsq(predictors, values)[0]
+    return float(residuals @ residuals / max(len(values) - predictors.shape[1], 1))

@@ -1,6 +1,6 @@
 """What is settled once about each column with blanks: who shares a value, and what predicts it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,13 @@ import pandas as pd
 from skinterp._outcome._record import Outcome
 from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.exceptions import DataError
-from skinterp.inference._imputation._column_models import Multinomial, Normal, bands_of
+from skinterp.inference._imputation._column_models import (
+    Multinomial,
+    Normal,
+    bands_of,
+    choose_model,
+)
+from skinterp.inference._imputation._overlap import Overlap, check_overlap
 from skinterp.inference._imputation._posterior import spans
 from skinterp.inference._term_design import Design
 
@@ -34,6 +40,10 @@ class BlankColumn:
         Each row's weight in the column's model.
     terms, extras, center, scale : ndarray
         The predictors: terms of other columns, further ones from the outcome, and their scaling.
+    bands : Multinomial or None
+        The model that the column's own values call for, if that is no linear regression.
+    overlap : Overlap
+        How well the rows that show the column stand for the others.
     """
 
     position: int
@@ -47,10 +57,18 @@ class BlankColumn:
     center: Floats
     scale: Floats
     model: Normal | Multinomial
+    bands: Multinomial | None
+    overlap: Overlap
 
     def predictors(self, features: Floats) -> Floats:
         """Return the design of the column's model, with an intercept."""
         return np.hstack([self.extras, (features[:, self.terms] - self.center) / self.scale])
+
+    def only(self, wanted: Bools) -> "BlankColumn":
+        """Return the plan for the blanks in the `wanted` rows of the table alone."""
+        kept = wanted[self.rows]
+        owner = np.unique(self.owner[kept], return_inverse=True)[1]
+        return replace(self, rows=self.rows[kept], lead=self.lead[kept], owner=owner)
 
 
 def share_within_units(design: Design, outcome: Outcome) -> tuple[Floats, dict[int, Ints]]:
@@ -79,7 +97,7 @@ def share_within_units(design: Design, outcome: Outcome) -> tuple[Floats, dict[i
 def plan_column(
     design: Design,
     j: int,
-    blank: Bools,
+    blanks: Bools,
     table: Floats,
     features: Floats,
     outcome: Outcome,
@@ -87,8 +105,9 @@ def plan_column(
     unit: Ints | None,
 ) -> BlankColumn:
     """Choose the model of column `j` and its predictors, from a roughly completed table."""
+    blank = blanks[:, j]
     rows = lead = np.flatnonzero(blank)
-    owner, joint = np.arange(len(rows)), False
+    owner, joint, count = np.arange(len(rows)), False, np.ones(len(blank))
     if unit is not None:
         owner = np.unique(unit[rows], return_inverse=True)[1]
         order = np.lexsort((outcome.time, unit))
@@ -97,9 +116,10 @@ def plan_column(
             joint := outcome.subject is not None
             and (outcome.subject == outcome.subject[first]).all()
         ):
-            lead, weight = first[rows], weight * (first == np.arange(len(unit)))
+            lead, count = first[rows], 1.0 * (first == np.arange(len(unit)))
+            weight = weight * count
         else:
-            weight = weight / np.bincount(unit)[unit]
+            count, weight = count / np.bincount(unit)[unit], weight / np.bincount(unit)[unit]
     known = ~blank & (weight > 0)
     observed = table[known, j]
     bands = bands_of(observed, is_category=bool(design.columns[j].levels))
@@ -111,10 +131,18 @@ def plan_column(
         others, target = (_standardised(each[known]) for each in (features[:, terms], own))
         terms = terms[np.argsort(-np.abs(others.T @ target).max(axis=1), kind="stable")[:most]]
     extras = _extras(outcome, own, known)
+    overlap = check_overlap(design, j, blanks, outcome, extras, features, terms, weight, count)
+    extras, terms = (
+        extras[:, overlap.kept[: extras.shape[1]]],
+        terms[overlap.kept[extras.shape[1] :]],
+    )
     center, scale = features[:, terms].mean(axis=0), spans(features[:, terms])
     predictors = np.hstack([extras, (features[:, terms] - center) / scale])
-    model = bands or Normal(observed, predictors[known], weight[known])
-    return BlankColumn(j, rows, owner, lead, joint, weight, terms, extras, center, scale, model)
+    whole = ~blanks.any(axis=1)
+    model = choose_model(bands, observed, predictors[known], weight[known], whole[known])
+    return BlankColumn(
+        j, rows, owner, lead, joint, weight, terms, extras, center, scale, model, bands, overlap
+    )
 
 
 def refuse_if_nearly_empty(design: Design, j: int, count: Floats) -> None:
