@@ -92,6 +92,13 @@ def trial(seed: int) -> Iterator[tuple[str, str, float, float, bool]]:
     table = effect(*given, "treated", values=[1], at={"severity": 1}, **seeded)
     yield from judge("Interaction", table, {"Treatment at a confounder of 1": -0.8})
 
+    for r in 0.9, 0.995:
+        twin = r * severity + np.sqrt(1 - r**2) * rng.normal(size=N_ROWS)
+        rows = X.assign(twin=twin)
+        rows.loc[by_others, ["severity", "twin"]] = np.nan
+        table = hazard_ratios(cox().fit(rows, linear), rows, linear, **seeded)
+        yield from judge(f"Blank together with a column of correlation {r}", table, plain)
+
 
 if __name__ == "__main__":
     rows = [row for seed in range(N_REPEATS) for row in trial(seed)]
