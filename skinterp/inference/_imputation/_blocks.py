@@ -63,7 +63,7 @@ class Block:
             lead[column.rows] = column.lead
         self.lead = lead[self.rows]
         self.members = np.unique(np.concatenate([design.involving[j] for j in positions]))
-        self.drawn = drawn[np.ix_(self.rows, positions)]
+        self.drawn = drawn[self.rows][:, positions]
         self.regressions = [self._plan(k, table, features) for k in range(len(columns))]
 
     def fork(self) -> "Block":
@@ -109,7 +109,7 @@ class Block:
         known = column.weight > 0
         known[column.rows] = False
         observed, predictors = table[known, column.position], column.predictors(features)[known]
-        weight, whole = column.weight[known], ~self.design.blanks[known].any(axis=1)
+        weight, whole = column.weight[known], np.asarray(~self.design.blanks[known].any(axis=1))
         patterns, which = np.unique(self.drawn[slots, k:], axis=0, return_inverse=True)
         found = []
         for number, pattern in enumerate(patterns):

@@ -38,7 +38,7 @@ class Dependence:
             rows = np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False)
         values = features[rows][:, np.concatenate(list(design.main.values()))]
         precision, unknown = _normal_fit(values, blanks[rows][:, position], weight[rows])
-        own = np.flatnonzero(blanks.any(axis=0)[position])
+        own = np.flatnonzero(blanks[:, position].any(axis=0))
         precision, unknown = precision[np.ix_(own, own)], unknown[np.ix_(own, own)]
         self.position = position[own]
         # The terms of one column move together, so each column's block is scaled to the identity.

@@ -138,7 +138,7 @@ def plan_column(
     )
     center, scale = features[:, terms].mean(axis=0), spans(features[:, terms])
     predictors = np.hstack([extras, (features[:, terms] - center) / scale])
-    whole = ~blanks.any(axis=1)
+    whole = np.asarray(~blanks.any(axis=1))
     model = choose_model(bands, observed, predictors[known], weight[known], whole[known])
     return BlankColumn(
         j, rows, owner, lead, joint, weight, terms, extras, center, scale, model, bands, overlap
