@@ -298,7 +298,7 @@ def test_stages_and_bands_are_no_numbers_with_a_unit():
 
 
 def test_routed_weights_reach_the_model():
-    weight = np.arange(N) % 3 + 1.0
+    weight = 4.0 ** (np.arange(N) % 3)
     expected = tabular_pipeline(RidgeCox(1)).fit(TABLE, Y, model__sample_weight=weight)[-1].coef_
     with config_context(enable_metadata_routing=True):
         search = GridSearchCV(tabular_pipeline(RidgeCox()), {"model": [RidgeCox(1)]}, cv=2)

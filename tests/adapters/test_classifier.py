@@ -141,7 +141,7 @@ def test_a_search_and_a_comparison_on_a_raw_frame(gbsg2, tmp_path):
     assert (best[-1].method, len(best[-1].estimator_.anchors_)) == ("linear", 6)
     save(best, tmp_path / "model")
     assert_allclose(load(tmp_path / "model").predict(X), best.predict(X))
-    scores = compare({"classifier": best}, X, y, cv=2, baselines=False).scores
+    scores = compare({"classifier": best}, X, y, cv=2, baselines=False, random_state=0).scores
     assert scores.loc["classifier", "concordance"] > 0.6
 
 

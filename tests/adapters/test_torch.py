@@ -63,7 +63,9 @@ def test_a_search_over_method_and_anchors_and_a_comparison_take_images():
     search = GridSearchCV(InterpolatedSurvival(quick()), grid, cv=2, error_score="raise")
     assert search.fit(IMAGES, Y).best_params_ == {"method": "linear", "n_anchors": 4}
     assert len(cross_val_predict_survival(quick(), IMAGES, Y, cv=2)) == len(Y)
-    scores = compare({"images": quick(batch_size=32, max_epochs=15)}, IMAGES, Y, cv=2).scores
+    scores = compare(
+        {"images": quick(batch_size=32, max_epochs=15)}, IMAGES, Y, cv=2, random_state=0
+    ).scores
     assert scores.loc["images", "concordance"] > 0.65
 
 

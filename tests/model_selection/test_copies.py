@@ -84,7 +84,7 @@ def test_noise_listed_twice_is_predicted_by_chance(noise_twice, cv):
 
 
 def test_compare_counts_copies_as_one_patient(noise_twice):
-    result = compare({"forest": FOREST}, *noise_twice, baselines=False, cv=3, verbose=False)
+    result = compare({"forest": FOREST}, *noise_twice, baselines=False, cv=3, random_state=0)
     assert result.scores.loc["forest", "concordance"] == pytest.approx(0.5, abs=0.06)
     assert are_whole(result.folds, np.arange(600) % 300)
     assert result.study["n_groups"] == 300

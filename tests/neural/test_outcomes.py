@@ -148,7 +148,7 @@ def test_a_search_tunes_the_interpolation_of_causes_on_a_raw_frame(tmp_path):
 
 
 def compare_one(model, *arguments, **options):
-    return compare({"network": model}, *arguments, **options)
+    return compare({"network": model}, *arguments, random_state=0, **options)
 
 
 @pytest.mark.parametrize(
