@@ -55,4 +55,5 @@ def inner_sample(cv: Any, X: Any, outcome: Outcome, weight: Floats | None) -> Sa
     source[cohort.index[listed]] = listed
     splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
     rows, own = source[merged], None if weight is None else shares
-    return Sample(_safe_indexing(X, rows), cohort.outcome[merged], own, splits, rows)
+    # A group is whole without its rows of weight 0.
+    return Sample(_safe_indexing(X, rows), cohort.outcome[merged].as_complete(), own, splits, rows)

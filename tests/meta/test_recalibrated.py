@@ -12,6 +12,7 @@ from skinterp import (
     NeuralDiscreteSurvival,
     RecalibratedSurvival,
     RidgeCox,
+    StackedSurvival,
     make_target,
 )
 from skinterp.exceptions import DataError
@@ -161,3 +162,16 @@ def test_a_table_of_counts_has_the_slope_of_its_patients():
     )
     assert counted == pytest.approx(listed)
     assert counted == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [RecalibratedSurvival(RidgeCox(0)), StackedSurvival([("a", RidgeCox(0)), ("b", RidgeCox(99))])],
+)
+def test_a_group_may_have_rows_without_weight(model):
+    X, y, _ = proportional(300, 0)
+    group, kept = np.arange(300) // 3, np.arange(300) % 4 > 0
+    y = make_target(y["time"], y["event"], group=group)
+    weighted = model.fit(X, y, 1.0 * kept).predict(X)
+    dropped = make_target(y["time"][kept], y["event"][kept], group=group[kept])
+    assert_allclose(weighted, model.fit(X[kept], dropped).predict(X))
