@@ -68,7 +68,8 @@ class RecalibratedSurvival(SurvivalWrapper):
     estimator_ : estimator
         The model, frozen or fitted to all rows.
     slope_ : float, or dict of float by cause
-        Below 1, the model's risks were too extreme. It is 1 where z does not vary.
+        Below 1, the model's risks were too extreme. At 0, the least, these rows show no use in
+        its ranking, and all get one curve. It is 1 where z does not vary.
     unique_times_ : ndarray of shape (n_times,)
         The distinct times in ``y``.
     n_features_in_ : int
@@ -277,4 +278,5 @@ def _fit_slope(z: Floats, view: Outcome, weight: Floats, cause: str | None) -> f
             ConvergenceWarning,
         )
         return 1.0
-    return slope or 1.0
+    # A negative slope would reverse the ranking; 0 is the best of those that do not.
+    return max(slope or 1.0, 0.0)

@@ -175,3 +175,11 @@ def test_a_group_may_have_rows_without_weight(model):
     weighted = model.fit(X, y, 1.0 * kept).predict(X)
     dropped = make_target(y["time"][kept], y["event"][kept], group=group[kept])
     assert_allclose(weighted, model.fit(X[kept], dropped).predict(X))
+
+
+def test_a_negative_slope_does_not_reverse_the_ranking():
+    (X, y, _), (new, opposite, _) = proportional(200, 0), proportional(200, 1, effect=-0.5)
+    model = RecalibratedSurvival(FrozenEstimator(RidgeCox(0).fit(X, y))).fit(new, opposite)
+    assert model.slope_ == 0
+    cohort = KaplanMeier().fit(new, opposite).predict_survival_function(new, times=[2, 8])
+    assert_allclose(model.predict_survival_function(new, times=[2, 8]), cohort, atol=0.005)
