@@ -30,8 +30,8 @@ def page(_folder: Path) -> str:
 
 The defaults of the stack and the forest were chosen on {len(TUNING)} other cohorts. They were \
 then fixed, and scored on these {len(scores)} of SurvSet.
-This is the second use of these cohorts: they were scored once for release 0.1, whose results \
-were known when the stack's boosting was replaced, though no choice was tried on them.
+This is the second use of these cohorts: the first scores were known when the stack's boosting \
+was replaced, though no choice was tried on them.
 A score is the integrated Brier score x 100, so lower is better. {provenance("accuracy_held_out")}
 
 ## Summary
@@ -61,11 +61,6 @@ censored; so is a column of zinc that was sampled by outcome.
 - No rival is tuned by cohort. scikit-survival's two have leaves of {LEAF} rows, and its forest \
 gets times rounded up to 100 values, which include the scored ones.
   hazardous's SurvivalBoost has trees of six leaves.
-- The other libraries' scores are those of the first use wherever ridge Cox and our forest show \
-that folds and columns are unchanged.
-  On the other six cohorts (stagec, Pbc3, zinc, actg, Framingham, rhc), scikit-survival was run \
-again, but SurvivalBoost has the columns of release 0.1. That matters on rhc, where the others \
-gained up to 3% from the present ones.
 
 ## Speed and memory
 

@@ -221,5 +221,6 @@ def _gpu() -> str:
     ).map("{:+.4f}".format)
     return f"""All of `fit`, for ten members with two hidden layers, on 50 simulated columns. A GPU
 gains nothing on a cohort of clinical size. {provenance("neural_gpu")}
+These timings are of release 0.1, as the present code has not run on a GPU.
 
 {markdown_table(table)}"""
