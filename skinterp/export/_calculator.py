@@ -1,6 +1,7 @@
 """A web page that computes one patient's risks."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -185,6 +186,8 @@ def _choices(column: Column) -> list[list[Any]]:
     if column.kind == "tick":
         return [[column.levels[0], 1]]
     choices = [[level, i] for i, level in enumerate(column.levels) if level not in (MISSING, RARE)]
+    # Digits are compared as numbers, so that "2" comes before "10".
+    choices.sort(key=lambda each: re.sub(r"\d+", lambda run: run[0].zfill(20), str(each[0])))
     if RARE in column.levels or column.is_open:
         choices.append(["(any other)", column.levels.index(RARE) if RARE in column.levels else -1])
     return choices

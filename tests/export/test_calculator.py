@@ -144,6 +144,16 @@ def test_the_script_gives_the_models_risks(name, tmp_path):
     assert_allclose([each["risks"] for each in found], risks_of(model, X), rtol=0, atol=2e-5)
 
 
+@pytest.mark.parametrize("model", [COX, StratifiedSurvival(COX, by="centre")])
+def test_numbered_choices_are_in_the_order_of_their_numbers(model, tmp_path):
+    X, y = cohort()
+    X["centre"] = np.resize(["site 10", "site 2", "site 1"], len(X))
+    page = Page(model := clone(model).fit(X, y), tmp_path)
+    assert [text for text in page.text if "site" in text[:4]] == ["site 1", "site 2", "site 10"]
+    found = [each["risks"] for each in page.enter(X[:6])]
+    assert_allclose(found, risks_of(model, X[:6]), rtol=0, atol=2e-5)
+
+
 @pytest.fixture(scope="module")
 def fitted():
     X, y = cohort()
