@@ -250,7 +250,7 @@ class TorchSurvival(DiscreteTimeModel):
         else:
             rows = validate_data(self, rows, reset=False, allow_nd=True, dtype=np.float32)
         if self.module_ is None:
-            flat = standardise(rows.reshape(len(rows), -1), *self._scaling)
+            flat = standardise(rows.reshape(len(rows), -1).astype(np.float64), *self._scaling)
             outputs = Weights(*self._layers, None).outputs(flat)[0]
         else:
             from skinterp.adapters._skorch import predict_outputs

@@ -4,7 +4,7 @@ A step is ``-rate * m / (sqrt(v) + epsilon)``, for bias-corrected running means 
 gradient and ``v`` of its square. Source: the documentation of ``torch.optim.Adam``.
 """
 
-import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,7 +35,9 @@ class Adam:
     def __init__(self, networks: Networks, learning_rate: float, penalty: float) -> None:
         self.learning_rate = learning_rate
         self.penalty = penalty
-        self.n_steps = 0
+        # A recorded step would replay a Python number, so a GPU keeps the count itself.
+        flat = networks.flat
+        self.n_steps: Any = 0 if flat.is_cpu else flat.new_zeros((), dtype=torch.float64)
         self._attach(networks, torch.zeros_like(networks.flat), torch.zeros_like(networks.flat))
 
     def step(self) -> None:
@@ -46,12 +48,15 @@ class Adam:
             self.matrix_slopes.add_(self.matrices, alpha=self.penalty)
         self.mean.lerp_(gradient, 1 - _BETA1)
         self.square.lerp_(gradient.mul_(gradient), 1 - _BETA2)
-        unbias = math.sqrt(1 - _BETA2**self.n_steps)
+        unbias = (1 - _BETA2**self.n_steps) ** 0.5
         # The gradient is spent, so its buffer and views now hold the divisor of the step.
         size = torch.sqrt(self.square, out=gradient).add_(_EPSILON * unbias)
         for part in self.wide_slopes:
             part.mul_(part.shape[1] / _WIDEST_AT_FULL_RATE)
         rate = self.learning_rate * unbias / (1 - _BETA1**self.n_steps)
+        if not flat.is_cpu:
+            flat.addcdiv_(self.mean, size.div_(rate), value=-1)
+            return
         flat.addcdiv_(self.mean, size, value=-rate)
         if self.n_steps % _FLUSH_STEPS == 0:
             flat.copy_(flat.hardshrink(_NEGLIGIBLE))

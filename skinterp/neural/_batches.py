@@ -26,20 +26,26 @@ class Table:
         self.device = device
         self.padding = len(inputs)
         self.inputs = torch.from_numpy(inputs).to(device)
-        self.weight = np.append(labels.weight / labels.weight.mean(), 0.0)
+        weight = np.append(labels.weight / labels.weight.mean(), 0.0)
         filled = map_columns(lambda column: np.append(column, column[-1]), labels)
-        self.labels = map_columns(self._to_device, filled._replace(weight=self.weight))
+        self.labels = map_columns(self._to_device, filled._replace(weight=weight))
+        self.weight = torch.from_numpy(weight).to(device)
 
     def load(self, batches: Ints) -> Iterator[Batch]:
-        """Yield the rows of `batches`, with weights that sum to 1 per batch on average."""
-        n_batches, n_members, size = batches.shape
-        total = self.weight[batches].sum(axis=(0, 2))
-        share = self._to_device(n_batches / np.maximum(total, 1e-30))[:, None, None]
-        for some in row_blocks(n_batches, n_members * size * self.inputs.shape[1]):
-            yield from self._gather(batches[some], share)
+        """Yield the rows of `batches`, of shape (n_batches, n_members, size)."""
+        rows = self._to_device(batches)
+        share = self.shares(rows)
+        for some in row_blocks(len(rows), rows[0].numel() * self.inputs.shape[1]):
+            yield from self.gather(rows[some], share)
 
-    def _gather(self, batches: Ints, share: Tensor) -> Iterator[Batch]:
-        rows = self._to_device(batches.ravel())
+    def shares(self, batches: Tensor) -> Tensor:
+        """Return each member's factor on the weights, by which a batch sums to 1 on average."""
+        total = self.weight.take(batches).sum((0, 2)).clamp_(min=1e-30)
+        return (len(batches) / total).float()[:, None, None]
+
+    def gather(self, batches: Tensor, share: Tensor) -> Iterator[Batch]:
+        """Copy some batches out in one call per column."""
+        rows = batches.ravel()
         inputs = self.inputs.index_select(0, rows.clamp(max=self.padding - 1))
         labels = map_columns(lambda c: c.index_select(0, rows).view(*batches.shape, 1), self.labels)
         labels.weight.mul_(share)
@@ -48,4 +54,4 @@ class Table:
 
     def _to_device(self, values: NDArray[Any]) -> Tensor:
         single = values.astype(np.float32) if values.dtype.kind == "f" else values
-        return torch.from_numpy(single).to(self.device)
+        return torch.from_numpy(np.ascontiguousarray(single)).to(self.device)

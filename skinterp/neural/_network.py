@@ -23,12 +23,16 @@ class Dropout:
         self, rate: float, largest: int, rng: np.random.Generator, device: torch.device
     ) -> None:
         self.rng = rng
+        # A recorded step cannot draw, so it is handed the places of its cuts on the device.
+        self.starts: list[Tensor] = []
         self.slack = max(largest, 1 << 14)
         kept = rng.random(largest + self.slack, dtype=np.float32) >= rate
         self.pool = torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(device)
 
     def mask(self, hidden: Tensor) -> Tensor:
         """Return a mask for a contiguous tensor: 0 where dropped, and 1 on average."""
+        if self.starts:
+            return self.pool.unfold(0, hidden.numel(), 1)[self.starts.pop(0)].view_as(hidden)
         start = int(self.rng.random() * self.slack)
         return self.pool.as_strided(hidden.shape, hidden.stride(), start)
 

@@ -73,11 +73,11 @@ def assign_batches(rows: Ints, batch_size: int, padding: int, rng: Generator) ->
     n_members, n_rows = rows.shape
     n_batches = -(-n_rows // batch_size)
     size = -(-n_rows // n_batches)
-    batches = np.full((n_members, size * n_batches), padding)
+    batches = np.full((n_members, size * n_batches), padding, dtype=np.int32)
     batches[:, :n_rows] = rng.permuted(rows, axis=1) if n_batches > 1 else rows
     batches = np.ascontiguousarray(batches.reshape(n_members, size, n_batches).transpose(2, 0, 1))
-    batches.sort(axis=2)
-    return batches
+    batches.sort(axis=2)  # twice as fast in 32 bits
+    return batches.astype(np.intp)
 
 
 def _columns_where(chosen: Bools) -> Ints:

@@ -1,7 +1,7 @@
 """The training loop that every neural model shares."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from skinterp._utils._arguments import Bools, Floats, Ints
 from skinterp.neural._adam import Adam
 from skinterp.neural._batches import Table
 from skinterp.neural._network import BufferLayout, Dropout, Networks, Objective, flatten
+from skinterp.neural._replay import ReplayedPass, release
 from skinterp.neural._splits import assign_batches
 from skinterp.neural._stopping import Progress
 from skinterp.neural._weights import Weights
@@ -81,6 +82,8 @@ class Trainer:
                 if not going.all():
                     members = members[going]
                     self.optimiser.keep(self._indices(np.flatnonzero(going)))
+                    self.passes.clear()
+            release(self.passes)
             best = [array.cpu().numpy().astype(np.float64) for array in self.best]
         if progress.ran_away(self.first_loss) or not all(np.isfinite(a).all() for a in best):
             raise self._divergence()
@@ -96,6 +99,7 @@ class Trainer:
         networks = Networks(layout, flatten(self.best))
         self.optimiser = Adam(networks, schedule.learning_rate, schedule.penalty)
         self.first_loss = np.nan
+        self.passes: dict[bool, ReplayedPass] = {}
         self.dropout = None
         if schedule.dropout and layout.n_layers > 1:
             widest = max(coef.shape[2] for coef in start.coefs[:-1])
@@ -108,7 +112,7 @@ class Trainer:
 
     def _train_epoch(self, rows: Ints) -> Floats:
         batches = assign_batches(rows, self.schedule.batch_size, self.table.padding, self.rng)
-        mean = self._mean_loss(self._step, batches)
+        mean = self._mean_loss(batches, learn=True)
         if not np.isfinite(mean).all():
             raise self._divergence()
         return mean
@@ -124,12 +128,18 @@ class Trainer:
     def _validate(self, members: Ints) -> Floats | None:
         if self.held_out is None:
             return None
-        return self._mean_loss(self._held_out_loss, self.held_out[:, members])
+        return self._mean_loss(self.held_out[:, members], learn=False)
 
     def _held_out_loss(self, inputs: Tensor, labels: Any) -> Tensor:
         return self.objective.evaluate(self.optimiser.networks, inputs, labels, None, learn=False)
 
-    def _mean_loss(self, loss_of: Callable[[Tensor, Any], Tensor], batches: Ints) -> Floats:
+    def _mean_loss(self, batches: Ints, *, learn: bool) -> Floats:
+        loss_of = self._step if learn else self._held_out_loss
+        if self.table.device.type == "cuda":
+            if learn not in self.passes:
+                masks = self.dropout if learn else None, self.optimiser.networks.layout.n_layers - 1
+                self.passes[learn] = ReplayedPass(self.table, loss_of, batches.shape, *masks)
+            return self.passes[learn].mean_loss(batches)
         # A running sum: small tensors kept from every batch would pin the freed blocks between
         # them, and the heap would grow by gigabytes in an epoch.
         total = torch.zeros(batches.shape[1], dtype=torch.float64, device=self.table.device)

@@ -87,9 +87,12 @@ def column_scaling(X: Floats, weight: Floats) -> tuple[Floats, Floats]:
     """
     mean, scale = weighted_moments(X, weight)
     low, high = X.min(axis=0), X.max(axis=0)
-    at_high = high == X
-    two_valued = (at_high | (low == X)).all(axis=0)
-    n_high = np.einsum("i,ij->j", weight, at_high)
+    # A few rows rule out most columns.
+    two_valued, n_high = ((low == X[:64]) | (high == X[:64])).all(axis=0), np.zeros(len(low))
+    some = X[:, two_valued]
+    at_high = high[two_valued] == some
+    n_high[two_valued] = np.einsum("i,ij->j", weight, at_high)
+    two_valued[two_valued] = (at_high | (low[two_valued] == some)).all(axis=0)
     carriers = np.minimum(n_high, weight.sum() - n_high)
     with np.errstate(over="ignore"):
         floor = (high - low) / np.sqrt(np.maximum(carriers / _FEW_CARRIERS, 1))
@@ -100,12 +103,18 @@ def standardise(X: Floats, mean: Floats, scale: Floats) -> Floats:
     """Return a new array of finite values."""
     # Halves cannot overflow in the subtraction; an overflowing quotient is clipped.
     with np.errstate(over="ignore"):
-        return np.clip((X / 2 - mean / 2) / scale * 2, -_FURTHEST, _FURTHEST)
+        scores = X / 2
+        scores -= mean / 2
+        scores /= scale
+        scores *= 2
+    return scores.clip(-_FURTHEST, _FURTHEST, out=scores)
 
 
 def training_inputs(X: Floats, mean: Floats, scale: Floats) -> NDArray[np.float32]:
     """Standardise and round, without a second copy of `X` in float64."""
     inputs = np.empty(X.shape, dtype=np.float32)
     for rows in row_blocks(*X.shape):
-        inputs[rows] = np.rint(standardise(X[rows], mean, scale) / _GRID) * _GRID
+        scores = standardise(X[rows], mean, scale)
+        scores *= 1 / _GRID
+        np.multiply(np.rint(scores, out=scores), _GRID, out=inputs[rows])
     return inputs
