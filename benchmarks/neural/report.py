@@ -214,13 +214,15 @@ def _gpu() -> str:
     results = load("neural_gpu")
     table = results[["model", "rows", "anchors", "units", "epochs"]].rename(columns=str.capitalize)
     table["Anchors"] = table["Anchors"].replace(0, "")
-    table["GPU seconds"] = results["cuda_seconds"].round(1)
+    stopped = "GPU " + results["cuda_epochs"].map(str) + ", CPU " + results["cpu_epochs"].map(str)
+    table["Epochs"] = stopped.where(results["epochs"].isna(), results["cuda_epochs"].map(str))
+    table["GPU seconds"] = results["cuda_seconds"].round(2)
     table["Times as fast as the CPU"] = (results["cpu_seconds"] / results["cuda_seconds"]).round(1)
     table["Concordance, GPU less CPU"] = (
         results["cuda_concordance"] - results["cpu_concordance"]
     ).map("{:+.4f}".format)
-    return f"""All of `fit`, for ten members with two hidden layers, on 50 simulated columns. A GPU
-gains nothing on a cohort of clinical size. {provenance("neural_gpu")}
-These timings are of release 0.1, as the present code has not run on a GPU.
+    return f"""All of `fit`, for ten members with two hidden layers, on 50 simulated columns. The
+first two rows are the default network, which stops early; the times leave out starting the device.
+On a cohort of clinical size a GPU saves a fraction of a second. {provenance("neural_gpu")}
 
 {markdown_table(table)}"""
