@@ -100,6 +100,11 @@ def are_counts(weight: Floats) -> bool:
     return bool((np.rint(weight) == weight).all())
 
 
+def to_effective_size(weight: Floats) -> Floats:
+    """Scale sampling weights to sum to Kish's effective number of rows."""
+    return np.asarray(weight * weight.sum() / (weight @ weight))
+
+
 def count_rows(X: Any) -> int:
     """Return the number of rows of a table of any kind; a sparse one has no length."""
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)

@@ -27,5 +27,4 @@ from skinterp.model_selection._split import (
 from skinterp.model_selection._workers import run_tasks
 
 # The public names. The others serve the layers above.
-# The public names. The others serve the layers above.
 __all__ = ["SurvivalKFold", "cross_val_predict_survival", "optimism", "sample_size"]

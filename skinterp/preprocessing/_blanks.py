@@ -19,9 +19,8 @@ def choose_indicators(blank: Bools, outcome: Outcome | None, patients: Floats) -
     """
     n, n_blank, fewest = patients.sum(), np.einsum("i,ij->j", patients, blank), float(_ENOUGH)
     if outcome is not None and outcome.event.any():
-        counts = np.bincount(outcome.event if outcome.cause is None else outcome.cause, patients)[
-            1:
-        ]
+        status = outcome.event if outcome.cause is None else outcome.cause
+        counts = np.bincount(status, patients)[1:]
         fewest = max(fewest, _EXPECTED_EVENTS * n / counts[counts > 0].min())
     able = np.flatnonzero(np.minimum(n_blank, n - n_blank) >= fewest)
     most = int(min(n // _ROWS_PER_INDICATOR, _MOST_INDICATORS))

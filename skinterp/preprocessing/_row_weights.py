@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skinterp._utils._arguments import Floats, Ints, are_counts
+from skinterp._utils._arguments import Floats, Ints, are_counts, to_effective_size
 
 
 class RowWeights(NamedTuple):
@@ -18,8 +18,7 @@ class RowWeights(NamedTuple):
         """Take whole weights as counts; scale others to sum to Kish's effective sample size."""
         if are_counts(weight):
             return cls(weight, weight)
-        weight = weight / weight.max()
-        return cls(weight * weight.sum() / (weight @ weight), np.ones(len(weight)))
+        return cls(to_effective_size(weight / weight.max()), np.ones(len(weight)))
 
     def sample(self, values: Floats, most: int) -> Ints | slice:
         """Return up to `most` rows that need no weights, as each is taken in proportion to its own.

@@ -55,9 +55,8 @@ class Block:
         self.design, self.columns, self.joint = design, _in_order(columns), columns[0].joint
         positions = [each.position for each in self.columns]
         self.rows = np.flatnonzero(drawn[:, positions].any(axis=1))
-        self.owner = np.unique(self.rows if unit is None else unit[self.rows], return_inverse=True)[
-            1
-        ]
+        owners = self.rows if unit is None else unit[self.rows]
+        self.owner = np.unique(owners, return_inverse=True)[1]
         lead = np.arange(len(table))
         for column in columns:
             lead[column.rows] = column.lead

@@ -20,7 +20,7 @@ import numpy as np
 
 from skinterp._cox import resolve_ties
 from skinterp._outcome._record import Outcome
-from skinterp._utils._arguments import Floats, Ints, are_counts, check_seed
+from skinterp._utils._arguments import Floats, Ints, are_counts, check_seed, to_effective_size
 from skinterp._utils._warnings import warn_once
 from skinterp.exceptions import DataError
 from skinterp.inference._families import Cox, Family
@@ -128,7 +128,7 @@ class _Sampler:
         for j in positions:
             refuse_if_nearly_empty(design, j, weight if counts else np.sign(weight))
         if not counts:  # Kish's effective number of rows sets the spread of the parameters.
-            weight = weight * weight.sum() / (weight @ weight)
+            weight = to_effective_size(weight)
         self.table, units = share_within_units(design, outcomes[0][0])
         blanks = np.isnan(self.table) & design.blanks
         for j in positions:
